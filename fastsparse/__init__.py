@@ -1,0 +1,26 @@
+"""A streaming encoder from big categorical dumps to sparse CSR matrices."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from .errors import FastsparseError, InputError, OutputError, SpecError
+
+if TYPE_CHECKING:
+    from .api import build
+    from .dataset import Dataset, load
+    from .encoding import Encoding
+    from .spec import Spec
+
+__version__ = "0.1.0"
+__all__ = ["Dataset", "Encoding", "FastsparseError", "InputError", "OutputError", "Spec", "SpecError", "build", "load"]
+
+# Imported on first use, so that `--help` needs no numpy.
+_HOMES = {"build": "api", "Dataset": "dataset", "load": "dataset", "Encoding": "encoding", "Spec": "spec"}
+
+
+def __getattr__(name: str) -> Any:
+    if name in ("sklearn", "movielens"):
+        return import_module(f".{name}", __name__)
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f".{_HOMES[name]}", __name__), name)

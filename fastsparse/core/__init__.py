@@ -1,0 +1,1 @@
+"""Cells, codes and CSR rows. Nothing here knows of files, specs or features."""

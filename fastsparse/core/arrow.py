@@ -1,0 +1,130 @@
+"""Cells from Arrow arrays and back. It works on buffers, since pyarrow's converters import pandas."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from ..errors import CellError
+from .cells import NO_INTEGER, Cells, Coded, Floats, Integers, Lists, Texts, pointers_of
+
+
+def to_arrow(texts: Texts) -> pa.Array:
+    data, offsets = texts.packed()
+    return pa.Array.from_buffers(pa.large_string(), len(texts), [None, pa.py_buffer(offsets), pa.py_buffer(data)])
+
+
+def first_invalid_utf8(data: np.ndarray) -> int | None:
+    offsets = pa.py_buffer(np.array([0, len(data)], np.int64))
+    try:
+        pa.Array.from_buffers(pa.large_string(), 1, [None, offsets, pa.py_buffer(data)]).validate(full=True)
+    except pa.ArrowInvalid:
+        try:
+            str(data.data, "utf-8")
+        except UnicodeDecodeError as error:
+            return error.start
+    return None
+
+
+def fixed_width(array: pa.Array, dtype: Any, extra: int = 0) -> np.ndarray:
+    """The values or, with one extra, the offsets of an array, as a view."""
+    if not len(array):
+        return np.zeros(extra, dtype)
+    return np.frombuffer(array.buffers()[1], dtype, len(array) + extra, array.offset * np.dtype(dtype).itemsize)
+
+
+def _bits(buffer: pa.Buffer, array: pa.Array) -> np.ndarray:
+    skipped, first = divmod(array.offset, 8)
+    bits = np.unpackbits(np.frombuffer(buffer, np.uint8, offset=skipped), count=first + len(array), bitorder="little")
+    return bits[first:].view(bool)
+
+
+def nulls(array: pa.Array) -> np.ndarray | None:
+    return ~_bits(array.buffers()[0], array) if array.null_count else None
+
+
+def _number_dtype(kind: pa.DataType) -> np.dtype:
+    letter = "f" if pa.types.is_floating(kind) else "i" if pa.types.is_signed_integer(kind) else "u"
+    return np.dtype(f"{letter}{kind.bit_width // 8}")
+
+
+def is_list(kind: pa.DataType) -> bool:
+    return kind.num_fields == 1 and "list" in str(kind).partition("<")[0]
+
+
+def from_arrow(array: pa.Array, binary_is_text: bool = False) -> Cells:
+    """The array's cells. Text is not copied. Binary data must be UTF-8, which is checked unless `binary_is_text`."""
+    kind, types = array.type, pa.types
+    if isinstance(array, pa.ExtensionArray):
+        if kind.extension_name == "arrow.uuid":
+            return Texts.of("" if value is None else str(value) for value in array.to_pylist())
+        return from_arrow(array.storage)
+    if types.is_null(kind) or not len(array):
+        return Texts.of([""]).take(np.zeros(len(array), np.intp))
+    missing = nulls(array)
+    if kind in (pa.string(), pa.large_string()) or (binary_is_text and kind == pa.binary()):
+        offsets = fixed_width(array, np.int64 if kind == pa.large_string() else np.int32, extra=1)
+        data = np.frombuffer(array.buffers()[2] or b"", np.uint8)
+        texts = Texts.between(data, offsets.astype(np.int64, copy=False))
+        return texts if missing is None else texts.blanked(missing)
+    if types.is_integer(kind):
+        values = fixed_width(array, _number_dtype(kind))
+        if kind.bit_width == 64 and (values.max() >= 2**63 or values.min() == NO_INTEGER):
+            return _spelled(array.cast(pa.large_string()), typed=True)
+        return Integers(values if missing is None else np.where(missing, NO_INTEGER, values.astype(np.int64)))
+    if types.is_floating(kind):
+        values = fixed_width(array, _number_dtype(kind))
+        return Floats(values if missing is None else np.where(missing, np.nan, values))
+    if types.is_boolean(kind):
+        index = _bits(array.buffers()[1], array).view(np.uint8)
+        return _coded(index, Texts.of(["false", "true"], typed=True), missing)
+    if types.is_dictionary(kind):
+        index = fixed_width(array.indices, _number_dtype(kind.index_type))
+        return _coded(index, from_arrow(array.dictionary).texts(), missing)
+    if is_list(kind):
+        return _lists(array)
+    return _other(array)
+
+
+def _coded(index: np.ndarray, values: Texts, missing: np.ndarray | None) -> Coded:
+    if missing is not None:
+        index = np.where(missing, len(values), index.astype(np.int32))
+        data, starts, ends = values.bare()
+        values = Texts(data, np.append(starts, 0), np.append(ends, 0), typed=values.typed)
+    if index.min() < 0 or index.max() >= len(values):
+        raise CellError(0, "is damaged: it has an index outside its dictionary")
+    return Coded(index, values)
+
+
+def _lists(array: pa.Array) -> Lists:
+    import pyarrow.compute as pc
+
+    lengths = from_arrow(pc.list_value_length(array))
+    assert isinstance(lengths, Integers)
+    items = from_arrow(array.flatten())
+    if isinstance(items, Lists):
+        raise CellError(0, "holds lists of lists, which cannot be encoded")
+    return Lists(pointers_of(np.maximum(lengths.values, 0)), items)
+
+
+def _spelled(array: pa.Array, typed: bool = False) -> Texts:
+    texts = from_arrow(array).texts()
+    texts.typed = typed
+    return texts
+
+
+def _other(array: pa.Array) -> Texts:
+    """Dates, times, decimals and bytes, spelled as a CSV file would have them."""
+    import pyarrow.compute as pc
+
+    kind = array.type
+    try:
+        text = array.cast(pa.large_string())
+    except pa.ArrowInvalid:
+        raise CellError(0, "holds bytes that are not UTF-8 text") from None
+    except pa.ArrowNotImplementedError:
+        raise CellError(0, f"has the type {kind}, which cannot be encoded; leave it out with --ignore") from None
+    if pa.types.is_decimal(kind) or pa.types.is_timestamp(kind) or pa.types.is_time(kind):
+        text = pc.replace_substring_regex(text, r"(\.\d*[1-9])0+($|[Z+-])", r"\1\2")
+        text = pc.replace_substring_regex(text, r"\.0+($|[Z+-])|(^0)E-\d+$", r"\1\2")
+    return _spelled(text, typed=pa.types.is_decimal(kind))

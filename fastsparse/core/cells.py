@@ -1,0 +1,226 @@
+"""Columns of cells, in the shapes in which readers find them."""
+
+import unicodedata
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..errors import CellError
+from ..kernels import text
+from ..kernels.native import address
+from ..kernels.table import NO_INTEGER
+
+
+def as_bytes(value: str) -> np.ndarray:
+    return np.frombuffer(value.encode(), np.uint8)
+
+
+def pointers_of(lengths: np.ndarray) -> np.ndarray:
+    pointers = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=pointers[1:])
+    return pointers
+
+
+class Texts:
+    """Cell i is the UTF-8 in `data[starts[i] + gap : ends[i]]`. An empty cell is a missing one.
+
+    `typed` says that the cells spell the numbers or booleans of a typed table, so that the spelling is ours.
+    """
+
+    __slots__ = ("data", "ends", "gap", "starts", "typed")
+
+    def __init__(self, data: np.ndarray, starts: np.ndarray, ends: np.ndarray, gap: int = 0, typed: bool = False):
+        self.data, self.starts, self.ends, self.gap, self.typed = data, starts, ends, gap, typed
+
+    @classmethod
+    def between(cls, data: np.ndarray, offsets: np.ndarray, typed: bool = False) -> "Texts":
+        return cls(data, offsets[:-1], offsets[1:], typed=typed)
+
+    @classmethod
+    def of(cls, values: Iterable[str], typed: bool = False) -> "Texts":
+        encoded = [value.encode() for value in values]
+        lengths = np.fromiter(map(len, encoded), np.int64, len(encoded))
+        return cls.between(np.frombuffer(b"".join(encoded), np.uint8), pointers_of(lengths), typed)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Texts"]) -> "Texts":
+        data = np.concatenate([part.packed()[0] for part in parts])
+        offsets = pointers_of(np.concatenate([part.lengths() for part in parts]))
+        return cls.between(data, offsets, any(part.typed for part in parts))
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def __getitem__(self, index: int) -> str:
+        return self.data[self.starts[index] + self.gap : self.ends[index]].tobytes().decode()
+
+    def __reduce__(self) -> tuple:
+        return Texts.between, (*self.packed(), self.typed)
+
+    def tolist(self) -> list[str]:
+        data, offsets = self.packed()
+        raw, bounds = data.tobytes(), offsets.tolist()
+        return [raw[start:end].decode() for start, end in zip(bounds, bounds[1:], strict=False)]
+
+    def take(self, index: Any) -> "Texts":
+        return Texts(self.data, self.starts[index], self.ends[index], self.gap, self.typed)
+
+    def texts(self) -> "Texts":
+        return self
+
+    def lengths(self) -> np.ndarray:
+        return self.ends - self.starts - self.gap if self.gap else self.ends - self.starts
+
+    def bare(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Bytes, starts and ends as kernels take them."""
+        starts = self.starts + self.gap if self.gap else np.ascontiguousarray(self.starts)
+        return self.data, starts, np.ascontiguousarray(self.ends)
+
+    def packed(self, joint: int = -1) -> tuple[np.ndarray, np.ndarray]:
+        """A copy of the cells end to end, and their offsets."""
+        data = np.empty(int(self.lengths().sum()) + len(self) * (joint >= 0), np.uint8)
+        offsets = np.empty(len(self) + 1, np.int64)
+        text.pack(*self.bare(), joint, data, offsets)
+        return data, offsets
+
+    def blanked(self, where: np.ndarray) -> "Texts":
+        return Texts(self.data, self.starts, np.where(where, self.starts + self.gap, self.ends), self.gap, self.typed)
+
+    def describe(self, table_number: int = 0) -> tuple[int, ...]:
+        """The row of fields through which a kernel finds these cells."""
+        stride = self.starts.strides[0] // 8
+        if stride <= 0 or self.ends.strides != self.starts.strides or self.starts.dtype != np.int64:
+            self.starts, self.ends, stride = self.starts.astype(np.int64), self.ends.astype(np.int64), 1
+        places = address(self.data), len(self.data), address(self.starts), address(self.ends)
+        return *places, stride, self.gap, table_number
+
+
+class Integers:
+    """Whole numbers from a typed table, with NO_INTEGER for a missing one."""
+
+    typed = True
+
+    def __init__(self, values: np.ndarray) -> None:
+        self.values = np.ascontiguousarray(values, np.int64)
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def take(self, index: Any) -> "Integers":
+        return Integers(self.values[index])
+
+    def texts(self) -> Texts:
+        data, offsets = np.empty(20 * len(self), np.uint8), np.empty(len(self) + 1, np.int64)
+        return Texts.between(data[: text.spell_integers(self.values, data, offsets)], offsets, typed=True)
+
+    def describe(self, table_number: int = 0) -> tuple[int, ...]:
+        return 0, 0, address(self.values), address(self.values), 0, 0, table_number
+
+
+class Floats:
+    """Fractions from a typed table, with NaN for a missing one."""
+
+    typed = True
+
+    def __init__(self, values: np.ndarray) -> None:
+        self.values = values
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def take(self, index: Any) -> "Floats":
+        return Floats(self.values[index])
+
+    def compact(self) -> "Integers | Coded":
+        """The same cells in a shape that a dictionary takes."""
+        missing = np.isnan(self.values)
+        if (missing | ((self.values == np.rint(self.values)) & (np.abs(self.values) < 2.0**53))).all():
+            whole = np.where(missing, 0, self.values).astype(np.int64)
+            whole[missing] = NO_INTEGER
+            return Integers(whole)
+        distinct, index = np.unique(self.values, return_inverse=True)
+        return Coded(index, Texts.of(map(spell_float, distinct), typed=True))
+
+    def texts(self) -> Texts:
+        return self.compact().texts()
+
+
+class Coded:
+    """Cells given as indices into fewer values, not all of which need occur."""
+
+    def __init__(self, index: np.ndarray, values: Texts) -> None:
+        self.index, self.values, self.typed = index, values, values.typed
+
+    def __len__(self) -> int:
+        return len(self.index)
+
+    def take(self, index: Any) -> "Coded":
+        return Coded(self.index[index], self.values)
+
+    def texts(self) -> Texts:
+        return self.values.take(self.index)
+
+
+class Lists:
+    """Cell i is the items from `pointers[i]` up to `pointers[i + 1]`."""
+
+    def __init__(self, pointers: np.ndarray, items: "Cells") -> None:
+        self.pointers, self.items, self.typed = pointers, items, items.typed
+
+    def __len__(self) -> int:
+        return len(self.pointers) - 1
+
+    def take(self, index: Any) -> "Lists":
+        pointers, chosen = take_ragged(self.pointers, index)
+        return Lists(pointers, self.items.take(chosen))
+
+    def texts(self) -> Texts:
+        raise CellError(0, "holds lists, which only --multi-hot can encode")
+
+
+Cells = Texts | Integers | Floats | Coded | Lists
+
+
+def take_ragged(pointers: np.ndarray, index: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The pointers of the chosen rows, and the positions of their items."""
+    starts, lengths = pointers[:-1][index], np.diff(pointers)[index]
+    taken = pointers_of(lengths)
+    return taken, np.repeat(starts - taken[:-1], lengths) + np.arange(taken[-1])
+
+
+def spell_float(value: Any) -> str:
+    """The shortest text that reads back as the value; a whole one is an integer."""
+    if value != value:
+        return ""
+    return str(int(value)) if float(value).is_integer() else str(value)
+
+
+def clean_text(value: str, missing: Sequence[str] = ()) -> str:
+    """The category of one cell. `clean` does the same to many."""
+    value = unicodedata.normalize("NFC", value.strip())
+    return "" if value in missing else value
+
+
+def clean(cells: Cells, missing: Sequence[str] = ()) -> Texts:
+    """The cells trimmed and in Unicode NFC, with the words for a missing value emptied."""
+    raw = cells.texts()
+    starts, ends = np.empty(len(raw), np.int64), np.empty(len(raw), np.int64)
+    beyond_ascii = text.trim(np.array(raw.describe(), np.int64), len(raw), starts, ends)
+    cleaned = Texts(raw.data, starts, ends, typed=raw.typed)
+    if beyond_ascii and not unicodedata.is_normalized("NFC", str(cleaned.packed(joint=10)[0].data, "utf-8")):
+        cleaned = Texts.of(map(clean_text, cleaned.tolist()), raw.typed)
+    for word in missing:
+        text.blank_word(cleaned.data, cleaned.starts, ends := cleaned.ends.copy(), as_bytes(word))
+        cleaned.ends = ends
+    return cleaned
+
+
+def split_items(cells: Texts, separator: str) -> Lists:
+    pointers, room = np.empty(len(cells) + 1, np.int64), 8 * len(cells)
+    while True:
+        starts, ends = np.empty(room, np.int64), np.empty(room, np.int64)
+        found = text.split_items(*cells.bare(), as_bytes(separator), pointers, starts, ends)
+        if found <= room:
+            return Lists(pointers, Texts(cells.data, starts[:found], ends[:found], typed=cells.typed))
+        room = found

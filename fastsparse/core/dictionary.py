@@ -1,0 +1,147 @@
+"""Dictionaries from cells to codes, shared by any number of threads."""
+
+import os
+import threading
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..errors import InputError
+from ..kernels import table
+from ..kernels.native import address
+from .cells import Cells, Coded, Floats, Integers, Texts
+from .csr import count_codes
+from .parallel import scratch
+
+MAX_VALUES = 2**30
+# Secret, so that no input can be crafted to collide. Codes are provisional, so results do not depend on it.
+SEED = int.from_bytes(os.urandom(8), "little", signed=True)
+_STEP = 1 << 16
+
+
+def _capacity(slots: int) -> int:
+    """Small tables are kept emptier: there a collision costs more than the cache lines do."""
+    return slots // (8 if slots <= 1 << 10 else 4 if slots <= 1 << 16 else 2)
+
+
+class Dictionaries:
+    """Numbered tables that each give a distinct cell the next free code. Cells are taken byte for byte."""
+
+    def __init__(self, count: int) -> None:
+        self._inserting = threading.Lock()
+        nothing = np.zeros(4, np.int64), np.zeros(1, np.int64), np.empty(0, np.uint8)
+        # Replaced whole, never changed: a lookup keeps the arrays that it started with alive.
+        self._state = np.tile(np.array(_describe(*nothing, 0), np.int64), (count, 1)), [nothing] * count
+
+    def sizes(self) -> np.ndarray:
+        return self._state[0][:, table.COUNT]
+
+    def values(self, number: int, first: int = 0) -> Texts:
+        """The cells in the order of their codes. An integer is spelled out."""
+        tables, arrays = self._state
+        _, offsets, arena = arrays[number]
+        return Texts.between(arena, offsets[first : tables[number, table.COUNT] + 1])
+
+    def integers(self, number: int) -> np.ndarray:
+        """`values` for a table that was given nothing but Integers."""
+        keys, entries = self._state[1][number][0].reshape(-1, 2).T
+        used = np.flatnonzero(entries)
+        values = np.empty(len(used), np.int64)
+        values[entries[used] >> 32] = keys[used]
+        return values
+
+    def encode(self, columns: np.ndarray, rows: int, codes: np.ndarray, grow: bool = True) -> None:
+        """Fills a row of `codes` for each described column. Without `grow`, an absent cell gets -1."""
+        work, misses = scratch("table", 3 * table.TILE, np.int64), np.zeros(len(columns), np.int64)
+        state = self._state
+        if not table.look_up(columns, state[0], rows, SEED, work, codes, misses) or not grow:
+            return
+        with self._inserting:
+            tables, arrays = self._state[0].copy(), list(self._state[1])
+            missed = misses.copy()
+            while table.insert(columns, tables, rows, SEED, work, codes, misses):
+                for column in np.flatnonzero(misses).tolist():
+                    number = columns[column, table.TABLE]
+                    count = int(tables[number, table.COUNT])
+                    arrays[number] = _grown(*arrays[number], count, int(misses[column]), int(missed[column]))
+                    tables[number] = _describe(*arrays[number], count)
+            self._state = tables, arrays
+
+    def encode_cells(self, columns: Sequence[tuple[int, Cells]], codes: np.ndarray, grow: bool = True) -> None:
+        """`encode` for (table number, cells) pairs of any shape."""
+        rows = codes.shape[1]
+        if all(isinstance(cells, Texts | Integers) for _, cells in columns):
+            described = [cells.describe(number) for number, cells in columns]  # type: ignore[union-attr]
+            self.encode(np.array(described, np.int64), rows, codes, grow)
+            return
+        for (number, cells), out in zip(columns, codes, strict=True):
+            cells = cells.compact() if isinstance(cells, Floats) else cells
+            if not isinstance(cells, Coded):
+                self.encode_cells([(number, cells if isinstance(cells, Integers) else cells.texts())], out[None], grow)
+                continue
+            used = np.flatnonzero(count_codes(cells.index, len(cells.values)))
+            found, translation = np.empty((1, len(used)), np.int32), np.empty(len(cells.values), np.int32)
+            self.encode_cells([(number, cells.values.take(used))], found, grow)
+            translation[used] = found[0]
+            translation.take(cells.index, out=out, mode="clip")
+
+
+class Dictionary:
+    """One table of `Dictionaries`."""
+
+    def __init__(self) -> None:
+        self._tables = Dictionaries(1)
+
+    def __len__(self) -> int:
+        return int(self._tables.sizes()[0])
+
+    def add(self, cells: Cells) -> np.ndarray:
+        """The cells' codes. From one thread, new Texts or Integers get theirs in order of first appearance."""
+        codes = np.empty(len(cells), np.int32)
+        if not isinstance(cells, Texts | Integers) or len(cells) <= _STEP:
+            self._tables.encode_cells([(0, cells)], codes[None])
+            return codes
+        for start in range(0, len(cells), _STEP):  # in steps, so that repeats take the lock-free way
+            self._tables.encode_cells(
+                [(0, cells.take(slice(start, start + _STEP)))], codes[None, start : start + _STEP]
+            )
+        return codes
+
+    def find(self, cells: Cells) -> np.ndarray:
+        """The cells' codes, with -1 for an absent one."""
+        codes = np.empty(len(cells), np.int32)
+        self._tables.encode_cells([(0, cells)], codes[None], grow=False)
+        return codes
+
+    def values(self) -> Texts:
+        return self._tables.values(0)
+
+    def integers(self) -> np.ndarray:
+        return self._tables.integers(0)
+
+
+def _describe(slots: np.ndarray, offsets: np.ndarray, arena: np.ndarray, count: int) -> tuple[int, ...]:
+    return address(slots), len(slots) // 2, address(offsets), len(offsets) - 1, address(arena), len(arena), count
+
+
+def _grown(
+    slots: np.ndarray, offsets: np.ndarray, arena: np.ndarray, count: int, next_bytes: int, missed: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    used = int(offsets[count])
+    if count + 1 == len(offsets):
+        if count >= MAX_VALUES:
+            raise InputError(f"a column has more than {MAX_VALUES:,} distinct values; encode it with --hash")
+        size = max(len(slots) * (4 if len(slots) <= 1 << 15 and missed > 4 * count else 1), 256)
+        old, slots = slots, np.zeros(2 * size, np.int64)
+        table.rehash(old, slots, SEED)
+        offsets = _extended(offsets, count + 1, _capacity(size) + 1)
+    expected = (used // max(count, 1) + 2) * len(offsets) + next_bytes
+    if used + next_bytes > len(arena) or expected > 1.5 * len(arena):
+        arena = _extended(arena, used, max(min(expected, 8 * used + 4096), 2 * used + next_bytes))
+    return slots, offsets, arena
+
+
+def _extended(array: np.ndarray, used: int, size: int) -> np.ndarray:
+    larger = np.empty(size, array.dtype)
+    larger[:used] = array[:used]
+    return larger

@@ -1,0 +1,49 @@
+"""The order of categories."""
+
+import numpy as np
+
+from ..kernels import numbers, text
+from .cells import Texts
+
+
+def sort_bytes(values: Texts) -> tuple[np.ndarray, np.ndarray]:
+    """The order that sorts cells by their bytes, and a flag for each place that repeats the one before.
+
+    Each round sorts the cells that are still tied by a few more bytes, packed into integers for numpy's vector sort.
+    """
+    bare, count = values.bare(), len(values)
+    order, places, repeats = np.arange(count), np.arange(count), np.zeros(count, np.uint8)
+    groups, depths = np.zeros(count, np.int64), np.zeros(count, np.int64)
+    while len(places):
+        size = (59 - int(groups[-1]).bit_length()) // 8
+        cells, keys = order[places], np.empty(len(places), np.int64)
+        text.sort_keys(*bare, cells, groups, depths, size, keys)
+        by_key = keys.argsort()
+        order[places] = cells[by_key]
+        tied = text.regroup(keys[by_key], size, places, groups, depths, repeats)
+        places, groups, depths = places[:tied], groups[:tied], depths[:tied]
+    return order, repeats.view(bool)
+
+
+def number_keys(values: Texts, break_ties: bool) -> Texts | None:
+    """Keys that sort and compare as the exact numbers do. See the kernel for cells that are no plain number."""
+    data = np.empty((1 + break_ties) * int(values.lengths().sum()) + 7 * len(values), np.uint8)
+    offsets = np.empty(len(values) + 1, np.int64)
+    size = numbers.number_keys(*values.bare(), break_ties, data, offsets)
+    return None if size < 0 else Texts.between(data[:size], offsets)
+
+
+def sort_categories(values: Texts) -> tuple[Texts, np.ndarray]:
+    """The distinct values in category order, and the rank of each given one.
+
+    Plain numbers sort by value if all are such, anything else by code point. The missing value comes last.
+    """
+    order, repeats = sort_bytes(number_keys(values, break_ties=True) or values)
+    firsts, ranks = order[~repeats], np.empty(len(values), np.int32)
+    places = np.cumsum(~repeats, dtype=np.int32) - 1
+    if len(firsts) and not values[firsts[0]]:
+        places -= 1
+        places[: np.searchsorted(places, 0)] = len(firsts) - 1
+        firsts = np.roll(firsts, -1)
+    ranks[order] = places
+    return Texts.between(*values.take(firsts).packed(), values.typed), ranks

@@ -1,0 +1,1 @@
+"""Numba kernels on bare arrays. Importing them does not import numba: see `native`."""

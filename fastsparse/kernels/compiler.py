@@ -1,0 +1,188 @@
+"""Compiles kernels with numba. Imported only when the cache lacks one."""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import llvmlite.binding as llvm
+import numba
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_jitable, register_model, type_callable
+
+from . import primitives
+
+I1, I8, I32, I64, I128 = (ir.IntType(bits) for bits in (1, 8, 32, 64, 128))
+OPTIONS = {"error_model": "numpy", "_nrt": False}
+_registered: set[Callable[..., Any]] = set()
+
+
+class Span(types.Type):
+    """An array as a pointer and a length. It compiles faster than numba's and has no wrap-around to pay for."""
+
+    def __init__(self, dtype: Any) -> None:
+        self.element = numba.from_dtype(np.dtype(dtype))
+        self.value = types.float64 if self.element == types.float64 else types.int64
+        super().__init__(f"Span({self.element})")
+
+
+@register_model(Span)
+class SpanModel(models.StructModel):
+    def __init__(self, manager: Any, span: Span) -> None:
+        super().__init__(manager, span, [("address", types.int64), ("length", types.int64)])
+
+
+def operation(function: Any, kinds: list[Any], result: Any) -> Callable[[Any], None]:
+    """Registers code for a call. The code gets (context, builder, argument types, *arguments)."""
+
+    def typed(*given: Any) -> Any:
+        if len(given) == len(kinds) and all(map(isinstance, given, kinds)):
+            return result(*given) if callable(result) and not isinstance(result, types.Type) else result
+        return None
+
+    def register(emit: Any) -> None:
+        typers = [lambda a: typed(a), lambda a, b: typed(a, b), lambda a, b, c: typed(a, b, c)]
+        type_callable(function)(lambda context: typers[len(kinds) - 1])
+
+        @lower_builtin(function, *kinds)
+        def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            value = emit(context, builder, signature.args, *args)
+            return context.get_dummy_value() if signature.return_type == types.none else value
+
+    return register
+
+
+def make_span(builder: Any, address: Any, length: Any) -> Any:
+    return cgutils.make_anonymous_struct(builder, [address, length])
+
+
+def element_pointer(context: Any, builder: Any, kind: Span, span: Any, index: Any, reach: int = 1) -> Any:
+    if numba.config.BOUNDSCHECK:
+        for checked in (index, builder.add(index, I64(reach - 1))):
+            cgutils.do_boundscheck(context, builder, checked, builder.extract_value(span, 1))
+    base = builder.inttoptr(builder.extract_value(span, 0), context.get_data_type(kind.element).as_pointer())
+    return builder.gep(base, [index])
+
+
+def llvm_call(builder: Any, name: str, result: Any, *args: Any) -> Any:
+    signature = ir.FunctionType(result, [arg.type for arg in args])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), args)
+
+
+def load_vector(context: Any, builder: Any, kind: Span, data: Any, position: Any) -> Any:
+    pointer = element_pointer(context, builder, kind, data, position, 64)
+    return builder.load(builder.bitcast(pointer, ir.VectorType(I8, 64).as_pointer()), align=1)
+
+
+Int = types.Integer
+
+for _function, _dtype in [
+    (primitives.bytes_at, np.uint8),
+    (primitives.shorts_at, np.uint16),
+    (primitives.codes_at, np.int32),
+    (primitives.ints_at, np.int64),
+    (primitives.floats_at, np.float64),
+]:
+    operation(_function, [Int, Int], Span(_dtype))(lambda context, builder, kinds, *args: make_span(builder, *args))
+
+operation(len, [Span], types.int64)(lambda context, builder, kinds, span: builder.extract_value(span, 1))
+operation(primitives.shift_right, [Int, Int], types.int64)(lambda context, builder, kinds, *args: builder.lshr(*args))
+operation(primitives.count_bits, [Int], types.int64)(lambda context, builder, kinds, word: builder.ctpop(word))
+operation(primitives.swap_bytes, [Int], types.int64)(lambda context, builder, kinds, word: builder.bswap(word))
+operation(primitives.trailing_zeros, [Int], types.int64)(lambda _, builder, kinds, word: builder.cttz(word, I1(0)))
+
+
+@operation(operator.getitem, [Span, Int], lambda span, index: span.value)
+def _get(context: Any, builder: Any, kinds: Any, span: Any, index: Any) -> Any:
+    value = builder.load(element_pointer(context, builder, kinds[0], span, index), align=1)
+    return context.cast(builder, value, kinds[0].element, kinds[0].value)
+
+
+@operation(operator.setitem, [Span, Int, types.Number], types.none)
+def _set(context: Any, builder: Any, kinds: Any, span: Any, index: Any, value: Any) -> None:
+    value = context.cast(builder, value, kinds[2], kinds[0].element)
+    builder.store(value, element_pointer(context, builder, kinds[0], span, index))
+
+
+@operation(primitives.load_word, [Span, Int], types.int64)
+def _load_word(context: Any, builder: Any, kinds: Any, data: Any, position: Any) -> Any:
+    pointer = element_pointer(context, builder, kinds[0], data, position, 8)
+    return builder.load(builder.bitcast(pointer, I64.as_pointer()), align=1)
+
+
+@operation(primitives.store_word, [Span, Int, Int], types.none)
+def _store_word(context: Any, builder: Any, kinds: Any, data: Any, position: Any, word: Any) -> None:
+    pointer = element_pointer(context, builder, kinds[0], data, position, 8)
+    builder.store(word, builder.bitcast(pointer, I64.as_pointer()), align=1)
+
+
+@operation(primitives.equal_bits, [Span, Int, Int], types.int64)
+def _equal_bits(context: Any, builder: Any, kinds: Any, data: Any, position: Any, byte: Any) -> Any:
+    vector = load_vector(context, builder, kinds[0], data, position)
+    first = builder.insert_element(vector.type(ir.Undefined), builder.trunc(byte, I8), I32(0))
+    everywhere = builder.shuffle_vector(first, first, ir.VectorType(I32, 64)(None))
+    return builder.bitcast(builder.icmp_unsigned("==", vector, everywhere), I64)
+
+
+@operation(primitives.high_bits, [Span, Int], types.int64)
+def _high_bits(context: Any, builder: Any, kinds: Any, data: Any, position: Any) -> Any:
+    vector = load_vector(context, builder, kinds[0], data, position)
+    return builder.bitcast(builder.icmp_signed("<", vector, vector.type(None)), I64)
+
+
+@operation(primitives.prefetch, [Span, Int], types.none)
+def _prefetch(context: Any, builder: Any, kinds: Any, span: Any, index: Any) -> None:
+    pointer = builder.bitcast(element_pointer(context, builder, kinds[0], span, index), I8.as_pointer())
+    llvm_call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, I32(0), I32(3), I32(1))
+
+
+@operation(primitives.fold_multiply, [Int, Int], types.int64)
+def _fold_multiply(context: Any, builder: Any, kinds: Any, left: Any, right: Any) -> Any:
+    product = builder.mul(builder.zext(left, I128), builder.zext(right, I128))
+    return builder.xor(builder.trunc(product, I64), builder.trunc(builder.lshr(product, I128(64)), I64))
+
+
+def _entry(function: Any, dtypes: list[Any], helpers: list[Any]) -> Callable[[int], int]:
+    """Wraps a kernel as a function of one address, at which its arguments lie as 64-bit words."""
+    for helper in {*helpers, function} - _registered:
+        register_jitable(forceinline=True, no_cfunc_wrapper=True, **OPTIONS)(helper)
+        _registered.add(helper)
+    arguments = types.Tuple([types.int64 if dtype is None else Span(dtype) for dtype in dtypes])
+
+    @intrinsic
+    def unpack(typing_context: Any, frame: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            return builder.load(builder.inttoptr(args[0], context.get_value_type(arguments).as_pointer()), align=1)
+
+        return arguments(frame), emit
+
+    def entry(frame: int) -> int:
+        return function(*unpack(frame))
+
+    return entry
+
+
+def object_code(function: Any, dtypes: list[Any], helpers: list[Any], name: str, machine: Any) -> bytes:
+    """Machine code that exports the kernel under `name` and needs nothing of numba."""
+    compiled = numba.cfunc(types.int64(types.int64), **OPTIONS)(_entry(function, dtypes, helpers))
+    module = llvm.parse_assembly(compiled.inspect_llvm())
+    for defined in [*module.functions, *module.global_variables]:
+        if defined.name == compiled.native_name:
+            defined.name = name
+        elif not defined.is_declaration:
+            defined.linkage = "internal"
+    passes = llvm.create_new_module_pass_manager()
+    passes.add_global_dead_code_eliminate_pass()
+    passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
+    outside = [each.name for each in module.functions if each.is_declaration and not each.name.startswith("llvm.")]
+    if any(symbol.startswith(("numba", "Py", "NRT")) for symbol in outside):
+        raise TypeError(f"{name} can raise or allocate, which kernels must not: it calls {outside}")
+    return machine.emit_object(module)
+
+
+def checked_entry(function: Any, dtypes: list[Any], helpers: list[Any]) -> Callable[[bytes], int]:
+    """The kernel as an ordinary numba function, so that a failed bounds check raises IndexError."""
+    compiled = numba.njit(types.int64(types.int64), nogil=True, **OPTIONS)(_entry(function, dtypes, helpers))
+    return lambda frame: compiled(np.frombuffer(frame, np.uint8).ctypes.data)

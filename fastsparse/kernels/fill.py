@@ -1,0 +1,144 @@
+"""Kernels that turn codes into the rows of a CSR matrix.
+
+Each feature comes as a piece: a code for each row, and a table from code to columns.
+"""
+
+from .native import helper, kernel
+from .primitives import Codes, Ints, bytes_at, codes_at, floats_at, ints_at, shorts_at
+
+# A piece is a row of these fields. A code width of 0 means that row i has code i. With POINTERS, code c owns
+# COLUMNS[POINTERS[c] : POINTERS[c + 1]]; without, it owns COLUMNS[c] unless that is negative. VALUES runs beside
+# COLUMNS, or is 0 for all ones. FULL says that every code owns exactly one column.
+CODES, CODE_WIDTH, CODE_COUNT, POINTERS, COLUMNS, ENTRIES, VALUES, OFFSET, FULL, PIECE_FIELDS = range(10)
+TILE = 512
+
+
+@helper
+def widen(address: int, width: int, rows: int, first: int, size: int, tile: Ints) -> None:
+    if width == 1:
+        small = bytes_at(address, rows)
+        for row in range(size):
+            tile[row] = small[first + row]
+    elif width == 2:
+        medium = shorts_at(address, rows)
+        for row in range(size):
+            tile[row] = medium[first + row]
+    elif width == 4:
+        large = codes_at(address, rows)
+        for row in range(size):
+            tile[row] = large[first + row]
+    else:
+        for row in range(size):
+            tile[row] = first + row
+
+
+@kernel
+def row_lengths(pieces: Ints, tile: Ints, lengths: Ints) -> int:
+    """The number of entries in each row. Returns their sum."""
+    rows, always, total = len(lengths), 0, 0
+    for at in range(0, len(pieces), PIECE_FIELDS):
+        always += pieces[at + FULL]
+    for row in range(rows):
+        lengths[row] = always
+    for at in range(0, len(pieces), PIECE_FIELDS):
+        columns = codes_at(pieces[at + COLUMNS], pieces[at + ENTRIES])
+        pointers = ints_at(pieces[at + POINTERS], pieces[at + CODE_COUNT] + 1)
+        for first in range(0, 0 if pieces[at + FULL] else rows, TILE):
+            size = min(TILE, rows - first)
+            widen(pieces[at + CODES], pieces[at + CODE_WIDTH], rows, first, size, tile)
+            if pieces[at + POINTERS]:
+                for row in range(size):
+                    lengths[first + row] += pointers[tile[row] + 1] - pointers[tile[row]]
+            else:
+                for row in range(size):
+                    lengths[first + row] += columns[tile[row]] >= 0
+    for row in range(rows):
+        total += lengths[row]
+    return total
+
+
+@helper
+def put(target: tuple, place: int, column: int, values: tuple, entry: int) -> None:
+    narrow, wide, data = target
+    if len(wide):
+        wide[place] = column
+    else:
+        narrow[place] = column
+    if len(data):
+        data[place] = values[0][entry] if values[1] else 1.0
+
+
+@kernel
+def fill_rows(pieces: Ints, tile: Ints, cursors: Ints, indices: int, index_width: int, data: int, entries: int) -> int:
+    """Writes `entries` indices, and float64 values unless `data` is 0, at those addresses.
+
+    `cursors` comes in as the row lengths and goes out as the position at which each row ends.
+    """
+    rows, place = len(cursors), 0
+    narrow, wide = codes_at(indices, entries), ints_at(indices, entries if index_width == 8 else 0)
+    target = narrow, wide, floats_at(data, entries if data else 0)
+    for row in range(rows):
+        cursors[row], place = place, place + cursors[row]
+    for first in range(0, rows, TILE):
+        size = min(TILE, rows - first)
+        for at in range(0, len(pieces), PIECE_FIELDS):
+            widen(pieces[at + CODES], pieces[at + CODE_WIDTH], rows, first, size, tile)
+            columns, offset = codes_at(pieces[at + COLUMNS], pieces[at + ENTRIES]), pieces[at + OFFSET]
+            values = floats_at(pieces[at + VALUES], pieces[at + ENTRIES]), pieces[at + VALUES]
+            if pieces[at + POINTERS]:
+                pointers = ints_at(pieces[at + POINTERS], pieces[at + CODE_COUNT] + 1)
+                for row in range(size):
+                    place, entry, last = cursors[first + row], pointers[tile[row]], pointers[tile[row] + 1]
+                    while entry < last:
+                        put(target, place, offset + columns[entry], values, entry)
+                        place, entry = place + 1, entry + 1
+                    cursors[first + row] = place
+            elif pieces[at + FULL] and index_width == 4 and not data:
+                for row in range(size):
+                    narrow[cursors[first + row]] = offset + columns[tile[row]]
+                    cursors[first + row] += 1
+            else:
+                for row in range(size):
+                    if columns[tile[row]] >= 0:
+                        put(target, cursors[first + row], offset + columns[tile[row]], values, tile[row])
+                        cursors[first + row] += 1
+    return 0
+
+
+@kernel
+def count_codes(codes: int, width: int, rows: int, tile: Ints, counts: Ints) -> int:
+    for first in range(0, rows, TILE):
+        size = min(TILE, rows - first)
+        widen(codes, width, rows, first, size, tile)
+        for row in range(size):
+            counts[tile[row]] += 1
+    return 0
+
+
+@kernel
+def merge_within_rows(pointers: Ints, columns: Codes, repeats: Codes) -> int:
+    """In place: sorts each row's columns, drops negative ones and merges equal ones, whose number goes to `repeats`."""
+    size, start = 0, 0
+    for row in range(len(pointers) - 1):
+        end = pointers[row + 1]
+        gap = 1
+        while gap * 16 < end - start:
+            gap = 3 * gap + 1
+        while gap:  # Shell's sort: an insertion sort for the usual short row, but not quadratic for a long one
+            for index in range(start + gap, end):
+                column, place = columns[index], index
+                while place - gap >= start and columns[place - gap] > column:
+                    columns[place] = columns[place - gap]
+                    place -= gap
+                columns[place] = column
+            gap //= 3
+        previous = -1
+        for index in range(start, end):
+            if columns[index] > previous:
+                previous = columns[index]
+                columns[size], repeats[size] = previous, 1
+                size += 1
+            elif previous >= 0:
+                repeats[size - 1] += 1
+        pointers[row + 1], start = size, end
+    return size

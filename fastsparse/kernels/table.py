@@ -1,0 +1,233 @@
+"""Hash tables that give each distinct cell a code, many columns to a call.
+
+A slot is two words: a key, and `code << 32 | tag`. A value of up to 11 bytes is its own key, with its last three
+bytes and its length in the tag. An integer is its own key too. A longer value's key is a hash, and a match is
+confirmed against the stored bytes.
+
+Lookups take no lock. A reader ignores codes beyond the count that it started with, so it never sees a
+half-written entry; it reports a miss, which `insert` then settles under the caller's lock.
+"""
+
+from .native import helper, kernel
+from .primitives import (
+    Bytes,
+    Codes,
+    Ints,
+    bytes_at,
+    codes_at,
+    count_bits,
+    fold_multiply,
+    ints_at,
+    load_word,
+    prefetch,
+    shift_right,
+    shorts_at,
+)
+from .words import copy, low_bytes, word_at, write_integer
+
+# A column is a row of these fields. Cell i is data[starts[i * stride] + gap : ends[i * stride]].
+# With a stride of 0 the cells are the integers at STARTS.
+DATA, DATA_SIZE, STARTS, ENDS, STRIDE, GAP, TABLE, COLUMN_FIELDS = range(8)
+# A table is a row of these. Its values lie in the arena between consecutive offsets.
+SLOTS, SLOT_COUNT, OFFSETS, CAPACITY, ARENA, ARENA_SIZE, COUNT, TABLE_FIELDS = range(8)
+
+NO_INTEGER = -(2**63)
+INLINE_BYTES = 11
+LONG_TAG, INTEGER_TAG = 0x20 << 24, 0x40 << 24
+TILE = 256
+MIX = 0x2545F4914F6CDD1D
+
+
+@helper
+def long_key(data: Bytes, start: int, end: int, seed: int) -> int:
+    key = seed + (end - start)
+    while end - start > 32:
+        key = fold_multiply(load_word(data, start) ^ key, load_word(data, start + 8) ^ seed)
+        start += 16
+    # Four overlapping words cover any remaining length without a branch.
+    head = fold_multiply(load_word(data, start) ^ key, load_word(data, min(start + 8, end - 8)) ^ seed)
+    return fold_multiply(load_word(data, max(end - 16, start)) ^ head, load_word(data, end - 8) ^ seed)
+
+
+@helper
+def text_key(data: Bytes, start: int, end: int, seed: int) -> tuple[int, int]:
+    size = end - start
+    if size > INLINE_BYTES:
+        return long_key(data, start, end, seed), LONG_TAG | (size & 0xFFFFFF)
+    head = min(size, 8)
+    if start + 16 <= len(data):
+        key, rest = low_bytes(load_word(data, start), head), low_bytes(load_word(data, start + 8), size - head)
+    else:
+        key, rest = word_at(data, start, head), word_at(data, start + head, size - head)
+    return key, rest | (size + 1) << 24
+
+
+@helper
+def home(key: int, tag: int, seed: int, slot_count: int) -> int:
+    """The first slot to try. It comes from the top bits, so a rehash writes in order."""
+    mixed = fold_multiply(key ^ seed, (tag << 20) ^ seed ^ MIX) * MIX
+    return shift_right(mixed, 64 - count_bits(slot_count - 1))
+
+
+@helper
+def same_long(data: Bytes, start: int, end: int, arena: Bytes, stored: int, stored_end: int) -> bool:
+    if stored_end - stored != end - start:
+        return False
+    shift, difference = stored - start, 0
+    while end - start > 32:
+        difference |= load_word(data, start) ^ load_word(arena, start + shift)
+        start += 8
+    second, third = min(start + 8, end - 8), max(end - 16, start)
+    difference |= load_word(data, start) ^ load_word(arena, start + shift)
+    difference |= load_word(data, second) ^ load_word(arena, second + shift)
+    difference |= load_word(data, third) ^ load_word(arena, third + shift)
+    return difference | (load_word(data, end - 8) ^ load_word(arena, end - 8 + shift)) == 0
+
+
+@helper
+def open_column(columns: Ints, at: int, rows: int) -> tuple[Bytes, Ints, Ints, int, int]:
+    stride = columns[at + STRIDE]
+    reach = (rows - 1) * max(stride, 1) + 1
+    data = bytes_at(columns[at + DATA], columns[at + DATA_SIZE])
+    return data, ints_at(columns[at + STARTS], reach), ints_at(columns[at + ENDS], reach), stride, columns[at + GAP]
+
+
+@helper
+def open_table(tables: Ints, at: int) -> tuple[Ints, Ints, Bytes, int]:
+    slots = ints_at(tables[at + SLOTS], 2 * tables[at + SLOT_COUNT])
+    offsets = ints_at(tables[at + OFFSETS], tables[at + CAPACITY] + 1)
+    return slots, offsets, bytes_at(tables[at + ARENA], tables[at + ARENA_SIZE]), tables[at + COUNT]
+
+
+@helper
+def probe(column: tuple, row: int, table: tuple, slot: int, key: int, tag: int) -> int:
+    """The cell's code, or `~slot` of the free slot where it belongs."""
+    data, starts, ends, stride, gap = column
+    slots, offsets, arena, count = table
+    while True:
+        entry = slots[2 * slot + 1]
+        code = entry >> 32
+        if entry & 0xFFFFFFFF == tag and slots[2 * slot] == key and code < count:
+            if tag & LONG_TAG == 0:
+                return code
+            if same_long(data, starts[row * stride] + gap, ends[row * stride], arena, offsets[code], offsets[code + 1]):
+                return code
+        elif entry == 0:
+            return ~slot
+        slot = (slot + 1) & (len(slots) // 2 - 1)
+
+
+@kernel
+def look_up(columns: Ints, tables: Ints, rows: int, seed: int, work: Ints, codes: Codes, misses: Ints) -> int:
+    """Fills `codes`, a row per column, with -1 for an absent value. Returns the number of those."""
+    total = 0
+    for first in range(0, rows, TILE):  # a tile of rows stays in cache while each column visits it
+        size = min(TILE, rows - first)
+        for number in range(len(misses)):
+            column = open_column(columns, number * COLUMN_FIELDS, rows)
+            table = open_table(tables, columns[number * COLUMN_FIELDS + TABLE] * TABLE_FIELDS)
+            data, starts, ends, stride, gap = column
+            slots = table[0]
+            for cell in range(size):
+                if stride:
+                    at = (first + cell) * stride
+                    key, tag = text_key(data, starts[at] + gap, ends[at], seed)
+                else:
+                    key, tag = starts[first + cell], INTEGER_TAG
+                slot = home(key, tag, seed, len(slots) // 2)
+                prefetch(slots, 2 * slot)
+                work[cell], work[TILE + cell], work[2 * TILE + cell] = slot, key, tag
+            missed = 0
+            for cell in range(size):
+                code = probe(column, first + cell, table, work[cell], work[TILE + cell], work[2 * TILE + cell])
+                codes[number * rows + first + cell] = max(code, -1)
+                missed += code < 0
+            misses[number] += missed
+            total += missed
+    return total
+
+
+@kernel
+def insert(columns: Ints, tables: Ints, rows: int, seed: int, work: Ints, codes: Codes, misses: Ints) -> int:
+    """Gives a code to each cell that `look_up` missed. Returns how many columns wait for a larger table.
+
+    Those keep a non-zero entry in `misses`: the bytes that their next value needs, plus one.
+    """
+    waiting = 0
+    for number in range(len(misses)):
+        if misses[number] == 0:
+            continue
+        misses[number] = 0
+        column = open_column(columns, number * COLUMN_FIELDS, rows)
+        data, starts, ends, stride, gap = column
+        at = columns[number * COLUMN_FIELDS + TABLE] * TABLE_FIELDS
+        slots, offsets, arena, count = open_table(tables, at)
+        row = 0
+        while row < rows and misses[number] == 0:
+            found = 0
+            while row < rows and found < TILE:
+                work[found] = row
+                found += codes[number * rows + row] < 0
+                row += 1
+            for index in range(found):
+                cell = work[index]
+                if stride:
+                    key, tag = text_key(data, starts[cell * stride] + gap, ends[cell * stride], seed)
+                else:
+                    key, tag = starts[cell], INTEGER_TAG
+                prefetch(slots, 2 * home(key, tag, seed, len(slots) // 2))
+                work[TILE + index], work[2 * TILE + index] = key, tag
+            for index in range(found):
+                cell, key, tag = work[index], work[TILE + index], work[2 * TILE + index]
+                slot = home(key, tag, seed, len(slots) // 2)
+                code = probe(column, cell, (slots, offsets, arena, count), slot, key, tag)
+                if code < 0:
+                    start, end, used = starts[cell * stride] + gap, ends[cell * stride], offsets[count]
+                    size = end - start if stride else 20
+                    if count + 1 == len(offsets) or used + size > len(arena):
+                        misses[number] = size + 1
+                        waiting += 1
+                        break
+                    if stride:
+                        used = copy(data, start, end, arena, used)
+                    elif key != NO_INTEGER:
+                        used = write_integer(key, arena, used)
+                    offsets[count + 1] = used
+                    slots[2 * ~code], slots[2 * ~code + 1] = key, count << 32 | tag
+                    code = count
+                    count += 1
+                codes[number * rows + cell] = code
+        tables[at + COUNT] = count
+    return waiting
+
+
+@kernel
+def rehash(old: Ints, new: Ints, seed: int) -> int:
+    for index in range(len(old) // 2):
+        key, entry = old[2 * index], old[2 * index + 1]
+        if entry:
+            slot = home(key, entry & 0xFFFFFFFF, seed, len(new) // 2)
+            while new[2 * slot + 1]:
+                slot = (slot + 1) & (len(new) // 2 - 1)
+            new[2 * slot], new[2 * slot + 1] = key, entry
+    return 0
+
+
+@kernel
+def narrow(codes: Codes, rows: int, widths: Ints, places: Ints, packed: int) -> int:
+    """Copies each row of `codes` to its place after the address `packed`, at 1, 2 or 4 bytes a code."""
+    for number in range(len(widths)):
+        first, target = number * rows, packed + places[number]
+        if widths[number] == 1:
+            small = bytes_at(target, rows)
+            for row in range(rows):
+                small[row] = codes[first + row]
+        elif widths[number] == 2:
+            medium = shorts_at(target, rows)
+            for row in range(rows):
+                medium[row] = codes[first + row]
+        else:
+            large = codes_at(target, rows)
+            for row in range(rows):
+                large[row] = codes[first + row]
+    return 0

@@ -1,0 +1,181 @@
+"""Kernels on cells of UTF-8 text, given as bytes with start and end positions."""
+
+from .native import helper, kernel
+from .primitives import Bytes, Codes, Ints, shift_right, swap_bytes
+from .table import NO_INTEGER, open_column
+from .words import copy, holds, word_at, write_integer
+
+HIGH_BITS = -0x7F7F7F7F7F7F7F80
+
+
+@helper
+def space_size(data: Bytes, position: int, end: int) -> int:
+    """The size of the character at `position` if `str.strip` would remove it, else 0."""
+    byte = data[position]
+    if byte < 0xC2:
+        return int(9 <= byte <= 13 or 28 <= byte <= 32)
+    if byte == 0xC2 and position + 2 <= end:
+        return 2 if data[position + 1] in (0x85, 0xA0) else 0
+    if 0xE1 <= byte <= 0xE3 and position + 3 <= end:
+        point = (byte & 15) << 12 | (data[position + 1] & 63) << 6 | (data[position + 2] & 63)
+        if 0x2000 <= point <= 0x200A or point in (0x1680, 0x2028, 0x2029, 0x202F, 0x205F, 0x3000):
+            return 3
+    return 0
+
+
+@kernel
+def trim(column: Ints, rows: int, new_starts: Ints, new_ends: Ints) -> int:
+    """Writes the positions without the surrounding white space. Returns 1 if any cell is not ASCII."""
+    data, starts, ends, stride, gap = open_column(column, 0, rows)
+    seen = 0
+    for row in range(rows):
+        start, end = starts[row * stride] + gap, ends[row * stride]
+        while start < end and not 32 < data[start] < 128 and space_size(data, start, end):
+            start += space_size(data, start, end)
+        while start < end and not 32 < data[end - 1] < 128:
+            last = end - 1
+            while last > start and data[last] & 0xC0 == 0x80:
+                last -= 1
+            if not space_size(data, last, end):
+                break
+            end = last
+        new_starts[row], new_ends[row] = start, end
+        while end - start > 8:
+            seen |= word_at(data, start, 8)
+            start += 8
+        seen |= word_at(data, start, end - start)
+    return int(seen & HIGH_BITS != 0)
+
+
+@kernel
+def blank_word(data: Bytes, starts: Ints, ends: Ints, word: Bytes) -> int:
+    for row in range(len(starts)):
+        if ends[row] - starts[row] == len(word) and holds(data, starts[row], ends[row], word):
+            ends[row] = starts[row]
+    return 0
+
+
+@kernel
+def spell_integers(values: Ints, out: Bytes, offsets: Ints) -> int:
+    size = 0
+    offsets[0] = 0
+    for row in range(len(values)):
+        if values[row] != NO_INTEGER:
+            size = write_integer(values[row], out, size)
+        offsets[row + 1] = size
+    return size
+
+
+@kernel
+def pack(data: Bytes, starts: Ints, ends: Ints, joint: int, out: Bytes, offsets: Ints) -> int:
+    """Copies the cells end to end, each followed by the byte `joint` unless that is -1."""
+    size = 0
+    offsets[0] = 0
+    for row in range(len(starts)):
+        size = copy(data, starts[row], ends[row], out, size)
+        if joint >= 0:
+            out[size] = joint
+            size += 1
+        offsets[row + 1] = size
+    return size
+
+
+@kernel
+def split_items(
+    data: Bytes, starts: Ints, ends: Ints, separator: Bytes, pointers: Ints, item_starts: Ints, item_ends: Ints
+) -> int:
+    """Returns the number of items, and writes as many of them as there is room for."""
+    found = 0
+    pointers[0] = 0
+    for row in range(len(starts)):
+        start, position, end = starts[row], starts[row], ends[row]
+        while start < end:
+            while position < end and not (data[position] == separator[0] and holds(data, position, end, separator)):
+                position += 1
+            if found < len(item_starts):
+                item_starts[found], item_ends[found] = start, position
+            found += 1
+            position += len(separator)
+            start = position
+        pointers[row + 1] = found
+    return found
+
+
+@kernel
+def sort_keys(
+    data: Bytes, starts: Ints, ends: Ints, cells: Ints, groups: Ints, depths: Ints, size: int, keys: Ints
+) -> int:
+    """One round of a sort: a key of the group, the next `size` bytes that tell its cells apart, and what is left."""
+    first = 0
+    while first < len(cells):
+        last, model = first + 1, starts[cells[first]] + depths[first]
+        shared = ends[cells[first]] - model
+        while last < len(cells) and groups[last] == groups[first]:
+            if shared:
+                start = starts[cells[last]] + depths[first]
+                limit, shared = min(shared, ends[cells[last]] - start), 0
+                while shared < limit and data[model + shared] == data[start + shared]:
+                    shared += 1
+            last += 1
+        for index in range(first, last):
+            depths[index] += shared
+            start = starts[cells[index]] + depths[index]
+            left = ends[cells[index]] - start
+            leading = shift_right(swap_bytes(word_at(data, start, min(left, size))), 64 - 8 * size)
+            keys[index] = (groups[index] << (8 * size) | leading) << 4 | min(left, size + 1)
+        first = last
+    return 0
+
+
+@kernel
+def regroup(keys: Ints, size: int, places: Ints, groups: Ints, depths: Ints, repeats: Bytes) -> int:
+    """Given sorted keys, keeps the places that are still tied and marks those that repeat the value before."""
+    kept, group = 0, -1
+    for index in range(len(keys)):
+        follows = index > 0 and keys[index - 1] == keys[index]
+        if keys[index] & 15 <= size:
+            repeats[places[index]] = int(follows)
+        elif follows or (index + 1 < len(keys) and keys[index + 1] == keys[index]):
+            group += not follows
+            places[kept], groups[kept], depths[kept] = places[index], group, depths[index] + size
+            kept += 1
+    return kept
+
+
+@helper
+def rotate(word: int, bits: int) -> int:
+    word &= 0xFFFFFFFF
+    return (word << bits | word >> (32 - bits)) & 0xFFFFFFFF
+
+
+@helper
+def scramble(block: int) -> int:
+    return rotate(block * 0xCC9E2D51, 15) * 0x1B873593 & 0xFFFFFFFF
+
+
+@helper
+def absorb(state: int, block: int) -> int:
+    return (rotate(state ^ scramble(block), 13) * 5 + 0xE6546B64) & 0xFFFFFFFF
+
+
+@kernel
+def murmur(prefix: Bytes, data: Bytes, starts: Ints, ends: Ints, hashes: Codes) -> int:
+    """MurmurHash3 (x86, 32-bit, seed 0) of the prefix followed by each cell."""
+    opening, spare = 0, len(prefix) & 3
+    for position in range(0, len(prefix) - spare, 4):
+        opening = absorb(opening, word_at(prefix, position, 4))
+    leftover = word_at(prefix, len(prefix) - spare, spare)
+    for row in range(len(starts)):
+        start, end, state, pending = starts[row], ends[row], opening, leftover
+        while end - start >= 4:
+            pending |= word_at(data, start, 4) << (8 * spare)
+            state, pending = absorb(state, pending & 0xFFFFFFFF), pending >> 32
+            start += 4
+        pending |= word_at(data, start, end - start) << (8 * spare)
+        if spare + end - start >= 4:
+            state, pending = absorb(state, pending & 0xFFFFFFFF), pending >> 32
+        state ^= scramble(pending) ^ (len(prefix) + end - starts[row])
+        state = (state ^ state >> 16) * 0x85EBCA6B & 0xFFFFFFFF
+        state = (state ^ state >> 13) * 0xC2B2AE35 & 0xFFFFFFFF
+        hashes[row] = state ^ state >> 16
+    return 0
