@@ -1,5 +1,6 @@
 """Cells from Arrow arrays and back. It works on buffers, since pyarrow's converters import pandas."""
 
+import struct
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,13 @@ from .cells import NO_INTEGER, Cells, Coded, Floats, Integers, Lists, Texts, poi
 def to_arrow(texts: Texts) -> pa.Array:
     data, offsets = texts.packed()
     return pa.Array.from_buffers(pa.large_string(), len(texts), [None, pa.py_buffer(offsets), pa.py_buffer(data)])
+
+
+def one_text(text: str) -> pa.Array:
+    data = text.encode()
+    return pa.Array.from_buffers(
+        pa.string(), 1, [None, pa.py_buffer(struct.pack("ii", 0, len(data))), pa.py_buffer(data)]
+    )
 
 
 def first_invalid_utf8(data: np.ndarray) -> int | None:
@@ -92,7 +100,7 @@ def _coded(index: np.ndarray, values: Texts, missing: np.ndarray | None) -> Code
         data, starts, ends = values.bare()
         values = Texts(data, np.append(starts, 0), np.append(ends, 0), typed=values.typed)
     if index.min() < 0 or index.max() >= len(values):
-        raise CellError(0, "is damaged: it has an index outside its dictionary")
+        raise CellError(0, "it is damaged: it has an index outside its dictionary")
     return Coded(index, values)
 
 
@@ -103,7 +111,7 @@ def _lists(array: pa.Array) -> Lists:
     assert isinstance(lengths, Integers)
     items = from_arrow(array.flatten())
     if isinstance(items, Lists):
-        raise CellError(0, "holds lists of lists, which cannot be encoded")
+        raise CellError(0, "it holds lists of lists, which cannot be encoded")
     return Lists(pointers_of(np.maximum(lengths.values, 0)), items)
 
 
@@ -121,10 +129,14 @@ def _other(array: pa.Array) -> Texts:
     try:
         text = array.cast(pa.large_string())
     except pa.ArrowInvalid:
-        raise CellError(0, "holds bytes that are not UTF-8 text") from None
+        raise CellError(0, "it holds bytes that are not UTF-8 text") from None
     except pa.ArrowNotImplementedError:
-        raise CellError(0, f"has the type {kind}, which cannot be encoded; leave it out with --ignore") from None
+        raise CellError(0, f"it has the type {kind}, which cannot be encoded; leave it out with --ignore") from None
     if pa.types.is_decimal(kind) or pa.types.is_timestamp(kind) or pa.types.is_time(kind):
         text = pc.replace_substring_regex(text, r"(\.\d*[1-9])0+($|[Z+-])", r"\1\2")
         text = pc.replace_substring_regex(text, r"\.0+($|[Z+-])|(^0)E-\d+$", r"\1\2")
     return _spelled(text, typed=pa.types.is_decimal(kind))
+
+
+def single_chunk(column: pa.ChunkedArray) -> pa.Array:
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()

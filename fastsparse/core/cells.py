@@ -165,6 +165,8 @@ class Coded:
 class Lists:
     """Cell i is the items from `pointers[i]` up to `pointers[i + 1]`."""
 
+    ONLY_MULTI_HOT = "it holds lists, which only --multi-hot can encode"
+
     def __init__(self, pointers: np.ndarray, items: "Cells") -> None:
         self.pointers, self.items, self.typed = pointers, items, items.typed
 
@@ -176,7 +178,7 @@ class Lists:
         return Lists(pointers, self.items.take(chosen))
 
     def texts(self) -> Texts:
-        raise CellError(0, "holds lists, which only --multi-hot can encode")
+        raise CellError(0, self.ONLY_MULTI_HOT)
 
 
 Cells = Texts | Integers | Floats | Coded | Lists

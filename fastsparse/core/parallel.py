@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Iterable
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
@@ -75,3 +75,16 @@ def parallel_map(function: Callable[[T], R], items: Iterable[T], threads: int) -
     if not isinstance(failures[first], StopIteration):
         raise failures[first]
     return results[:first]
+
+
+class lazy(Generic[R]):
+    """`functools.cached_property` without the lock that, in Python 3.11, all instances share."""
+
+    def __init__(self, compute: Callable[[Any], R]) -> None:
+        self._compute = compute
+        self.__doc__ = compute.__doc__
+
+    def __get__(self, instance: Any, owner: Any = None) -> R:
+        if instance is None:
+            return self  # type: ignore[return-value]
+        return instance.__dict__.setdefault(self._compute.__name__, self._compute(instance))

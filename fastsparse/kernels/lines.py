@@ -271,7 +271,7 @@ def tidy(
             overfull |= fields > names and size > field_size
             out[size] = TIDY_SEPARATOR
             size += 1
-            if fields <= names:
+            if fields <= names or bad_rows == KEEP:
                 kept_size = size
             if end == len(data) or is_line_end(data[end]):
                 break

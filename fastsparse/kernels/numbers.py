@@ -100,3 +100,33 @@ def number_keys(data: Bytes, starts: Ints, ends: Ints, break_ties: bool, out: By
             return -1
         offsets[row + 1] = size
     return size
+
+
+# The forms of cell that `parse_integers` meets. FRACTION is whatever else starts as a number does.
+GAP, LONG_INTEGER, FRACTION, OTHER = 1, 2, 4, 8
+
+
+@kernel
+def parse_integers(data: Bytes, starts: Ints, ends: Ints, out: Ints) -> int:
+    """Returns the other forms that it met. Leading zeros, which a number would lose, make a cell OTHER."""
+    forms = 0
+    for row in range(len(starts)):
+        start, end = starts[row], ends[row]
+        first = start + (start < end and data[start] == MINUS)
+        last = skip_digits(data, first, end)
+        value = 0
+        if start == end:
+            forms |= GAP
+        elif (last - first > 1 and data[first] == ZERO) or first == end or data[first] == PLUS:
+            forms |= OTHER
+        elif last < end:
+            forms |= OTHER if data[last] | 32 == 101 and skip_digits(data, last + 1, end) == end else FRACTION
+        else:
+            for position in range(first, last):
+                if value > (2**63 - 1 - (data[position] - ZERO)) // 10:
+                    forms |= OTHER
+                    break
+                value = value * 10 + data[position] - ZERO
+            forms |= LONG_INTEGER if value >= 2**53 else 0
+        out[row] = -value if first > start else value
+    return forms

@@ -179,3 +179,18 @@ def murmur(prefix: Bytes, data: Bytes, starts: Ints, ends: Ints, hashes: Codes) 
         state = (state ^ state >> 13) * 0xC2B2AE35 & 0xFFFFFFFF
         hashes[row] = state ^ state >> 16
     return 0
+
+
+@kernel
+def decode(data: Bytes, starts: Ints, ends: Ints, width: int, out: Codes) -> int:
+    """Writes each cell's code points at `row * width`. No cell has more than `width` bytes."""
+    for row in range(len(starts)):
+        place = row * width - 1
+        for position in range(starts[row], ends[row]):
+            byte = data[position]
+            if byte & 0xC0 == 0x80:
+                out[place] = out[place] << 6 | byte & 0x3F
+            else:
+                place += 1
+                out[place] = byte & (0x7F if byte < 0x80 else 0x1F if byte < 0xE0 else 0x0F if byte < 0xF0 else 0x07)
+    return 0

@@ -1,0 +1,219 @@
+"""Binds a spec to its inputs: spells out its columns, and loads its side tables."""
+
+import os
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack, closing
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+
+from .core.cells import Lists, Texts, pointers_of
+from .core.dictionary import Dictionary
+from .errors import CellError, InputError, SpecError, listed, quoted
+from .model import Model, join_reading
+from .names import Names
+from .options import READING, expand_ranges, flag
+from .read.input import Input, Request
+from .read.sources import list_sources, open_input
+from .scan.columns import InputColumn, SideTable, check_pattern
+from .spec import Section, Spec, kind_of
+
+INPUT_FOLDER = "{input_folder}"
+_MAY_CHANGE_AFTER_FITTING = (*READING, "unknown", "dtype", "join", "ignore")
+
+
+def join_path(join: Section, sources: Sequence[Any]) -> str:
+    if not join.file.startswith(INPUT_FOLDER):
+        return join.file
+    if not isinstance(sources[0], str) or sources[0] == "-":
+        raise InputError(f"{quoted(join.file)} lies beside the input, which is not a file; name it with --join")
+    return (os.path.dirname(sources[0]) or ".") + join.file.removeprefix(INPUT_FOLDER)
+
+
+class Side:
+    """An opened side file."""
+
+    def __init__(self, spec: Spec, join: Section, sources: Sequence[Any]) -> None:
+        self.reading, self.key = join_reading(spec, join), join.get("side_key", join.key)
+        paths = list_sources(join_path(join, sources))
+        self.inputs = [open_input(path, Request(self.reading, [self.key])) for path in paths]
+        own = self.inputs[0].names
+        key = own.position(self.key)
+        self.own = {join.get("prefix", "") + name: name for at, name in enumerate(own.names) if at != key}
+        self.names = Names(list(self.own), own.source)
+
+    def load(self, wanted: Sequence[str]) -> SideTable:
+        names = [self.key, *(self.own[self.names.names[self.names.position(name)]] for name in wanted)]
+        keys, parts, cleaner = Dictionary(), [list[Any]() for _ in names], InputColumn("", self.reading)
+        for source in self.inputs:
+            for part in source.parts([source.names.position(name) for name in names], has_label=True):
+                for batch in part():
+                    if batch.rows:
+                        self._add(batch, [cleaner.read(batch.cells(at)) for at in range(len(names))], keys, parts)
+                    if batch.fault:
+                        raise batch.fault
+        if not len(keys):
+            raise InputError("the file to join has no rows", self.names.source)
+        columns = {name: _with_empty_last(cells) for name, cells in zip(wanted, parts[1:], strict=True)}
+        return SideTable(Texts.joined(parts[0]), columns)
+
+    def _add(self, batch: Any, columns: list[Any], keys: Dictionary, parts: list[list[Any]]) -> None:
+        try:
+            own = columns[0].texts()
+        except CellError as error:
+            raise batch.error(0, f"column {quoted(self.key)}: {error}") from None
+        rows, known = np.flatnonzero(own.lengths()), len(keys)  # a row without a key matches nothing
+        for row in rows[keys.add(own.take(rows)) != np.arange(known, known + len(rows))][:1]:
+            raise batch.error(
+                row, f"the key {quoted(own[row])} occurs twice in {quoted(self.key)}; a join needs each once"
+            )
+        for part, cells in zip(parts, columns, strict=True):
+            cells = cells.take(rows)  # and a copy, since the batch's buffer is about to be reused
+            items = Texts.joined([(cells.items if isinstance(cells, Lists) else cells).texts()])
+            part.append(Lists(cells.pointers, items) if isinstance(cells, Lists) else items)
+
+    def close(self) -> None:
+        for source in self.inputs:
+            source.close()
+
+
+def _with_empty_last(parts: list[Any]) -> Texts | Lists:
+    if not isinstance(parts[0], Lists):
+        return Texts.joined([*parts, Texts.of([""])])
+    lengths = np.concatenate([*(np.diff(part.pointers) for part in parts), [0]])
+    return Lists(pointers_of(lengths), Texts.joined([part.items for part in parts]))
+
+
+def _mentioned(spec: Spec) -> list[str]:
+    names = [name for entry in spec.features for name in entry[kind_of(entry)]]
+    names += [entry.column for entry in spec.extract + spec.time] + [join.key for join in spec.join]
+    return list(dict.fromkeys([*names, *([spec.label] if spec.label else []), *spec.keep]))
+
+
+def open_first(sources: list[Any], request: Request) -> Input:
+    """Opens the first input that is not an empty file, and drops those before it from `sources`."""
+    while True:
+        first = open_input(sources[0], request)
+        if first.names.names:
+            return first
+        first.close()
+        if len(sources) == 1:
+            raise InputError("there are no rows", first.names.source)
+        del sources[0]
+
+
+def bind(spec: Spec, sources: list[Any], also: Sequence[str], block_size: int | None) -> tuple[Model, Input, list[str]]:
+    """The unfitted model, the opened first input, and the columns left unused. `also` names more columns in use."""
+    made = [entry.name for entry in spec.extract + spec.time]
+    for entry in spec.extract:
+        check_pattern(entry.pattern)
+    with ExitStack() as opened:
+        sides = [opened.enter_context(closing(Side(spec, join, sources))) for join in spec.join]
+        named = expand_ranges((*_mentioned(spec), *spec.ignore, *also))
+        expected = [name for name in named if name not in made and all(side.names.find(name) is None for side in sides)]
+        first = open_first(sources, Request(spec, expected, block_size=block_size))
+        try:
+            everything = _all_names(first, sides, made)
+            spec = _spelled_out(spec, everything, made, [*first.list_columns, *_side_lists(sides)])
+            used = {name: _place(name, everything, first, sides, made) for name in [*_mentioned(spec), *also]}
+            tables = [side.load([name for name, place in used.items() if place is side]) for side in sides]
+            taken = {everything.position(name) for name in [*used, *spec.ignore]}
+            return Model(spec, tables), first, [name for at, name in enumerate(everything.names) if at not in taken]
+        except Exception:
+            first.close()
+            raise
+
+
+def _side_lists(sides: Sequence[Side]) -> list[str]:
+    return [name for side in sides for name, own in side.own.items() if own in side.inputs[0].list_columns]
+
+
+def _all_names(first: Input, sides: Sequence[Side], made: Sequence[str]) -> Names:
+    given = list(dict.fromkeys([*first.names.names, *(name for side in sides for name in side.names.names)]))
+    for at, name in enumerate(made):
+        if name in given or name in made[:at]:
+            raise SpecError(
+                f"--extract or --time makes a column {quoted(name)}, but that name is taken; choose another"
+            )
+    return Names([*given, *made], first.names.source)
+
+
+def _place(name: str, everything: Names, first: Input, sides: Sequence[Side], made: Sequence[str]) -> Any:
+    """The input or side file that has the column, or None for a computed one."""
+    real = everything.names[everything.position(name)]
+    if real in made and real != name:
+        raise SpecError(f"write the column {quoted(name)} as {quoted(real)}, as it was defined")
+    holders = [each for each in (first, *sides) if real in each.names]
+    if len(holders) > 1:
+        files = listed([holder.names.source for holder in holders])
+        raise InputError(f"the column {quoted(name)} is in each of {files}; give the join a `prefix` in a --spec file")
+    return holders[0] if holders else None
+
+
+def _spelled_out(spec: Spec, everything: Names, made: Sequence[str], lists: Sequence[str]) -> Spec:
+    def expand(names: Iterable[str]) -> list[str]:
+        expanded = []
+        for name in names:
+            low, dots, high = name.partition("..")
+            if not dots or everything.find(name) is not None:
+                expanded.append(name)
+            elif (numbered := expand_ranges((name,))) != (name,):
+                expanded += numbered
+            elif (start := everything.position(low)) <= (stop := everything.position(high)):
+                expanded += everything.names[start : stop + 1]
+            else:
+                raise InputError(f"the range {quoted(name)} runs backwards", everything.source)
+        return expanded
+
+    keep, ignore = list(dict.fromkeys(expand(spec.keep))), expand(spec.ignore)
+    ignored = {everything.position(name) for name in ignore}
+    features = [{**entry, kind_of(entry): expand(entry[kind_of(entry)])} for entry in spec.features]
+    if features:  # an ignored column drops out of a range or a preset
+        for entry in features:
+            kind = kind_of(entry)
+            left = [name for name in entry[kind] if everything.position(name) not in ignored]
+            entry[kind] = left if len(left) == len(entry[kind]) or not kind.endswith("cross") else []
+        features = [entry for entry in features if entry[kind_of(entry)]]
+    else:
+        leaks, parents = (
+            [spec.label] if spec.label else [],
+            {entry.name: entry.column for entry in spec.extract + spec.time},
+        )
+        while leaks and leaks[-1] in parents:
+            leaks.append(parents.pop(leaks[-1]))
+        left_out = ignored | {everything.position(name) for name in [*leaks, *keep]}
+        rest = [name for at, name in enumerate(everything.names) if at not in left_out]
+        runs = groupby(rest, lambda name: "multi_hot" if name in lists else "one_hot")
+        features = [{kind: list(names)} for kind, names in runs]
+    if not features:
+        raise InputError(f"no column of {listed(everything.names)} is left to encode", everything.source)
+    words = {**spec, "features": features, "keep": keep or None, "ignore": ignore or None}
+    return Spec(**words)
+
+
+def rebind(model: Model, changes: Spec, sources: Sequence[Any]) -> Model:
+    """A fitted model with other reading options, another unknown policy or value type, or newer side tables."""
+    if not changes:
+        return model
+    for word in changes:
+        if word not in _MAY_CHANGE_AFTER_FITTING:
+            name = flag(kind_of(changes.features[0]) if word == "features" else word)
+            raise SpecError(f"{name} cannot be combined with --like, which freezes the features, label and vocabulary")
+    words = dict(model.spec)
+    if "unknown" in changes:
+        words["features"] = [
+            {word: entry[word] for word in entry if word != "unknown"} for entry in model.spec.features
+        ]
+    if "header" in changes or "columns" in changes:
+        words |= {"header": None, "columns": words.get("columns") if not changes.header else None}
+    spec = Spec(**words).updated(**changes)
+    if len(spec.join) > len(model.spec.join):
+        keys = listed([join.key for join in model.spec.join]) or "none"
+        raise SpecError(f"--join can only replace a join of the training run, whose keys are: {keys}")
+    tables = list(model.side_tables)
+    for at, join in enumerate(spec.join):
+        if any(newer.key == join.key for newer in changes.join):
+            with closing(Side(spec, join, sources)) as side:
+                tables[at] = side.load(list(tables[at].columns))
+    return model.under(spec, tables)

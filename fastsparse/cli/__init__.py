@@ -1,0 +1,73 @@
+"""The command line. Each command is a module with `add_arguments` and `execute`, which imports what it needs."""
+
+import argparse
+import gc
+import os
+import signal
+import sys
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any, NoReturn
+
+from .. import __version__
+from ..errors import FastsparseError, SpecError, printable
+from . import build, spec
+
+COMMANDS = {"build": build, "spec": spec}
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Runs a command and returns its exit status: 0 done, 1 bad input, 2 bad usage."""
+    parser = argparse.ArgumentParser("fastsparse", description="Encodes categorical data as sparse CSR matrices.")
+    parser.add_argument("--version", action="version", version=f"fastsparse {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, module in COMMANDS.items():
+        about = (module.__doc__ or "").splitlines()[0]
+        module.add_arguments(commands.add_parser(name, help=about, description=about, allow_abbrev=False))
+    try:
+        args = parser.parse_args(arguments)
+        COMMANDS[args.command].execute(args)
+    except SystemExit as leaving:
+        return int(leaving.code or 0)
+    except FastsparseError as error:
+        print(f"fastsparse: {printable(str(error))}", file=sys.stderr)
+        return 2 if isinstance(error, SpecError) else 1
+    except MemoryError:
+        advice = "memory follows the distinct values, so --hash or --ignore the columns that have most"
+        print(f"fastsparse: out of memory; {advice}", file=sys.stderr)
+        return 1
+    return 0
+
+
+def _stop(number: int, frame: Any) -> None:
+    """Removes unfinished files and dies of the signal, whatever the working threads are in the middle of."""
+    for path in list(getattr(sys.modules.get("fastsparse.store.atomic"), "unfinished", ())):
+        with suppress(OSError):
+            os.unlink(path)
+    with suppress(OSError):
+        os.write(2, b"\nfastsparse: interrupted\n")
+    signal.signal(number, signal.SIG_DFL)
+    os.kill(os.getpid(), number)
+
+
+def run() -> NoReturn:
+    """The program: `main`, with prompt signals and without the interpreter's slow farewell."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy would start threads that spin, for nothing
+    gc.set_threshold(50_000)
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, _stop)
+    status = [1]
+
+    def work() -> None:
+        with suppress(BrokenPipeError):  # as after `| head`
+            status[0] = main()
+            sys.stdout.flush()
+
+    # Only an idle main thread can take a signal during a long sort.
+    worker = threading.Thread(target=work, daemon=True)
+    worker.start()
+    while worker.is_alive():
+        worker.join(0.1)
+    os._exit(status[0])

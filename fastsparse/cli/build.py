@@ -1,0 +1,65 @@
+"""Encode files as a CSR matrix in an .npz file."""
+
+import argparse
+import sys
+import time
+from typing import Any
+
+from .flags import add_spec_arguments, spec_from
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "fastsparse build INPUT... -o OUT.npz [flags]"
+    parser.epilog = "example: fastsparse build ratings.csv -o train.npz --label rating --one-hot userId,movieId"
+    parser.add_argument("inputs", nargs="+", metavar="INPUT", help="CSV, Parquet or Arrow files, globs, folders, or -")
+    parser.add_argument("-o", "--output", metavar="OUT.npz", help="the file, or with --shards the folder, to write")
+    add_spec_arguments(parser)
+    output = parser.add_argument_group("output")
+    output.add_argument("--compress", action="store_true", help="deflate the arrays")
+    output.add_argument("--shards", action="store_true", help="write a folder of parts with int32 indices")
+    output.add_argument("--shard-rows", metavar="N", help="the most rows in a part (default: 10,000,000)")
+    output.add_argument("--holdout", metavar="FRACTION", help="of the rows, to leave out of training")
+    output.add_argument("--holdout-output", metavar="FILE", help="where those rows go")
+    output.add_argument("--holdout-by", metavar="COL", help="hold whole groups out, such as users")
+    output.add_argument("--holdout-time", metavar="COL", help="hold the latest rows out")
+    output.add_argument("--seed", metavar="N", help="of the holdout's draws (default: 0)")
+    output.add_argument("--print-spec", action="store_true", help="print this command's spec as TOML, and stop")
+    running = parser.add_argument_group("running")
+    running.add_argument("--threads", metavar="N", help="(default: one for each core)")
+    running.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster; implies --shards")
+    running.add_argument("--spill-dir", metavar="FOLDER", help="for temporary data (default: beside the output)")
+    running.add_argument("--block-size", metavar="BYTES", help="of input that a thread takes at a time")
+    running.add_argument("--quiet", action="store_true", help="print nothing but errors")
+
+
+def execute(args: argparse.Namespace) -> None:
+    from dataclasses import fields
+
+    from ..errors import SpecError
+    from ..job import Job
+
+    started, spec = time.perf_counter(), spec_from(args)
+    if args.output is None and not args.print_spec:
+        raise SpecError("build needs an output: -o OUT.npz")
+    job = Job(**{field.name: getattr(args, field.name) for field in fields(Job)})
+
+    from ..encoding import Encoding
+    from ..run import run, run_here
+    from ..store.atomic import refuse_overwriting
+    from ..summary import summarise
+    from .progress import announce_compiling, progress_bar
+
+    like = Encoding.load(args.like).model if args.like else None
+    if args.print_spec:
+        print((like.spec.updated(**spec) if like else spec).to_toml(), end="")
+        return
+    for output in filter(None, job.outputs):
+        refuse_overwriting(output, [args.like, args.spec])
+    runner: Any = run_here
+    if job.scheduler:
+        from ..cluster import run_on_cluster as runner
+    announce_compiling(args.quiet)
+    with progress_bar(args.quiet) as progress:
+        outcome = run(args.inputs, spec, like, job, progress, runner)
+    if not args.quiet:
+        print(summarise(outcome, like is not None, time.perf_counter() - started), file=sys.stderr)

@@ -1,0 +1,53 @@
+"""The flags that describe a spec."""
+
+import argparse
+from collections.abc import Mapping
+from typing import Any
+
+from ..options import KINDS, OPTIONS, POLICY, READING, RESULT, TIME_PARTS, TIMES, Option, flag
+from ..spec import Spec, preset_names
+
+_REPEATABLE = ("keep", "ignore", "missing")
+
+
+def _add_options(group: Any, options: Mapping[str, Option]) -> None:
+    for word, option in options.items():
+        shown = f" (default: {option.default})" if option.default else ""
+        how: dict[str, Any] = {"metavar": option.metavar, "action": "append" if word in _REPEATABLE else "store"}
+        how = how if option.metavar else {"action": "store_const", "const": True}
+        group.add_argument(flag(word), help=(option.help + shown).replace("%", "%%"), **how)
+
+
+def add_spec_arguments(parser: argparse.ArgumentParser) -> None:
+    features = parser.add_argument_group(
+        "features",
+        "These repeat, take columns as a,b or C1..C26, and lay the matrix out in the order typed. "
+        "With none, every column that has no other role is one-hot encoded.",
+    )
+    for name, kind in KINDS.items():
+        features.add_argument(
+            flag(name),
+            dest="features",
+            action="append",
+            type=lambda columns, name=name: {name: columns},  # type: ignore[misc]
+            metavar="A,B" if "cross" in name else "COLS",
+            help=kind.help,
+        )
+    _add_options(parser.add_argument_group("other roles"), RESULT)
+    more = parser.add_argument_group("more columns")
+    more.add_argument("--extract", action="append", metavar="NAME=COL:REGEX", help="the first group of a match")
+    more.add_argument("--join", action="append", metavar="FILE:KEY", help="the columns of a side table")
+    more.add_argument("--time", action="append", metavar="NAME=COL:PART", help=", ".join(TIME_PARTS))
+    _add_options(more, TIMES)
+    recipes = parser.add_argument_group("whole recipes")
+    recipes.add_argument("--spec", metavar="FILE.toml", help="the same words in a file; flags add to it")
+    recipes.add_argument("--preset", metavar="NAME", help=", ".join(preset_names()))
+    recipes.add_argument("--like", metavar="TRAINED", help="use the columns of a built file, folder or saved encoding")
+    _add_options(parser.add_argument_group("policy"), POLICY)
+    _add_options(parser.add_argument_group("reading"), READING)
+
+
+def spec_from(args: argparse.Namespace) -> Spec:
+    words = {word: getattr(args, word) for word in [*OPTIONS, "features", "extract", "time", "join"]}
+    words |= {word: ",".join(words[word]) for word in _REPEATABLE if words[word]}
+    return Spec.combined(args.spec, args.preset, {word: value for word, value in words.items() if value is not None})

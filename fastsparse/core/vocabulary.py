@@ -1,0 +1,154 @@
+"""Counts of values, and the frozen vocabulary that they settle into."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..errors import CellError, listed, quoted
+from .cells import Texts
+from .dictionary import Dictionary
+from .ordering import number_keys, sort_categories
+from .parallel import lazy
+
+_SMALL = 1 << 20
+
+
+class Counts(NamedTuple):
+    """Distinct values in category order. `counts` is None when nothing depends on it."""
+
+    values: Texts
+    counts: np.ndarray | None
+    rows: int
+
+    def merged(self, other: "Counts") -> "Counts":
+        values, ranks = sort_categories(Texts.joined([self.values, other.values]))
+        counts = None
+        if self.counts is not None and other.counts is not None:
+            counts = add_up(ranks, np.concatenate([self.counts, other.counts]), len(values))
+        return Counts(values, counts, self.rows + other.rows)
+
+
+def add_up(groups: np.ndarray, counts: np.ndarray, size: int) -> np.ndarray:
+    totals = np.zeros(size, np.int64)
+    np.add.at(totals, groups, counts)
+    return totals
+
+
+class Grouping:
+    """Gives each of `size` categories a column. The `infrequent` ones share the last."""
+
+    def __init__(self, size: int, infrequent: np.ndarray | None = None) -> None:
+        self.size, self.infrequent = size, infrequent if infrequent is not None and infrequent.any() else None
+        self.width = size if self.infrequent is None else size - int(self.infrequent.sum()) + 1
+
+    @classmethod
+    def of_counts(cls, counts: np.ndarray, rows: int, min_frequency: float | None, limit: int | None) -> "Grouping":
+        """scikit-learn's rule: the limit includes the infrequent column, and a tie keeps the later category."""
+        threshold = (min_frequency or 0) * (rows if isinstance(min_frequency, float) else 1)
+        infrequent = counts < threshold
+        if limit is not None and limit <= len(counts) - infrequent.sum():
+            infrequent[np.argsort(counts, kind="stable")[: len(counts) - limit + 1]] = True
+        return cls(len(counts), infrequent)
+
+    @lazy
+    def _columns(self) -> np.ndarray | None:
+        if self.infrequent is None:
+            return None
+        return np.where(self.infrequent, self.width - 1, np.cumsum(~self.infrequent, dtype=np.int32) - 1)
+
+    def columns(self, categories: np.ndarray, unknown: str) -> np.ndarray:
+        """The column of each category number, where -1 is an unknown value and gives -1 if it sets nothing."""
+        if self._columns is None:
+            return categories
+        return np.where(categories < 0, self.column(-1, unknown), self._columns[categories])
+
+    def column(self, category: int, unknown: str) -> int:
+        if self._columns is None:
+            return category
+        return int(self._columns[category]) if category >= 0 else self.width - 1 if unknown == "infrequent" else -1
+
+    def frequent(self) -> np.ndarray:
+        return np.arange(self.size) if self.infrequent is None else np.flatnonzero(~self.infrequent)
+
+
+class Index:
+    """Finds clean cells among distinct values.
+
+    A number or boolean from a typed table has no spelling of its own. So where either side is typed, a cell that
+    matches no value exactly takes the one value that means the same.
+    """
+
+    def __init__(self, values: Texts) -> None:
+        self.values = values
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __reduce__(self) -> tuple:
+        return Index, (self.values,)
+
+    @lazy
+    def _exact(self) -> Dictionary:
+        exact = Dictionary()
+        exact.add(self.values)
+        return exact
+
+    @lazy
+    def _meanings(self) -> tuple[Dictionary, np.ndarray]:
+        meanings = Dictionary()
+        return meanings, meanings.add(_meaning(self.values))
+
+    @lazy
+    def _by_meaning(self) -> np.ndarray:
+        """For each meaning its one value, or -2 if it has several."""
+        meanings, codes = self._meanings
+        positions = np.empty(len(meanings), np.int32)
+        positions[codes] = np.arange(len(codes))
+        positions[np.bincount(codes) > 1] = -2
+        return positions
+
+    @lazy
+    def _small(self) -> dict[str, int] | None:
+        return {value: at for at, value in enumerate(self.values.tolist())} if len(self) <= _SMALL else None
+
+    @lazy
+    def _spelled_as_typed(self) -> bool:
+        """Whether typed integers can only match exactly."""
+        return all(_is_integer_text(value) or not value for value in self._small or ["."])
+
+    def find(self, cells: Texts) -> np.ndarray:
+        """The position of each cell among the values, or -1."""
+        found = self._exact.find(cells)
+        if (cells.typed or self.values.typed) and found.min(initial=0) < 0:
+            lost = np.flatnonzero(found < 0)
+            keys = _meaning(cells.take(lost))
+            meanings = np.where(keys.lengths() > 0, self._meanings[0].find(keys), -1)
+            found[lost[meanings >= 0]] = self._by_meaning[meanings[meanings >= 0]]
+            for index in np.flatnonzero(found == -2)[:1]:
+                rivals = self.values.take(self._meanings[1] == meanings[np.searchsorted(lost, index)]).tolist()
+                raise CellError(index, f"{quoted(cells[index])} could be any of {listed(rivals)}; give it as text")
+        return found
+
+    def find_one(self, value: str, typed: bool) -> int:
+        if self._small is not None:
+            found = self._small.get(value, -1)
+            if found >= 0 or not (typed or self.values.typed) or (_is_integer_text(value) and self._spelled_as_typed):
+                return found
+        return int(self.find(Texts.of([value], typed))[0])
+
+
+def _is_integer_text(value: str) -> bool:
+    return value == "0" or (value.isascii() and value.isdigit() and value[0] != "0")
+
+
+def _meaning(values: Texts) -> Texts:
+    """A key that equal numbers share, and so do the spellings of true and of false. Other cells get an empty one."""
+    keys = number_keys(values, break_ties=False)
+    assert keys is not None
+    spellings = Dictionary()
+    spellings.add(Texts.of(["false", "true", "False", "True", "FALSE", "TRUE"]))
+    truth = spellings.find(values)
+    if truth.max(initial=-1) < 0:
+        return keys
+    both = Texts.joined([Texts.of(["false", "true"]), keys])
+    return both.take(np.where(truth >= 0, truth % 2, np.arange(2, len(both))))

@@ -1,0 +1,54 @@
+"""Matches the column names of a spec with those of a file."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+
+from .errors import InputError, listed, quoted
+
+
+def loose(name: str) -> str:
+    """What is left of a name without its case and spacing: `Movie ID` and `movie_id` agree."""
+    return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFC", name).casefold()) or name
+
+
+class Names:
+    """The columns of one input."""
+
+    def __init__(self, names: Sequence[str], source: str) -> None:
+        self.names, self.source = list(names), source
+        self._exact = {name: position for position, name in enumerate(names)}
+        if len(self._exact) < len(names):
+            twice = [name for name, count in Counter(names).items() if count > 1]
+            advice = "rename them with --header --columns, or give --columns if there is no header"
+            raise InputError(f"the column name {listed(twice)} occurs twice in {listed(self.names)}; {advice}", source)
+        self._loose: dict[str, list[int]] | None = None
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._exact
+
+    def find(self, name: str) -> int | None:
+        if name in self._exact:
+            return self._exact[name]
+        if self._loose is None:
+            self._loose = {}
+            for position, own in enumerate(self.names):
+                self._loose.setdefault(loose(own), []).append(position)
+        positions = self._loose.get(loose(name), [])
+        if len(positions) > 1:
+            raise InputError(
+                f"{quoted(name)} could be any of {listed([self.names[p] for p in positions])}", self.source
+            )
+        return positions[0] if positions else None
+
+    def position(self, name: str) -> int:
+        position = self.find(name)
+        if position is None:
+            advice = "if those are values, name the columns with --columns"
+            if len(self.names) == 1:
+                advice = "if that is several, give --separator"
+            raise InputError(
+                f"there is no column {quoted(name)}; the columns are {listed(self.names)} ({advice})", self.source
+            )
+        return position

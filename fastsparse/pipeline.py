@@ -1,0 +1,147 @@
+"""Scans the input once, then settles what there is to learn from the scanned rows."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import chain
+from typing import Any
+
+from .core.parallel import parallel_map
+from .errors import InputError, quoted
+from .features.base import Learner
+from .model import Model
+from .read.input import Input, Part, Request
+from .read.sources import open_input
+from .scan.plan import Chunk, Plan
+from .scan.rows import Rows
+from .scan.spill import Spill
+
+_ROWS_WORTH_THREADS = 20_000
+
+
+class Progress:
+    """Hears how far a build is. This one tells nobody."""
+
+    def begin(self, stage: str, total_bytes: int | None) -> None:
+        pass
+
+    def advance(self, rows: int, nbytes: int) -> None:
+        pass
+
+
+@dataclass
+class Report:
+    """What reading met, for the summary."""
+
+    recognised: Counter[str] = field(default_factory=Counter)
+    skipped: Counter[str] = field(default_factory=Counter)
+    unused: list[str] = field(default_factory=list)
+
+    def add(self, other: "Report") -> None:
+        self.recognised += other.recognised
+        self.skipped += other.skipped
+
+
+class Scan:
+    """One pass over some input, on behalf of some learners."""
+
+    def __init__(self, model: Model, learners: Sequence[Learner], spill: Spill, threads: int) -> None:
+        self.model, self.threads, self.report = model, threads, Report()
+        columns = model.columns(learners) | {join.key: model.column(join.key) for join in model.spec.join}
+        self.inputs = list(dict.fromkeys(column.input for column in columns.values()))
+        self.plan = Plan(columns, self.inputs, spill)
+        self.taps = {learner: learner.attach(self.plan) for learner in learners}
+        self.has_label = model.label in self.taps
+        self._unmatched = [
+            self.plan.derive(join.key, lambda cells, table=table: table.keys.find(cells.texts()) < 0)  # type: ignore[misc]
+            for join, table in zip(model.spec.join, model.side_tables, strict=True)
+        ]
+
+    def positions(self, source: Input) -> list[int]:
+        return [source.names.position(name) for name in self.inputs]
+
+    def parts(self, first: Input, others: Iterable[Any], request: Request) -> Iterator[Part]:
+        """The parts of all inputs, whose columns are matched by name."""
+        for source in chain([first], (open_input(other, request) for other in others)):
+            try:
+                self.report.recognised[source.recognised if source.names.names else "empty"] += 1
+                if source.names.names and not source.excluded:
+                    self.check_label(source)
+                    yield from source.parts(self.positions(source), self.has_label)
+                else:
+                    source.close()
+            except Exception:
+                source.close()
+                raise
+
+    def check_label(self, source: Input) -> None:
+        label = self.model.label
+        if label and not self.has_label and label.name not in self.model.spec.ignore:
+            if source.names.find(self.model.column(label.name).input) is not None:
+                cause = f"this file has the label {quoted(label.name)} and the first has not; build them apart"
+                raise InputError(cause, source.names.source)
+
+    def run(self, parts: Iterator[Part], progress: Progress, first_row: int = 0) -> Rows:
+        def record(part: Part) -> list[tuple[Chunk | None, Counter[str]]]:
+            recorded = []
+            for batch in part():
+                recorded.append((self.plan.record(batch), batch.skipped))
+                progress.advance(batch.rows, batch.size)
+            return recorded
+
+        results = []
+        # The first row decides the label's kind, so nothing runs beside it.
+        for part in parts:
+            results.append(record(part))
+            if self.plan.first_row:
+                break
+        results += parallel_map(record, parts, self.threads)
+        chunks = []
+        for chunk, skipped in chain.from_iterable(results):
+            chunks += [chunk] if chunk else []
+            self.report.skipped += skipped
+        rows = Rows.of_chunks(self.plan, chunks, first_row)
+        if rows.count < _ROWS_WORTH_THREADS and len(chunks) < 3:
+            self.threads = 1
+        return rows
+
+    def fit(self, learners: Sequence[Learner], rows: Rows) -> None:
+        def fit(learner: Learner) -> None:
+            while not learner.fitted:
+                learner.learn(learner.tally(self.taps[learner], rows))
+
+        sizes = dict(zip(self.inputs, self.plan.dictionaries.sizes().tolist(), strict=True))
+        # Largest first, so that no thread is left alone with a long sort at the end.
+        waiting = sorted(
+            (each for each in learners if not each.fitted), key=lambda each: -sizes.get(each.columns[0], 0)
+        )
+        parallel_map(fit, waiting, self.threads)
+
+    def unmatched(self, rows: Rows) -> list[int]:
+        """For each join, the rows whose key it lacks."""
+
+        def count(stream: Any) -> int:
+            parts: Any = rows.occurrences(stream, counted=False)
+            if not any(lacking.any() for lacking, _ in parts):
+                return 0
+            parts = rows.occurrences(stream, counted=True)
+            return sum(int(lacking.sum() if counts is None else counts[lacking].sum()) for lacking, counts in parts)
+
+        return [count(stream) for stream in self._unmatched]
+
+
+def learners_for(model: Model, first: Input) -> list[Learner]:
+    """All of the model's learners but a fitted label or kept column that the input lacks, or that is ignored."""
+
+    def wanted(learner: Learner) -> bool:
+        name = learner.columns[0]
+        present = name not in model.spec.ignore and first.names.find(model.column(name).input) is not None
+        return present or not learner.fitted
+
+    return [*model.features, *filter(wanted, model.learners()[len(model.features) :])]
+
+
+def request_for(model: Model, block_size: int | None, label_is_optional: bool) -> Request:
+    needed = {column.input: None for column in model.columns(model.features).values()}
+    label = [name for name in ([model.column(model.label.name).input] if model.label else []) if name not in needed]
+    return Request(model.spec, [*needed, *label], label if label_is_optional else [], block_size)

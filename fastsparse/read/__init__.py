@@ -1,0 +1,1 @@
+"""Turns files, pipes and tables into batches."""

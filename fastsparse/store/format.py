@@ -1,0 +1,90 @@
+"""The members that fastsparse adds to scipy's .npz layout. docs/file-format.md describes them."""
+
+import json
+import re
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..errors import InputError, SpecError
+from ..model import Model
+
+if TYPE_CHECKING:
+    from .archive import Archive
+
+FORMAT_VERSION = 1
+
+
+def kept_members(names: list[str]) -> dict[str, str]:
+    """The member that holds each kept column."""
+    return {
+        name: f"keep_{name}" if re.fullmatch(r"[^\W\d][\w-]{0,99}", name) else f"keep_{at}"
+        for at, name in enumerate(names)
+    }
+
+
+def json_member(value: Any) -> np.ndarray:
+    return np.frombuffer(json.dumps(value).encode(), np.uint8)
+
+
+def matrix_members(shape: tuple[int, int], about: Mapping[str, Any]) -> dict[str, np.ndarray]:
+    return {
+        "format": np.array(b"csr"),
+        "shape": np.array(shape, np.int64),
+        "format_version": np.array(FORMAT_VERSION, np.int64),
+        "about": json_member(about),
+    }
+
+
+def encoding_members(model: Model) -> dict[str, np.ndarray]:
+    """The arrays of all features share one member, since a zip of thousands is slow to open."""
+    index, blobs, size = {}, [np.empty(0, np.uint8)], 0
+    for name, array in model.state().items():
+        index[name] = [array.dtype.str, size, len(array)]
+        blobs += [np.ascontiguousarray(array).view(np.uint8), np.zeros(-array.nbytes % 8, np.uint8)]
+        size += array.nbytes + len(blobs[-1])
+    members = {
+        "format_version": np.array(FORMAT_VERSION, np.int64),
+        "spec": json_member(model.stored_spec()),
+        "vocabulary_index": json_member(index),
+        "vocabulary": np.concatenate(blobs),
+    }
+    classes = model.label and model.label.classes()
+    if classes is not None and (classes.dtype != object or len(classes) * max(map(len, classes)) < 1 << 24):
+        members["classes"] = classes.astype(str) if classes.dtype == object else classes
+    return members
+
+
+def check_version(version: Any, source: str) -> None:
+    if version > FORMAT_VERSION:
+        raise InputError(
+            f"has format version {version}, and this fastsparse reads up to {FORMAT_VERSION}; upgrade it", source
+        )
+
+
+def read_json(archive: "Archive", name: str) -> Any:
+    with archive.errors():
+        check_version(int(archive.read("format_version")), archive.location)
+        return json.loads(archive.read(name).tobytes())
+
+
+def read_model(archive: "Archive") -> Model:
+    if "format_version" not in archive:
+        raise InputError("holds no encoding: fastsparse did not write it", archive.location)
+    if "spec" not in archive:
+        check_version(int(archive.read("format_version")), archive.location)
+        raise InputError("is one part of a folder of shards; give the folder", archive.location)
+    with archive.errors():
+        spec, index, blob = (
+            read_json(archive, "spec"),
+            read_json(archive, "vocabulary_index"),
+            archive.read("vocabulary"),
+        )
+        state = {
+            name: np.frombuffer(blob, np.dtype(dtype), count, offset) for name, (dtype, offset, count) in index.items()
+        }
+        try:
+            return Model.restored(spec, state)
+        except (SpecError, KeyError) as error:
+            raise ValueError(f"its encoding is not sound ({error})") from None

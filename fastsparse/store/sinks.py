@@ -1,0 +1,157 @@
+"""Where the arrays of a matrix go, piece by piece and from any thread: memory, or an .npz file."""
+
+import struct
+from collections.abc import Mapping
+from itertools import accumulate
+from typing import IO, NamedTuple
+
+import numpy as np
+from isal import isal_zlib
+
+from ..core.parallel import parallel_map, scratch
+from ..scan.spill import Handle, Spill, write_at
+from .atomic import reserve
+
+ALIGNMENT = 64
+_STEP = 4 << 20
+_LEVEL = 2
+_DEFLATE_END = b"\x03\x00"
+_IN_ZIP64 = 0xFFFFFFFF
+
+Shapes = Mapping[str, tuple[np.dtype, int]]
+
+
+class MemorySink:
+    def __init__(self, shapes: Shapes) -> None:
+        self.arrays = {name: np.empty(size, dtype) for name, (dtype, size) in shapes.items()}
+
+    def buffer(self, name: str, start: int, size: int) -> np.ndarray:
+        """An array to fill and hand to `put`."""
+        return self.arrays[name][start : start + size]
+
+    def put(self, name: str, start: int, values: np.ndarray) -> None:
+        if values.base is not self.arrays[name]:
+            self.arrays[name][start : start + len(values)] = values
+
+
+class _Piece(NamedTuple):
+    start: int
+    size: int
+    crc: int
+    deflated: Handle | None
+
+
+class _Member:
+    def __init__(self, name: str, dtype: np.dtype, shape: tuple[int, ...]) -> None:
+        self.name, self.dtype = f"{name}.npy".encode(), dtype
+        about = repr({"descr": dtype.str, "fortran_order": False, "shape": tuple(map(int, shape))}).encode()
+        about += b" " * (-(len(about) + 11) % ALIGNMENT) + b"\n"
+        self.header = b"\x93NUMPY\x01\x00" + struct.pack("<H", len(about)) + about
+        self.size = self.stored_size = len(self.header) + int(np.prod(shape)) * dtype.itemsize
+        self.pieces: list[_Piece] = []
+        self.offset = self.data_offset = 0
+
+    def place(self, offset: int) -> int:
+        """Lays the member out from an offset, with its data aligned, and returns where it ends."""
+        fixed = offset + 30 + len(self.name) + 20 + 6
+        self.offset, self.data_offset = offset, fixed + -fixed % ALIGNMENT
+        return self.data_offset + self.stored_size
+
+    def records(self, method: int) -> tuple[bytes, bytes]:
+        """The zip format's local header and central directory entry."""
+        crc = 0
+        for piece in self.pieces:
+            crc = isal_zlib.crc32_combine(crc, piece.crc, piece.size)
+        shared = struct.pack("<HHHHHIIIH", 45, 0x800, method, 0, 0x21, crc, _IN_ZIP64, _IN_ZIP64, len(self.name))
+        extra_size = self.data_offset - self.offset - 30 - len(self.name)
+        extra = struct.pack("<HHQQHHH", 1, 16, self.size, self.stored_size, 0xD935, extra_size - 24, ALIGNMENT)
+        local = b"PK\x03\x04" + shared + struct.pack("<H", extra_size) + self.name + extra.ljust(extra_size, b"\0")
+        central = b"PK\x01\x02\x2d\x03" + shared + struct.pack("<HHHHII", 28, 0, 0, 0, 0o100644 << 16, _IN_ZIP64)
+        return local, central + self.name + struct.pack("<HHQQQ", 1, 24, self.size, self.stored_size, self.offset)
+
+
+class NpzSink:
+    """Writes a zip whose members fill in any order, which `zipfile` cannot.
+
+    Stored members go straight to their place. Deflated pieces wait in `spill` until their places are known.
+    """
+
+    def __init__(self, file: IO[bytes], shapes: Shapes, whole: Mapping[str, np.ndarray], spill: Spill | None) -> None:
+        self._file, self._spill, self._whole = file, spill, whole
+        self._members = {name: _Member(name, dtype, (size,)) for name, (dtype, size) in shapes.items()}
+        self._members |= {name: _Member(name, array.dtype, array.shape) for name, array in whole.items()}
+        if spill is None:
+            self._lay_out()
+
+    def _lay_out(self) -> None:
+        self._end = 0
+        for member in self._members.values():
+            self._end = member.place(self._end)
+        reserve(self._file, self._end)
+
+    def buffer(self, name: str, start: int, size: int) -> np.ndarray:
+        return scratch(name, size, self._members[name].dtype)
+
+    def put(self, name: str, start: int, values: np.ndarray) -> None:
+        member = self._members[name]
+        data = np.ascontiguousarray(values, member.dtype).view(np.uint8)
+        self._put(member, len(member.header) + start * member.dtype.itemsize, data)
+
+    def _put(self, member: _Member, start: int, data: np.ndarray) -> None:
+        deflated = None
+        if not len(data):
+            return
+        if self._spill is None:
+            write_at(self._file, data, member.data_offset + start)
+        else:
+            # Pieces that each end on a byte and refer to no other make one valid stream.
+            deflater = isal_zlib.compressobj(_LEVEL, wbits=-15)
+            stream = deflater.compress(data.data) + deflater.flush(isal_zlib.Z_FULL_FLUSH)
+            deflated = self._spill.put(np.frombuffer(stream, np.uint8))
+        member.pieces.append(_Piece(start, len(data), isal_zlib.crc32(data.data), deflated))
+
+    def finish(self, threads: int) -> None:
+        tasks = [(member, 0, np.frombuffer(member.header, np.uint8)) for member in self._members.values()]
+        for name, array in self._whole.items():
+            member, data = self._members[name], np.ascontiguousarray(array).reshape(-1).view(np.uint8)
+            tasks += [(member, len(member.header) + at, data[at : at + _STEP]) for at in range(0, len(data), _STEP)]
+        parallel_map(lambda task: self._put(*task), tasks, threads if self._spill else 1)
+        for member in self._members.values():
+            member.pieces.sort(key=lambda piece: piece.start)
+            assert sum(piece.size for piece in member.pieces) == member.size, f"{member.name!r} is incomplete"
+        if self._spill is not None:
+            self._move_deflated(self._spill, threads)
+        directory = b""
+        for member in self._members.values():
+            local, central = member.records(0 if self._spill is None else 8)
+            write_at(self._file, local, member.offset)
+            directory += central
+        count = len(self._members)
+        ending = struct.pack("<4sQHHIIQQQQ", b"PK\x06\x06", 44, 45, 45, 0, 0, count, count, len(directory), self._end)
+        ending += struct.pack("<4sIQI", b"PK\x06\x07", 0, self._end + len(directory), 1)
+        small = min(count, 0xFFFF)
+        ending += struct.pack(
+            "<4sHHHHIIH", b"PK\x05\x06", 0, 0, small, small, len(directory), min(self._end, _IN_ZIP64), 0
+        )
+        write_at(self._file, directory + ending, self._end)
+
+    def _move_deflated(self, spill: Spill, threads: int) -> None:
+        streams: list[list[Handle]] = [
+            [
+                *(piece.deflated for piece in member.pieces if piece.deflated is not None),
+                np.frombuffer(_DEFLATE_END, np.uint8),
+            ]
+            for member in self._members.values()
+        ]
+        for member, stream in zip(self._members.values(), streams, strict=True):
+            member.stored_size = sum(handle.nbytes for handle in stream)
+        self._lay_out()
+        moves = []
+        for member, stream in zip(self._members.values(), streams, strict=True):
+            moves += zip(
+                stream, accumulate((handle.nbytes for handle in stream), initial=member.data_offset), strict=False
+            )
+        parallel_map(lambda move: write_at(self._file, spill.get(move[0], reuse="packed"), move[1]), moves, threads)
+
+
+Sink = MemorySink | NpzSink

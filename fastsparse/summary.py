@@ -1,0 +1,94 @@
+"""What a build tells its user at the end."""
+
+from collections.abc import Iterator
+
+from .core.ordering import number_keys
+from .errors import counted, listed, printable, quoted
+from .features.categories import Categorical
+from .run import Outcome
+from .writing import Result
+
+_SMALL_VOCABULARY, _ENOUGH_ROWS, _MOST_LINES = 1000, 100, 60
+_SKIPPED = {
+    "blank line": "skipped {}",
+    "bare line": "skipped {} of bare separators",
+    "skipped row": "dropped {} of the wrong length, or repeating the header",
+    "padded row": "padded {} with missing values",
+    "multiline row": "read {} with line breaks inside quotes",
+}
+
+
+def summarise(outcome: Outcome, is_like: bool, seconds: float) -> str:
+    model, report = outcome.model, outcome.report
+    lines = []
+    for result in outcome.results:
+        parts = f" in {counted(len(result.parts), 'part')}" if result.parts else ""
+        size = f"{result.rows:,} x {model.offsets[-1]:,}, {result.entries:,} non-zeros, {model.dtype}{parts}"
+        lines.append(f"{result.location or 'matrix'}: {size}")
+    lines += _shortened([f"  {line}" for line in _feature_lines(outcome)])
+    if model.label:
+        classes = model.label.classes()
+        kind = (
+            "continuous"
+            if classes is None
+            else f"{len(classes):,} {'text' if classes.dtype == object else 'numeric'} classes"
+        )
+        lines.append(f"label: {model.label.name}, {kind if outcome.results[0].has_label else 'not in this input'}")
+    lines += [f"kept: {listed(list(outcome.results[0].kept))}"] if outcome.results[0].kept else []
+    lines += [f"unused: {listed(report.unused)}"] if report.unused else []
+    several = report.recognised.total() > 1
+    lines += [
+        f"input: {what}" + (f" ({counted(n, 'file')})" if several else "") for what, n in report.recognised.items()
+    ]
+    lines += [
+        "input: " + _SKIPPED[what].format(counted(n, what.split()[1] if "row" in what or "bare" in what else what))
+        for what, n in report.skipped.items()
+    ]
+    for at, join in enumerate(model.spec.join):
+        if unmatched := sum(result.unmatched[at] for result in outcome.results):
+            lines.append(f"join: no match in {join.file} for the {join.key} of {counted(unmatched, 'row')}")
+    lines += _shortened([f"note: {note}" for note in _notes(outcome, is_like)])
+    return "\n".join([*map(printable, lines), f"took {seconds:.2f} s"])
+
+
+def _shortened(lines: list[str]) -> list[str]:
+    return lines if len(lines) <= _MOST_LINES else [*lines[:_MOST_LINES], f"  and {len(lines) - _MOST_LINES:,} more"]
+
+
+def _feature_lines(outcome: Outcome) -> Iterator[str]:
+    features = outcome.model.features
+    names = [feature.name if len(feature.name) <= 40 else feature.name[:37] + "..." for feature in features]
+    room, digits = max(map(len, names)), len(f"{max(feature.width for feature in features):,}")
+    for at, (feature, name) in enumerate(zip(features, names, strict=True)):
+        unknown = sum(result.unknown[at] for result in outcome.results)
+        width = f"{feature.width:>{digits},} column{'' if feature.width == 1 else 's'}"
+        yield f"{name:<{room}}  {feature.kind.replace('_', '-'):<10} {width}" + (
+            f", {unknown:,} unknown" if unknown else ""
+        )
+
+
+def _notes(outcome: Outcome, is_like: bool) -> Iterator[str]:
+    training: Result = outcome.results[0]
+    for at, feature in enumerate(outcome.model.features):
+        name = quoted(feature.name)
+        for result in outcome.results:
+            if 2 * result.unknown[at] > result.rows:
+                yield f"{name} is mostly unknown ({result.unknown[at]:,} in {counted(result.rows, 'row')}); is it spelled as in training?"
+        if is_like or not isinstance(feature, Categorical):
+            continue
+        if training.rows >= _ENOUGH_ROWS and feature.width > 0.9 * training.rows:
+            advice = "if it is an id or a measurement, see --ignore, --keep, --hash or --bins"
+            yield f"{name} is nearly all distinct ({feature.width:,} values in {training.rows:,} rows); {advice}"
+        if len(feature.index) <= _SMALL_VOCABULARY and (alike := _look_alikes(feature)):
+            more = f", and {counted(len(alike) - 3, 'more group')}" if len(alike) > 3 else ""
+            yield f"{name} has look-alike values, kept apart: {'; '.join(' and '.join(map(quoted, group[:4])) for group in alike[:3])}{more}"
+
+
+def _look_alikes(feature: Categorical) -> list[list[str]]:
+    """Values that differ only in case, inner spacing or the spelling of a number."""
+    keys = number_keys(feature.index.values, break_ties=False)
+    assert keys is not None
+    numbers, groups = keys.data.tobytes(), dict[str | bytes, list[str]]()
+    for value, start, end in zip(feature.index.values.tolist(), keys.starts.tolist(), keys.ends.tolist(), strict=True):
+        groups.setdefault(numbers[start:end] or " ".join(value.casefold().split()), []).append(value)
+    return [group for group in groups.values() if len(group) > 1]
