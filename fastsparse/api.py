@@ -47,7 +47,7 @@ def build(
     runner: Any = run_here
     if job.scheduler is not None:
         from .cluster import run_on_cluster as runner
-    outcome = run(source, spec, encoding and encoding.model, job, Progress(), runner)
+    outcome = run(source, spec, encoding.model if encoding else None, job, Progress(), runner)
     fitted, datasets = Encoding(outcome.model), []
     for result in outcome.results:
         if result.location is None:

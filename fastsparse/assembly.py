@@ -31,7 +31,7 @@ class Pieces:
         self._template = np.zeros((len(encoders), fill.PIECE_FIELDS), np.int64)
         mapped: Any = encoders
         self._columns = np.array([mapped[at].stream.column for at in self._shared], np.intp)
-        for at in self._shared:
+        for at in self._shared.tolist():
             self._template[at] = mapped[at].shared.describe(None, offsets[at])
 
     def describe(self, slab: Slab) -> tuple[np.ndarray, dict[int, Any]]:
@@ -79,9 +79,8 @@ class Assembly:
 
     def _count(self) -> tuple[list[int], list[int]]:
         """The entries of each slab, and the unknown values of each feature."""
-        tables: Any = [
-            each.shared if shared else None for each, shared in zip(self._encoders, self._is_shared, strict=True)
-        ]  # type: ignore[attr-defined]
+        mapped: Any = self._encoders
+        tables = [each.shared if shared else None for each, shared in zip(mapped, self._is_shared, strict=True)]
         uneven = [at for at, table in enumerate(tables) if table is None or not table.full]
         doubtful = [at for at, table in enumerate(tables) if table is None or table.unknown is not None]
         pieces = Pieces(
@@ -103,7 +102,7 @@ class Assembly:
         return [entries for entries, _ in counted], unknown.tolist()
 
     def _unknown_in(self, slab: Slab, encoded: dict[int, Any]) -> list[int]:
-        counts, refused = [], []
+        counts, refused = list[Any](), []
         for at, (codes, table) in encoded.items():
             unknown = (
                 table.unknown if table.unknown is None or codes is None else table.unknown.take(codes, mode="clip")

@@ -144,10 +144,13 @@ def _place(name: str, everything: Names, first: Input, sides: Sequence[Side], ma
     real = everything.names[everything.position(name)]
     if real in made and real != name:
         raise SpecError(f"write the column {quoted(name)} as {quoted(real)}, as it was defined")
-    holders = [each for each in (first, *sides) if real in each.names]
+    files: list[Any] = [first, *sides]
+    holders: list[Any] = [each for each in files if real in each.names]
     if len(holders) > 1:
-        files = listed([holder.names.source for holder in holders])
-        raise InputError(f"the column {quoted(name)} is in each of {files}; give the join a `prefix` in a --spec file")
+        sources = listed([holder.names.source for holder in holders])
+        raise InputError(
+            f"the column {quoted(name)} is in each of {sources}; give the join a `prefix` in a --spec file"
+        )
     return holders[0] if holders else None
 
 

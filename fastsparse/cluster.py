@@ -127,8 +127,8 @@ def merge(work: Work, earlier: tuple[Any, list], later: tuple[Any, list]) -> tup
     return None, [each.merge(*pair) for each, *pair in zip(learners, earlier[1], later[1], strict=True)]
 
 
-def with_stored_model(work: Work, location: str) -> Work:
-    return work._replace(model=read_model(Archive(location)))
+def with_stored_model(rest: tuple, location: str) -> Work:
+    return Work(read_model(Archive(location)), *rest)
 
 
 def encode(work: Work, span: Range, folders: list[ShardFolder]) -> tuple[Receipt, None]:
@@ -288,7 +288,7 @@ def run_on_cluster(build: Build, progress: Progress, cleanup: ExitStack) -> Outc
     for folder in folders:
         if folder.encoding not in folder.finished:
             save_encoding(model, folder.path(folder.encoding))
-    shared = cluster.submit(with_stored_model, work._replace(model=None), stored)
+    shared = cluster.submit(with_stored_model, work[1:], stored)
     _, receipts = cluster.each_range("encoding", partial(encode, folders=folders), shared)
     results, report = receipts[0].results, Report(unused=unused)
     for receipt in receipts:

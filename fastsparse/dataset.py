@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from .core import csr
+from .core.cells import first
 from .core.parallel import lazy
 from .encoding import Encoding
 from .errors import FastsparseError
@@ -66,11 +67,11 @@ class Dataset:
 
     @property
     def classes(self) -> np.ndarray | None:
-        return self.encoding and self.encoding.classes
+        return self.encoding.classes if self.encoding else None
 
     @property
     def feature_names(self) -> list[str] | None:
-        return self.encoding and self.encoding.feature_names
+        return self.encoding.feature_names if self.encoding else None
 
     @lazy
     def y_one_hot(self) -> np.ndarray:
@@ -82,7 +83,7 @@ class Dataset:
             raise FastsparseError("the label has no classes: it is continuous, or the file has no encoding")
         if classes.dtype != object:
             numbers = np.minimum(classes.searchsorted(self.y), len(classes) - 1)
-            for row in np.flatnonzero(classes[numbers] != self.y)[:1]:
+            if (row := first(classes[numbers] != self.y)) is not None:
                 raise FastsparseError(f"the label {self.y[row]} of row {row} is not among the training classes")
         one_hot = np.zeros((len(numbers), len(classes)), np.float32)
         one_hot[np.arange(len(numbers)), numbers] = 1

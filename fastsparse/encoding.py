@@ -120,9 +120,8 @@ class Encoding:
             else Spec(header=False)
         )
         result = run(data, spec, model, Job(), Progress(), partial(run_here, allow_empty=True)).results[0]
-        return csr.csr_matrix(
-            *(result.arrays[name] for name in ("data", "indices", "indptr")), (result.rows, self.width)
-        )
+        arrays = result.arrays
+        return csr.csr_matrix(arrays["data"], arrays["indices"], arrays["indptr"], (result.rows, self.width))
 
     def _is_record(self, data: Mapping) -> bool:
         """Rather than a dict of columns."""

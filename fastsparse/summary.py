@@ -73,7 +73,8 @@ def _notes(outcome: Outcome, is_like: bool) -> Iterator[str]:
         name = quoted(feature.name)
         for result in outcome.results:
             if 2 * result.unknown[at] > result.rows:
-                yield f"{name} is mostly unknown ({result.unknown[at]:,} in {counted(result.rows, 'row')}); is it spelled as in training?"
+                share = f"{result.unknown[at]:,} in {counted(result.rows, 'row')}"
+                yield f"{name} is mostly unknown ({share}); is it spelled as in training?"
         if is_like or not isinstance(feature, Categorical):
             continue
         if training.rows >= _ENOUGH_ROWS and feature.width > 0.9 * training.rows:
@@ -81,7 +82,8 @@ def _notes(outcome: Outcome, is_like: bool) -> Iterator[str]:
             yield f"{name} is nearly all distinct ({feature.width:,} values in {training.rows:,} rows); {advice}"
         if len(feature.index) <= _SMALL_VOCABULARY and (alike := _look_alikes(feature)):
             more = f", and {counted(len(alike) - 3, 'more group')}" if len(alike) > 3 else ""
-            yield f"{name} has look-alike values, kept apart: {'; '.join(' and '.join(map(quoted, group[:4])) for group in alike[:3])}{more}"
+            groups = "; ".join(" and ".join(map(quoted, group[:4])) for group in alike[:3])
+            yield f"{name} has look-alike values, kept apart: {groups}{more}"
 
 
 def _look_alikes(feature: Categorical) -> list[list[str]]:

@@ -16,6 +16,11 @@ def as_bytes(value: str) -> np.ndarray:
     return np.frombuffer(value.encode(), np.uint8)
 
 
+def first(mask: np.ndarray) -> int | None:
+    """The position of the first true element."""
+    return int(mask.argmax()) if mask.any() else None
+
+
 def pointers_of(lengths: np.ndarray) -> np.ndarray:
     pointers = np.zeros(len(lengths) + 1, np.int64)
     np.cumsum(lengths, out=pointers[1:])
@@ -168,7 +173,8 @@ class Lists:
     ONLY_MULTI_HOT = "it holds lists, which only --multi-hot can encode"
 
     def __init__(self, pointers: np.ndarray, items: "Cells") -> None:
-        self.pointers, self.items, self.typed = pointers, items, items.typed
+        self.pointers, self.items = pointers, items
+        self.typed: bool = items.typed
 
     def __len__(self) -> int:
         return len(self.pointers) - 1

@@ -17,6 +17,7 @@ MAX_VALUES = 2**30
 # Secret, so that no input can be crafted to collide. Codes are provisional, so results do not depend on it.
 SEED = int.from_bytes(os.urandom(8), "little", signed=True)
 _STEP = 1 << 16
+_Arrays = tuple[np.ndarray, np.ndarray, np.ndarray]  # slots, offsets and arena
 
 
 def _capacity(slots: int) -> int:
@@ -31,6 +32,7 @@ class Dictionaries:
         self._inserting = threading.Lock()
         nothing = np.zeros(4, np.int64), np.zeros(1, np.int64), np.empty(0, np.uint8)
         # Replaced whole, never changed: a lookup keeps the arrays that it started with alive.
+        self._state: tuple[np.ndarray, list[_Arrays]]
         self._state = np.tile(np.array(_describe(*nothing, 0), np.int64), (count, 1)), [nothing] * count
 
     def sizes(self) -> np.ndarray:
@@ -61,7 +63,7 @@ class Dictionaries:
             missed = misses.copy()
             while table.insert(columns, tables, rows, SEED, work, codes, misses):
                 for column in np.flatnonzero(misses).tolist():
-                    number = columns[column, table.TABLE]
+                    number = int(columns[column, table.TABLE])
                     count = int(tables[number, table.COUNT])
                     arrays[number] = _grown(*arrays[number], count, int(misses[column]), int(missed[column]))
                     tables[number] = _describe(*arrays[number], count)

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..errors import CellError, quoted
 from ..kernels import numbers
-from .cells import NO_INTEGER, Cells, Floats, Integers, Texts
+from .cells import NO_INTEGER, Cells, Floats, Integers, Texts, first
 
 _EXACT_POWERS = np.array([float(10**power) for power in range(23)])
 
@@ -37,8 +37,7 @@ def _parse_with_arrow(texts: Texts) -> np.ndarray:
 def finite_floats(cells: Cells, decimal: str) -> np.ndarray:
     """`parse_floats`, refusing what is neither empty nor a finite number."""
     values = parse_floats(cells, decimal)
-    if np.isinf(values).any():
-        index = int(np.isinf(values).argmax())
+    if (index := first(np.isinf(values))) is not None:
         text = cells.take(slice(index, index + 1)).texts()[0]
         advice = explain_marks(text, decimal) or "if it stands for a missing value, list it in --missing"
         raise CellError(index, f"{quoted(text)} is not a finite number; {advice}")

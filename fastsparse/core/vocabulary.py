@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import CellError, listed, quoted
-from .cells import Texts
+from .cells import Texts, first
 from .dictionary import Dictionary
 from .ordering import number_keys, sort_categories
 from .parallel import lazy
@@ -124,7 +124,7 @@ class Index:
             keys = _meaning(cells.take(lost))
             meanings = np.where(keys.lengths() > 0, self._meanings[0].find(keys), -1)
             found[lost[meanings >= 0]] = self._by_meaning[meanings[meanings >= 0]]
-            for index in np.flatnonzero(found == -2)[:1]:
+            if (index := first(found == -2)) is not None:
                 rivals = self.values.take(self._meanings[1] == meanings[np.searchsorted(lost, index)]).tolist()
                 raise CellError(index, f"{quoted(cells[index])} could be any of {listed(rivals)}; give it as text")
         return found

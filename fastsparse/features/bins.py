@@ -28,7 +28,7 @@ class Bins(OfNumbers):
 
     def tally(self, taps: Stream, rows: Rows) -> Tally:
         parts: Any = rows.occurrences(taps, counted=True)
-        return None if self._range else Range.of(rows, taps), self._selection and self._selection.look(parts)
+        return None if self._range else Range.of(rows, taps), self._selection.look(parts) if self._selection else None
 
     def merge(self, earlier: Tally, later: Tally) -> Any:
         return tuple(first and first.merged(second) for first, second in zip(earlier, later, strict=True))  # type: ignore[arg-type]

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.cells import Cells
+from ..core.cells import Cells, first
 from ..core.numbers import parse_floats
 from ..core.parallel import parallel_map
 from ..core.quantiles import Histogram, Selection
@@ -26,7 +26,8 @@ def _mixed(words: np.ndarray) -> np.ndarray:
 class Holdout(Learner):
     """Holds each row out by a draw that depends on the seed and the row's number alone."""
 
-    fitted, columns = True, ()
+    fitted = True
+    columns: tuple[str, ...] = ()
 
     def __init__(self, fraction: float, seed: int) -> None:
         self.fraction, self.seed = fraction, seed
@@ -76,7 +77,7 @@ class TimeHoldout(Holdout):
 
         def moments(cells: Cells) -> np.ndarray:
             numbers = parse_floats(cells, column.decimal)
-            for index in np.flatnonzero(np.isnan(numbers))[:1]:
+            if (index := first(np.isnan(numbers))) is not None:
                 raise CellError(index, "the time is missing, so --holdout-time cannot place the row")
             dates = np.flatnonzero(np.isinf(numbers) | ("%" in self._options.time_format))
             if len(dates):

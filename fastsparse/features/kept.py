@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..core.cells import Cells, Texts
+from ..core.cells import Cells, Texts, first
 from ..core.numbers import parse_floats
 from ..errors import CellError
 from ..kernels import numbers, text
@@ -45,7 +45,7 @@ class Kept(Learner):
 
         def pack(cells: Cells) -> Ragged:
             texts = cells.texts()
-            for index in np.flatnonzero(texts.lengths() > MAX_KEPT_BYTES)[:1]:
+            if (index := first(texts.lengths() > MAX_KEPT_BYTES)) is not None:
                 raise CellError(index, f"the cell is longer than the {MAX_KEPT_BYTES:,} bytes that --keep stores")
             data, offsets = texts.packed()
             if texts.typed:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..core.cells import Cells, Floats, Texts
+from ..core.cells import Cells, Floats, Texts, first
 from ..core.dictionary import Dictionary
 from ..core.numbers import explain_marks, parse_floats
 from ..core.ordering import sort_categories
@@ -30,7 +30,8 @@ class First(NamedTuple):
         advice = explain_marks(self.value if self.is_text else value, decimal)
         advice = advice or "mend it, or pass --label-type text to take every label as a class name"
         kinds = ("a number", "a word") if self.is_text else ("a word", "a number")
-        return f"{quoted(value)} is {kinds[0]}, but the first label, {quoted(self.value)} ({place}), is {kinds[1]}; {advice}"
+        earlier = f"the first label, {quoted(self.value)} ({place}), is {kinds[1]}"
+        return f"{quoted(value)} is {kinds[0]}, but {earlier}; {advice}"
 
 
 class Tally(NamedTuple):
@@ -52,7 +53,7 @@ class Tap:
             return cells.take([index]).texts()[0]
 
         label, numbers = self._label, parse_floats(cells, self._decimal)
-        for index in np.flatnonzero(np.isnan(numbers))[:1]:
+        if (index := first(np.isnan(numbers))) is not None:
             advice = "; pass --ignore with its name if this file has no labels" if label.fitted else ""
             raise CellError(index, f"the label is missing{advice}")
         words = np.isinf(numbers)
@@ -61,22 +62,22 @@ class Tap:
             self.first = First(bool(words[0]) or label.declared_text, text(0), self._plan.first_row)
         is_text = label.index is not None if label.fitted else self.first.is_text
         if label.fitted and not is_text:
-            for index in np.flatnonzero(words)[:1]:
+            if (index := first(words)) is not None:
                 raise CellError(index, f"{quoted(text(index))} is a word, but the training labels were numbers")
         elif not label.fitted and not label.declared_text:
-            for index in np.flatnonzero(words != is_text)[:1]:
+            if (index := first(words != is_text)) is not None:
                 raise CellError(index, self.first.clash(text(index), self._decimal))
         if is_text:
             return self._codes(cells.texts())
-        for index in np.flatnonzero(np.abs(numbers) >= 2**53):
-            if not isinstance(cells, Floats) and text(index).lstrip("+-").isdigit():
+        for index in [] if isinstance(cells, Floats) else np.flatnonzero(np.abs(numbers) >= 2**53).tolist():
+            if text(index).lstrip("+-").isdigit():
                 raise CellError(index, f"{quoted(text(index))} has too many digits for y; pass --label-type text")
         return numbers
 
     def _codes(self, texts: Texts) -> np.ndarray:
         self.typed |= texts.typed
         if self._label.index is not None:
-            for index in np.flatnonzero(self._label.index.find(texts) < 0)[:1]:
+            if (index := first(self._label.index.find(texts) < 0)) is not None:
                 raise CellError(index, self._label.unseen(texts[index]))
         return self.words.add(texts).astype(np.float64)
 
@@ -91,7 +92,7 @@ class Label(Learner):
         self.name, self.columns, self.declared_text = name, (name,), declared_text
         self.index: Index | None = None  # the classes of a text label
         self.numbers: np.ndarray | None = None  # those of a numeric one, unless it is continuous
-        self.dtype = np.dtype(np.int32)
+        self.dtype: np.dtype = np.dtype(np.int32)
         self.first: First | None = None  # set where several scans must agree on it
 
     def classes(self) -> np.ndarray | None:
@@ -117,6 +118,7 @@ class Label(Learner):
         return Tally(distinct, self._dtype_for(taps, rows))
 
     def merge(self, earlier: Tally, later: Tally) -> Tally:
+        classes: Any
         if isinstance(earlier.classes, Counts):
             classes = earlier.classes.merged(later.classes)
         else:
@@ -155,7 +157,7 @@ class Label(Learner):
 
         def y(slab: Slab) -> np.ndarray:
             found = classes[words := codes.per_row(slab)]
-            for row in np.flatnonzero(found < 0)[:1]:
+            if (row := first(found < 0)) is not None:
                 raise slab.error(row, f"column {quoted(self.name)}: {self.unseen(taps.values()[words[row]])}")
             return found
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.cells import Cells, Lists, clean, clean_text, pointers_of, split_items
+from ..core.cells import Cells, Lists, clean, clean_text, first, pointers_of, split_items
 from ..core.csr import Table
 from ..core.vocabulary import Counts
 from ..errors import CellError
@@ -33,7 +33,7 @@ class MultiHot(Categorical):
     def _refuse_unknown(self, lists: Lists) -> None:
         items = lists.items.texts()
         try:
-            for item in np.flatnonzero((self.index.find(items) < 0) & (items.lengths() > 0))[:1]:
+            if (item := first((self.index.find(items) < 0) & (items.lengths() > 0))) is not None:
                 raise unknown_error(item, items[item])
         except CellError as error:
             raise CellError(int(lists.pointers.searchsorted(error.index, "right")) - 1, str(error)) from None

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..core.cells import Cells, Texts
+from ..core.cells import Cells, Texts, first
 from ..core.csr import Table
 from ..core.numbers import finite_floats
 from ..errors import CellError
@@ -85,7 +85,7 @@ class Numeric(OfNumbers):
     def numbers(self, cells: Cells, decimal: str) -> np.ndarray:
         numbers = super().numbers(cells, decimal)
         if self.single_precision and not self.options.log_scale:
-            for index in np.flatnonzero(np.abs(numbers) > float(np.finfo(np.float32).max))[:1]:
+            if (index := first(np.abs(numbers) > float(np.finfo(np.float32).max))) is not None:
                 raise CellError(index, f"{numbers[index]} is too large for float32; pass --dtype float64")
         return numbers
 

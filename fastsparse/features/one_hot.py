@@ -3,9 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
-from ..core.cells import Cells
+from ..core.cells import Cells, first
 from ..core.csr import Table
 from ..core.vocabulary import Counts
 from ..scan.columns import Column, single
@@ -23,7 +21,7 @@ class OneHot(Categorical):
 
     def _refuse_unknown(self, cells: Cells) -> None:
         texts = cells.texts()
-        for index in np.flatnonzero(self.index.find(texts) < 0)[:1]:
+        if (index := first(self.index.find(texts) < 0)) is not None:
             raise unknown_error(index, texts[index])
 
     def tally(self, taps: Tap, rows: Rows) -> Counts:

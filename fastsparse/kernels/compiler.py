@@ -13,9 +13,10 @@ from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_jitable, register_model, type_callable
 
 from . import primitives
+from .primitives import CHECK_BOUNDS
 
 I1, I8, I32, I64, I128 = (ir.IntType(bits) for bits in (1, 8, 32, 64, 128))
-OPTIONS = {"error_model": "numpy", "_nrt": False}
+OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
 _registered: set[Callable[..., Any]] = set()
 
 
@@ -43,7 +44,7 @@ def operation(function: Any, kinds: list[Any], result: Any) -> Callable[[Any], N
         return None
 
     def register(emit: Any) -> None:
-        typers = [lambda a: typed(a), lambda a, b: typed(a, b), lambda a, b, c: typed(a, b, c)]
+        typers: list[Any] = [lambda a: typed(a), lambda a, b: typed(a, b), lambda a, b, c: typed(a, b, c)]
         type_callable(function)(lambda context: typers[len(kinds) - 1])
 
         @lower_builtin(function, *kinds)
@@ -59,7 +60,7 @@ def make_span(builder: Any, address: Any, length: Any) -> Any:
 
 
 def element_pointer(context: Any, builder: Any, kind: Span, span: Any, index: Any, reach: int = 1) -> Any:
-    if numba.config.BOUNDSCHECK:
+    if CHECK_BOUNDS:
         for checked in (index, builder.add(index, I64(reach - 1))):
             cgutils.do_boundscheck(context, builder, checked, builder.extract_value(span, 1))
     base = builder.inttoptr(builder.extract_value(span, 0), context.get_data_type(kind.element).as_pointer())
@@ -159,7 +160,7 @@ def _entry(function: Any, dtypes: list[Any], helpers: list[Any]) -> Callable[[in
         return arguments(frame), emit
 
     def entry(frame: int) -> int:
-        return function(*unpack(frame))
+        return function(*unpack(frame))  # type: ignore[call-arg]
 
     return entry
 

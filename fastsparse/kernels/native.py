@@ -16,12 +16,11 @@ from typing import Any, Generic, ParamSpec, TypeVar
 
 import numpy as np
 
-from .primitives import DTYPES
+from .primitives import CHECK_BOUNDS, DTYPES
 
 P = ParamSpec("P")
 F = TypeVar("F", bound=Callable[..., Any])
 
-CHECK_BOUNDS = os.environ.get("NUMBA_BOUNDSCHECK") == "1"
 helpers: list[Callable[..., Any]] = []
 compile_listeners: list[Callable[[], None]] = []
 _loading = threading.RLock()
@@ -41,7 +40,7 @@ def helper(function: F) -> F:
     return function
 
 
-def address(array: np.ndarray) -> int:
+def address(array: Any) -> int:
     try:
         return ctypes.addressof(ctypes.c_char.from_buffer(array))  # a quarter of the cost of the general way
     except (TypeError, ValueError):

@@ -4,6 +4,7 @@ Inside a kernel every integer is an int64, whatever array it came from, and arra
 so a negative index is out of bounds. `compiler` gives each operation below its machine code.
 """
 
+import os
 from typing import NoReturn
 
 import numpy as np
@@ -15,6 +16,7 @@ Codes = NDArray[np.int32]
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
 
+CHECK_BOUNDS = os.environ.get("NUMBA_BOUNDSCHECK") == "1"
 DTYPES = {Bytes: np.uint8, Shorts: np.uint16, Codes: np.int32, Ints: np.int64, Floats: np.float64}
 
 

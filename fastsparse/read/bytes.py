@@ -54,7 +54,7 @@ class _Recoded(io.RawIOBase):
         return size
 
 
-codecs.register_error("fastsparse", lambda error: ("\udcff", error.end))  # type: ignore[attr-defined]
+codecs.register_error("fastsparse", lambda error: ("\udcff", error.end))
 
 
 class ByteSource:

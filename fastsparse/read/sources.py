@@ -87,6 +87,7 @@ def open_input(source: Any, request: Request) -> Input:
         from .tables import TableInput
 
         return TableInput(source, request)
+    raw: Any
     if source == STDIN:
         name, raw = "standard input", open(sys.stdin.fileno(), "rb", closefd=False)
     elif isinstance(source, str):

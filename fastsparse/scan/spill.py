@@ -68,7 +68,7 @@ class Spill:
         array = scratch(reuse, count, handle.dtype) if reuse else np.empty(count, handle.dtype)
         view, offset = array.view(np.uint8), handle.offset + start * handle.dtype.itemsize
         while len(view):
-            got = os.preadv(self._file.fileno(), [view], offset)
+            got = os.preadv(self._file.fileno(), [view.data], offset)
             view, offset = view[got:], offset + got
         return array
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..core.arrow import fixed_width, nulls, to_arrow
-from ..core.cells import NO_INTEGER, Cells, Integers, Texts
+from ..core.cells import NO_INTEGER, Cells, Integers, Texts, first
 from ..core.dictionary import Dictionary
 from ..core.numbers import parse_floats
 from ..errors import CellError, SpecError, quoted
@@ -45,7 +45,7 @@ class Clock(Derived):
             missing = texts.lengths() == 0
             clock, bad = self._from_iso(texts, missing) if self.format == "iso" else self._from_format(texts)
             bad &= ~missing
-        for index in np.flatnonzero(bad)[:1]:
+        if (index := first(bad)) is not None:
             value = quoted(cells.take([index]).texts()[0])
             advice = "--time-format takes iso, epoch, epoch_ms or a format such as %y%m%d%H"
             raise CellError(index, f"{value} is not a time in the format {quoted(self.format)}; {advice}")

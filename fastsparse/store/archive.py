@@ -72,7 +72,7 @@ class Archive:
         def copy(first: int) -> tuple[int, int]:
             crc, share = 0, data[first : first + 16 * _STEP]
             for at in range(0, len(share), _STEP):  # in steps that are still in cache for the checksum
-                os.preadv(self._file.fileno(), [share[at : at + _STEP]], start + first + at)
+                os.preadv(self._file.fileno(), [share[at : at + _STEP].data], start + first + at)
                 crc = isal_zlib.crc32(share[at : at + _STEP].data, crc)
             return crc, len(share)
 

@@ -50,7 +50,7 @@ def encoding_members(model: Model) -> dict[str, np.ndarray]:
         "vocabulary_index": json_member(index),
         "vocabulary": np.concatenate(blobs),
     }
-    classes = model.label and model.label.classes()
+    classes = model.label.classes() if model.label else None
     if classes is not None and (classes.dtype != object or len(classes) * max(map(len, classes)) < 1 << 24):
         members["classes"] = classes.astype(str) if classes.dtype == object else classes
     return members

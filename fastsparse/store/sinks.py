@@ -146,7 +146,7 @@ class NpzSink:
         for member, stream in zip(self._members.values(), streams, strict=True):
             member.stored_size = sum(handle.nbytes for handle in stream)
         self._lay_out()
-        moves = []
+        moves: list[tuple[Handle, int]] = []
         for member, stream in zip(self._members.values(), streams, strict=True):
             moves += zip(
                 stream, accumulate((handle.nbytes for handle in stream), initial=member.data_offset), strict=False

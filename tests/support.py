@@ -1,0 +1,38 @@
+"""Helpers that several test modules share."""
+
+import csv
+import io
+
+import numpy as np
+import scipy.sparse
+
+YEAR = r"year=title:\((\d{4})\)$"
+RATINGS_FLAGS = ["--label", "rating", "--extract", YEAR, "--one-hot", "movie_id,year", "--multi-hot", "genres"]
+RATINGS_FLAGS += ["--one-hot", "user_id,gender,age,occupation"]
+
+
+def assert_same_matrix(actual, expected):
+    """Equal entries, with ours in canonical form: sorted, without duplicates or stored zeros."""
+    actual = scipy.sparse.csr_matrix((actual.data, actual.indices, actual.indptr), actual.shape, copy=True)
+    actual.check_format(full_check=True)
+    assert actual.has_canonical_format and actual.data.all()
+    expected = scipy.sparse.csr_matrix(expected, copy=True)
+    expected.sum_duplicates()
+    expected.eliminate_zeros()
+    assert actual.shape == expected.shape
+    for name in ("indptr", "indices", "data"):
+        np.testing.assert_array_equal(getattr(actual, name), getattr(expected, name), name)
+
+
+def decoded(dataset):
+    """The names of the columns that each row sets."""
+    X, names = dataset.X, dataset.feature_names
+    return [
+        [names[column] for column in X.indices[start:end]] for start, end in zip(X.indptr, X.indptr[1:], strict=False)
+    ]
+
+
+def as_csv(header, rows, line_end="\n"):
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\r\n").writerows([header, *rows])
+    return text.getvalue() if line_end == "\r\n" else text.getvalue().replace("\r\n", line_end)
