@@ -93,9 +93,9 @@ class Grouped(Feature):
 
     def group(self, size: int, counts: np.ndarray | None, rows: int) -> None:
         limits = self.options.min_frequency, self.options.max_categories
-        self._settle(Grouping(size) if counts is None else Grouping.of_counts(counts, rows, *limits))
+        self.settle(Grouping(size) if counts is None else Grouping.of_counts(counts, rows, *limits))
 
-    def _settle(self, grouping: Grouping) -> None:
+    def settle(self, grouping: Grouping) -> None:
         self.grouping, self.width, self.fitted = grouping, grouping.width, True
 
     def category_names(self, categories: np.ndarray) -> list[str]:
@@ -114,7 +114,7 @@ class Grouped(Feature):
         return {} if self.grouping.infrequent is None else {"infrequent": self.grouping.infrequent}
 
     def restore_grouping(self, state: Mapping[str, np.ndarray], size: int) -> None:
-        self._settle(Grouping(size, stored_array(state, "infrequent", "b", size) if "infrequent" in state else None))
+        self.settle(Grouping(size, stored_array(state, "infrequent", "b", size) if "infrequent" in state else None))
 
 
 class Categorical(Grouped):
