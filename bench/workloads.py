@@ -88,7 +88,7 @@ def clicks(rows: int, seed: int = 0) -> Iterator[pa.Table]:
         yield pa.table(columns)
 
 
-def write(path: Path, tables: Iterator[pa.Table]) -> None:
+def write(path: Path, tables: Iterator[pa.Table], quote_all: bool = False) -> None:
     if path.suffix == ".parquet":
         import pyarrow.parquet as pq
 
@@ -106,7 +106,7 @@ def write(path: Path, tables: Iterator[pa.Table]) -> None:
             cells = [column.cast(pa.string()).fill_null("").combine_chunks() for column in table.columns]
             if separator == ",":
                 quoted = (pc.binary_join_element_wise('"', cell, '"', "") for cell in cells)
-                cells = [pc.if_else(pc.match_substring(cell, ","), q, cell) for cell, q in zip(cells, quoted)]
+                cells = [pc.if_else(pc.match_substring(cell, "" if quote_all else ","), q, cell) for cell, q in zip(cells, quoted, strict=True)]
             lines = pc.binary_join_element_wise(pc.binary_join_element_wise(*cells, separator), "\n", "")
             file.write(lines.buffers()[2][: pc.sum(pc.binary_length(lines)).as_py()])
 

@@ -47,7 +47,7 @@ class Job:
         needs = dict.fromkeys(["holdout_output", "holdout_by", "holdout_time", "seed"], "holdout")
         needs |= dict.fromkeys(["compress", "shards"], "output")
         for name, needed in needs.items():
-            if getattr(self, name) not in (None, False) and getattr(self, needed) is None:
+            if getattr(self, name) is not None and getattr(self, name) is not False and getattr(self, needed) is None:
                 raise SpecError(f"{flag(name)} needs {flag(needed)}")
         if self.holdout and (self.output is None) != (self.holdout_output is None):
             raise SpecError("--holdout needs both --output and --holdout-output")

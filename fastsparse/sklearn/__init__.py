@@ -1,0 +1,2 @@
+from .sparse_encoder import SparseEncoder
+from sklearn.preprocessing import OneHotEncoder
