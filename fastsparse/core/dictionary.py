@@ -22,7 +22,7 @@ _Arrays = tuple[np.ndarray, np.ndarray, np.ndarray]  # slots, offsets and arena
 
 def _capacity(slots: int) -> int:
     """Small tables are kept emptier: there a collision costs more than the cache lines do."""
-    return slots // (8 if slots <= 1 << 10 else 4 if slots <= 1 << 16 else 2)
+    return slots // (8 if slots <= 1 << 10 else 4 if slots <= 1 << 14 else 2)
 
 
 class Dictionaries:
@@ -54,9 +54,9 @@ class Dictionaries:
 
     def encode(self, columns: np.ndarray, rows: int, codes: np.ndarray, grow: bool = True) -> None:
         """Fills a row of `codes` for each described column. Without `grow`, an absent cell gets -1."""
-        work, misses = scratch("table", 3 * table.TILE, np.int64), np.zeros(len(columns), np.int64)
+        work, misses = scratch("table", table.WORK_SIZE, np.int64), np.zeros(len(columns), np.int64)
         state = self._state
-        if not table.look_up(columns, state[0], rows, SEED, work, codes, misses) or not grow:
+        if not table.look_up(columns, state[0], rows, SEED, work, scratch("flags", table.TILE), codes, misses) or not grow:
             return
         with self._inserting:
             tables, arrays = self._state[0].copy(), list(self._state[1])

@@ -60,7 +60,7 @@ def make_span(builder: Any, address: Any, length: Any) -> Any:
 
 
 def element_pointer(context: Any, builder: Any, kind: Span, span: Any, index: Any, reach: int = 1) -> Any:
-    if CHECK_BOUNDS:
+    if CHECK_BOUNDS and reach:
         for checked in (index, builder.add(index, I64(reach - 1))):
             cgutils.do_boundscheck(context, builder, checked, builder.extract_value(span, 1))
     base = builder.inttoptr(builder.extract_value(span, 0), context.get_data_type(kind.element).as_pointer())
@@ -75,6 +75,11 @@ def llvm_call(builder: Any, name: str, result: Any, *args: Any) -> Any:
 def load_vector(context: Any, builder: Any, kind: Span, data: Any, position: Any) -> Any:
     pointer = element_pointer(context, builder, kind, data, position, 64)
     return builder.load(builder.bitcast(pointer, ir.VectorType(I8, 64).as_pointer()), align=1)
+
+
+def broadcast(builder: Any, value: Any, element: Any, lanes: int) -> Any:
+    first = builder.insert_element(ir.VectorType(element, lanes)(ir.Undefined), builder.trunc(value, element), I32(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(I32, lanes)(None))
 
 
 Int = types.Integer
@@ -122,9 +127,7 @@ def _store_word(context: Any, builder: Any, kinds: Any, data: Any, position: Any
 @operation(primitives.equal_bits, [Span, Int, Int], types.int64)
 def _equal_bits(context: Any, builder: Any, kinds: Any, data: Any, position: Any, byte: Any) -> Any:
     vector = load_vector(context, builder, kinds[0], data, position)
-    first = builder.insert_element(vector.type(ir.Undefined), builder.trunc(byte, I8), I32(0))
-    everywhere = builder.shuffle_vector(first, first, ir.VectorType(I32, 64)(None))
-    return builder.bitcast(builder.icmp_unsigned("==", vector, everywhere), I64)
+    return builder.bitcast(builder.icmp_unsigned("==", vector, broadcast(builder, byte, I8, 64)), I64)
 
 
 @operation(primitives.high_bits, [Span, Int], types.int64)
@@ -133,9 +136,21 @@ def _high_bits(context: Any, builder: Any, kinds: Any, data: Any, position: Any)
     return builder.bitcast(builder.icmp_signed("<", vector, vector.type(None)), I64)
 
 
+@operation(primitives.copy_shifted, [types.BaseTuple] * 3, types.none)
+def _copy_shifted(context: Any, builder: Any, kinds: Any, source: Any, target: Any, amount: Any) -> None:
+    count, shift = (broadcast(builder, value, I32, 8) for value in cgutils.unpack_tuple(builder, amount))
+    mask, lanes = builder.icmp_signed(">", count, count.type(list(range(8)))), count.type
+    read, written = (
+        element_pointer(context, builder, kinds[0][0], *cgutils.unpack_tuple(builder, pair), 0)
+        for pair in (source, target)
+    )
+    codes = llvm_call(builder, "llvm.masked.load.v8i32.p0", lanes, read, I32(4), mask, lanes(None))
+    llvm_call(builder, "llvm.masked.store.v8i32.p0", ir.VoidType(), builder.add(codes, shift), written, I32(4), mask)
+
+
 @operation(primitives.prefetch, [Span, Int], types.none)
 def _prefetch(context: Any, builder: Any, kinds: Any, span: Any, index: Any) -> None:
-    pointer = builder.bitcast(element_pointer(context, builder, kinds[0], span, index), I8.as_pointer())
+    pointer = builder.bitcast(element_pointer(context, builder, kinds[0], span, index, 0), I8.as_pointer())
     llvm_call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, I32(0), I32(3), I32(1))
 
 

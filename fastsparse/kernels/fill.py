@@ -4,7 +4,7 @@ Each feature comes as a piece: a code for each row, and a table from code to col
 """
 
 from .native import helper, kernel
-from .primitives import Codes, Ints, bytes_at, codes_at, floats_at, ints_at, shorts_at
+from .primitives import CHECK_BOUNDS, Codes, Ints, bytes_at, codes_at, copy_shifted, floats_at, ints_at, shorts_at
 
 # A piece is a row of these fields. A code width of 0 means that row i has code i. With POINTERS, code c owns
 # COLUMNS[POINTERS[c] : POINTERS[c + 1]]; without, it owns COLUMNS[c] unless that is negative. VALUES runs beside
@@ -68,6 +68,18 @@ def put(target: tuple, place: int, column: int, values: tuple, entry: int) -> No
         data[place] = values[0][entry] if values[1] else 1.0
 
 
+@helper
+def scatter(tile: Ints, size: int, cursors: Ints, first: int, indices: Codes) -> None:
+    """Appends a column to each row. Loads come four at a time, as a processor may not move one past a store."""
+    for row in range(0, size - 3, 4):
+        a, b, c, d = cursors[first + row], cursors[first + row + 1], cursors[first + row + 2], cursors[first + row + 3]
+        indices[a], indices[b], indices[c], indices[d] = tile[row], tile[row + 1], tile[row + 2], tile[row + 3]
+    for row in range(size & -4, size):
+        indices[cursors[first + row]] = tile[row]
+    for row in range(first, first + size):
+        cursors[row] += 1
+
+
 @kernel
 def fill_rows(pieces: Ints, tile: Ints, cursors: Ints, indices: int, index_width: int, data: int, entries: int) -> int:
     """Writes `entries` indices, and float64 values unless `data` is 0, at those addresses.
@@ -77,6 +89,7 @@ def fill_rows(pieces: Ints, tile: Ints, cursors: Ints, indices: int, index_width
     rows, place = len(cursors), 0
     narrow, wide = codes_at(indices, entries), ints_at(indices, entries if index_width == 8 else 0)
     target = narrow, wide, floats_at(data, entries if data else 0)
+    plain = index_width == 4 and not data
     for row in range(rows):
         cursors[row], place = place, place + cursors[row]
     for first in range(0, rows, TILE):
@@ -89,14 +102,17 @@ def fill_rows(pieces: Ints, tile: Ints, cursors: Ints, indices: int, index_width
                 pointers = ints_at(pieces[at + POINTERS], pieces[at + CODE_COUNT] + 1)
                 for row in range(size):
                     place, entry, last = cursors[first + row], pointers[tile[row]], pointers[tile[row] + 1]
+                    if plain and last - entry <= 8 and not CHECK_BOUNDS:
+                        copy_shifted((columns, entry), (narrow, place), (last - entry, offset))
+                        place, entry = place + last - entry, last
                     while entry < last:
                         put(target, place, offset + columns[entry], values, entry)
                         place, entry = place + 1, entry + 1
                     cursors[first + row] = place
-            elif pieces[at + FULL] and index_width == 4 and not data:
+            elif pieces[at + FULL] and plain:
                 for row in range(size):
-                    narrow[cursors[first + row]] = offset + columns[tile[row]]
-                    cursors[first + row] += 1
+                    tile[row] = offset + columns[tile[row]]
+                scatter(tile, size, cursors, first, narrow)
             else:
                 for row in range(size):
                     if columns[tile[row]] >= 0:

@@ -64,7 +64,13 @@ def high_bits(data: Bytes, position: int) -> int:
     _only_in_kernels()
 
 
-def prefetch(array: Ints, index: int) -> None:
+def copy_shifted(source: tuple[Codes, int], target: tuple[Codes, int], amount: tuple[int, int]) -> None:
+    """With (array, position) pairs and (count, shift): copies up to eight codes without a branch, adding the shift."""
+    _only_in_kernels()
+
+
+def prefetch(array: Bytes | Ints, index: int) -> None:
+    """A hint, so any index will do."""
     _only_in_kernels()
 
 

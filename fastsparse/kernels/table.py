@@ -16,12 +16,15 @@ from .primitives import (
     bytes_at,
     codes_at,
     count_bits,
+    equal_bits,
     fold_multiply,
     ints_at,
     load_word,
     prefetch,
     shift_right,
     shorts_at,
+    swap_bytes,
+    trailing_zeros,
 )
 from .words import copy, low_bytes, word_at, write_integer
 
@@ -35,6 +38,8 @@ NO_INTEGER = -(2**63)
 INLINE_BYTES = 11
 LONG_TAG, INTEGER_TAG = 0x20 << 24, 0x40 << 24
 TILE = 256
+# The lists in the work array, each a tile long.
+KEYS, TAGS, SIZES, PLACES, STORED, ENTRIES, UNUSUAL, WAITING, WORK_SIZE = range(0, 9 * TILE, TILE)
 MIX = 0x2545F4914F6CDD1D
 
 
@@ -50,28 +55,32 @@ def long_key(data: Bytes, start: int, end: int, seed: int) -> int:
 
 
 @helper
+def short_key(head: int, rest: int, size: int) -> tuple[int, int]:
+    """The key and tag of a value of up to 11 bytes, given the two words at which it starts."""
+    return low_bytes(head, min(size, 8)), low_bytes(rest, min(max(size - 8, 0), 3)) | (size + 1) << 24
+
+
+@helper
 def text_key(data: Bytes, start: int, end: int, seed: int) -> tuple[int, int]:
     size = end - start
     if size > INLINE_BYTES:
         return long_key(data, start, end, seed), LONG_TAG | (size & 0xFFFFFF)
-    head = min(size, 8)
-    if start + 16 <= len(data):
-        key, rest = low_bytes(load_word(data, start), head), low_bytes(load_word(data, start + 8), size - head)
-    else:
-        key, rest = word_at(data, start, head), word_at(data, start + head, size - head)
-    return key, rest | (size + 1) << 24
+    return short_key(word_at(data, start, min(size, 8)), word_at(data, start + 8, max(size - 8, 0)), size)
 
 
 @helper
 def home(key: int, tag: int, seed: int, slot_count: int) -> int:
     """The first slot to try. It comes from the top bits, so a rehash writes in order."""
-    mixed = fold_multiply(key ^ seed, (tag << 20) ^ seed ^ MIX) * MIX
-    return shift_right(mixed, 64 - count_bits(slot_count - 1))
+    mixed = key * (seed | 1) ^ tag * (swap_bytes(seed) | 1)
+    return shift_right((mixed ^ shift_right(mixed, 32)) * MIX, 64 - count_bits(slot_count - 1))
 
 
 @helper
-def same_long(data: Bytes, start: int, end: int, arena: Bytes, stored: int, stored_end: int) -> bool:
-    if stored_end - stored != end - start:
+def same_long(column: tuple, row: int, table: tuple, code: int) -> bool:
+    data, starts, ends, stride, gap = column
+    _, offsets, arena, _ = table
+    start, end, stored = starts[row * stride] + gap, ends[row * stride], offsets[code]
+    if offsets[code + 1] - stored != end - start:
         return False
     shift, difference = stored - start, 0
     while end - start > 32:
@@ -100,25 +109,113 @@ def open_table(tables: Ints, at: int) -> tuple[Ints, Ints, Bytes, int]:
 
 
 @helper
+def not_this(stored: int, entry: int, key: int, tag: int, count: int) -> int:
+    """1 unless a slot's two words hold this key and tag, with a code that the reader may see."""
+    return int(((stored ^ key) | ((entry & 0xFFFFFFFF) ^ tag) != 0) | (entry >> 32 >= count))
+
+
+@helper
 def probe(column: tuple, row: int, table: tuple, slot: int, key: int, tag: int) -> int:
     """The cell's code, or `~slot` of the free slot where it belongs."""
-    data, starts, ends, stride, gap = column
-    slots, offsets, arena, count = table
+    slots, _, _, count = table
     while True:
         entry = slots[2 * slot + 1]
         code = entry >> 32
-        if entry & 0xFFFFFFFF == tag and slots[2 * slot] == key and code < count:
-            if tag & LONG_TAG == 0:
-                return code
-            if same_long(data, starts[row * stride] + gap, ends[row * stride], arena, offsets[code], offsets[code + 1]):
+        if not not_this(slots[2 * slot], entry, key, tag, count):
+            if tag & LONG_TAG == 0 or same_long(column, row, table, code):
                 return code
         elif entry == 0:
             return ~slot
         slot = (slot + 1) & (len(slots) // 2 - 1)
 
 
+@helper
+def list_flagged(flags: Bytes, size: int, work: Ints, target: int) -> int:
+    """Lists the flagged cells of a tile at `target`, and returns their number."""
+    found = 0
+    for first in range(0, size, 64):
+        bits = equal_bits(flags, first, 1) & shift_right(-1, max(first + 64 - size, 0))
+        while bits:
+            work[target + found] = first + trailing_zeros(bits)
+            found, bits = found + 1, bits & (bits - 1)
+    return found
+
+
+@helper
+def load_keys(column: tuple, first: int, size: int, seed: int, work: Ints, flags: Bytes) -> int:
+    """Fills KEYS and TAGS for a tile. Returns how many cells, listed in UNUSUAL, are long or at the buffer's end."""
+    data, starts, ends, stride, gap = column
+    if stride == 0:
+        for cell in range(size):
+            work[KEYS + cell], work[TAGS + cell] = starts[first + cell], INTEGER_TAG
+        return 0
+    last, at = len(data) - 16, first * stride
+    for cell in range(size):
+        start = starts[at] + gap
+        work[SIZES + cell] = ends[at] - start
+        at += stride
+        if start <= last:
+            work[KEYS + cell], work[TAGS + cell] = load_word(data, start), load_word(data, start + 8)
+        else:
+            work[SIZES + cell] = INLINE_BYTES + 1
+    for cell in range(size):
+        work[KEYS + cell], work[TAGS + cell] = short_key(work[KEYS + cell], work[TAGS + cell], work[SIZES + cell])
+        flags[cell] = int(work[SIZES + cell] > INLINE_BYTES)
+    unusual = list_flagged(flags, size, work, UNUSUAL)
+    for index in range(unusual):
+        cell = work[UNUSUAL + index]
+        at = (first + cell) * stride
+        work[KEYS + cell], work[TAGS + cell] = text_key(data, starts[at] + gap, ends[at], seed)
+    return unusual
+
+
+@helper
+def match_keys(slots: Ints, count: int, size: int, seed: int, work: Ints, flags: Bytes, codes: Codes, at: int) -> None:
+    """Gives each cell of a tile the code of the first slot with its key and tag, or -1.
+
+    Most cells find it in their home slot. That takes three loops without a branch: two that vectorise, and one
+    between them that only loads, so that the cache misses of many cells overlap.
+    """
+    for cell in range(size):
+        work[PLACES + cell] = 2 * home(work[KEYS + cell], work[TAGS + cell], seed, len(slots) // 2)
+    for cell in range(size):
+        place = work[PLACES + cell]
+        work[STORED + cell], work[ENTRIES + cell] = slots[place], slots[place + 1]
+    for cell in range(size):
+        entry = work[ENTRIES + cell]
+        wrong = not_this(work[STORED + cell], entry, work[KEYS + cell], work[TAGS + cell], count)
+        codes[at + cell], flags[cell] = entry >> 32 | -wrong, wrong & int(entry != 0)
+    waiting, step = list_flagged(flags, size, work, WAITING), 2
+    while waiting:  # each round tries the next slot for the cells that are left
+        for index in range(waiting):
+            place = (work[PLACES + work[WAITING + index]] + step) & (len(slots) - 1)
+            work[STORED + index], work[ENTRIES + index] = slots[place], slots[place + 1]
+        tried, waiting, step = waiting, 0, step + 2
+        for index in range(tried):
+            cell, entry = work[WAITING + index], work[ENTRIES + index]
+            wrong = not_this(work[STORED + index], entry, work[KEYS + cell], work[TAGS + cell], count)
+            codes[at + cell], work[WAITING + waiting] = entry >> 32 | -wrong, cell
+            waiting += wrong & int(entry != 0)
+
+
+@helper
+def confirm_long(column: tuple, first: int, table: tuple, unusual: int, work: Ints, codes: Codes, at: int) -> None:
+    """Compares the long cells of a tile with the stored values whose hash they share."""
+    _, offsets, arena, _ = table
+    for index in range(unusual):
+        work[STORED + index] = offsets[max(codes[at + work[UNUSUAL + index]], 0)]
+    for index in range(unusual):
+        prefetch(arena, work[STORED + index])
+    for index in range(unusual):
+        cell = work[UNUSUAL + index]
+        tag, code = work[TAGS + cell], codes[at + cell]
+        if tag & LONG_TAG and code >= 0 and not same_long(column, first + cell, table, code):
+            slot = work[PLACES + cell] // 2
+            codes[at + cell] = max(probe(column, first + cell, table, slot, work[KEYS + cell], tag), -1)
+
+
 @kernel
-def look_up(columns: Ints, tables: Ints, rows: int, seed: int, work: Ints, codes: Codes, misses: Ints) -> int:
+def look_up(columns: Ints, tables: Ints, rows: int, seed: int, work: Ints, flags: Bytes, codes: Codes, misses: Ints) -> int:
     """Fills `codes`, a row per column, with -1 for an absent value. Returns the number of those."""
     total = 0
     for first in range(0, rows, TILE):  # a tile of rows stays in cache while each column visits it
@@ -126,22 +223,12 @@ def look_up(columns: Ints, tables: Ints, rows: int, seed: int, work: Ints, codes
         for number in range(len(misses)):
             column = open_column(columns, number * COLUMN_FIELDS, rows)
             table = open_table(tables, columns[number * COLUMN_FIELDS + TABLE] * TABLE_FIELDS)
-            data, starts, ends, stride, gap = column
-            slots = table[0]
+            at, missed = number * rows + first, 0
+            unusual = load_keys(column, first, size, seed, work, flags)
+            match_keys(table[0], table[3], size, seed, work, flags, codes, at)
+            confirm_long(column, first, table, unusual, work, codes, at)
             for cell in range(size):
-                if stride:
-                    at = (first + cell) * stride
-                    key, tag = text_key(data, starts[at] + gap, ends[at], seed)
-                else:
-                    key, tag = starts[first + cell], INTEGER_TAG
-                slot = home(key, tag, seed, len(slots) // 2)
-                prefetch(slots, 2 * slot)
-                work[cell], work[TILE + cell], work[2 * TILE + cell] = slot, key, tag
-            missed = 0
-            for cell in range(size):
-                code = probe(column, first + cell, table, work[cell], work[TILE + cell], work[2 * TILE + cell])
-                codes[number * rows + first + cell] = max(code, -1)
-                missed += code < 0
+                missed += codes[at + cell] < 0
             misses[number] += missed
             total += missed
     return total
@@ -166,19 +253,19 @@ def insert(columns: Ints, tables: Ints, rows: int, seed: int, work: Ints, codes:
         while row < rows and misses[number] == 0:
             found = 0
             while row < rows and found < TILE:
-                work[found] = row
+                work[WAITING + found] = row
                 found += codes[number * rows + row] < 0
                 row += 1
             for index in range(found):
-                cell = work[index]
+                cell = work[WAITING + index]
                 if stride:
                     key, tag = text_key(data, starts[cell * stride] + gap, ends[cell * stride], seed)
                 else:
                     key, tag = starts[cell], INTEGER_TAG
                 prefetch(slots, 2 * home(key, tag, seed, len(slots) // 2))
-                work[TILE + index], work[2 * TILE + index] = key, tag
+                work[KEYS + index], work[TAGS + index] = key, tag
             for index in range(found):
-                cell, key, tag = work[index], work[TILE + index], work[2 * TILE + index]
+                cell, key, tag = work[WAITING + index], work[KEYS + index], work[TAGS + index]
                 slot = home(key, tag, seed, len(slots) // 2)
                 code = probe(column, cell, (slots, offsets, arena, count), slot, key, tag)
                 if code < 0:

@@ -16,8 +16,8 @@ def word_at(data: Bytes, position: int, count: int) -> int:
     if position + 8 <= len(data):
         return low_bytes(load_word(data, position), count)
     word = 0
-    for offset in range(count):
-        word |= data[position + offset] << (8 * offset)
+    for offset in range(count):  # from the last byte, in a form that LLVM does not spend time on vectorising
+        word = word << 8 | data[position + count - 1 - offset]
     return word
 
 
@@ -28,7 +28,7 @@ def matches(data: Bytes, position: int, byte: int) -> int:
         return equal_bits(data, position, byte)
     bits = 0
     for offset in range(len(data) - position):
-        bits |= int(data[position + offset] == byte) << offset
+        bits = bits << 1 | int(data[len(data) - 1 - offset] == byte)
     return bits
 
 
