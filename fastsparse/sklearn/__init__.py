@@ -1,2 +1,0 @@
-from .sparse_encoder import SparseEncoder
-from sklearn.preprocessing import OneHotEncoder
