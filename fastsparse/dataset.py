@@ -1,29 +1,35 @@
 """A matrix with its labels, kept columns and encoding."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from .core import csr
+from .batches import in_batches, in_order, shuffled
 from .core.cells import first
-from .core.parallel import lazy
+from .core.parallel import default_threads, lazy
 from .encoding import Encoding
-from .errors import FastsparseError
-from .store.archive import Archive
-from .store.format import read_model
-from .store.parts import Part, StoredPart
-from .store.shards import is_folder, read_manifest
+from .errors import FastsparseError, InputError, SpecError
+from .options import whole
+from .store.opening import open_stored
+from .store.parts import Part, Piece, stacked
+from .tensors import to_torch
+
+READ_AT_ONCE = 1 << 22  # rows and entries
 
 
 class Dataset:
     """What `build` and `load` return. `parts` are its consecutive rows: one part, or one for each shard."""
 
     def __init__(
-        self, parts: Sequence[Part], about: Mapping[str, Any], encoding: Callable[[], Encoding | None]
+        self,
+        parts: Sequence[Part],
+        about: Mapping[str, Any],
+        encoding: Callable[[], Encoding | None],
+        files: Sequence[str] = (),
     ) -> None:
-        self.parts, self.about, self._encoding = parts, about, encoding
+        self.parts, self.about, self._encoding, self.files = parts, about, encoding, files
         self.shape = sum(part.shape[0] for part in parts), parts[0].shape[1]
         self.summarise: Callable[[], str] = str
 
@@ -32,6 +38,15 @@ class Dataset:
         """After a build, what the command would have printed."""
         return self.summarise()
 
+    @property
+    def entries(self) -> int:
+        """The number of stored values, known without reading them."""
+        return sum(part.entries for part in self.parts)
+
+    @property
+    def has_label(self) -> bool:
+        return self.parts[0].has("y")
+
     def __len__(self) -> int:
         return self.shape[0]
 
@@ -39,22 +54,21 @@ class Dataset:
         return f"<fastsparse.Dataset: {self.shape[0]:,} x {self.shape[1]:,}>"
 
     def _stacked(self, name: str) -> np.ndarray:
-        arrays = [part.array(name) for part in self.parts]
-        return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
+        if len(self.parts) == 1:
+            return self.parts[0].array(name)
+        return np.concatenate([part.slice(name, 0, part.shape[0]) for part in self.parts])
 
     @lazy
     def X(self) -> Any:
         """The matrix, as a `scipy.sparse.csr_matrix`."""
         if len(self.parts) == 1:
-            return csr.csr_matrix(*self.parts[0].csr_arrays(), self.shape)
-        import scipy.sparse
-
-        return scipy.sparse.vstack([csr.csr_matrix(*part.csr_arrays(), part.shape) for part in self.parts], "csr")
+            return self.parts[0].matrix()
+        return stacked([Piece(part, 0, part.shape[0]) for part in self.parts], threads=default_threads()).matrix()
 
     @lazy
     def y(self) -> np.ndarray | None:
         """Numeric labels as they are, text labels as positions in `classes`. None without a label."""
-        return self._stacked("y") if self.parts[0].has("y") else None
+        return self._stacked("y") if self.has_label else None
 
     @lazy
     def kept(self) -> dict[str, np.ndarray]:
@@ -85,27 +99,58 @@ class Dataset:
             numbers = np.minimum(classes.searchsorted(self.y), len(classes) - 1)
             if (row := first(classes[numbers] != self.y)) is not None:
                 raise FastsparseError(f"the label {self.y[row]} of row {row} is not among the training classes")
+        else:
+            check_class_numbers(numbers, len(classes), self.files)
         one_hot = np.zeros((len(numbers), len(classes)), np.float32)
         one_hot[np.arange(len(numbers)), numbers] = 1
         return one_hot
+
+    def batches(
+        self, size: int, shuffle: bool | None = None, seed: int | np.random.Generator | None = None
+    ) -> Iterator[tuple[Any, np.ndarray | None]]:
+        """Yields `(X, y)` for `size` rows at a time, and then the rest, without reading the whole matrix.
+
+        Giving a `seed` turns `shuffle` on. The same seed gives the same order; with none, each call has a new one.
+        """
+        try:
+            size = whole(1)(size)
+        except ValueError as error:
+            raise SpecError(f"the batch size must be {error}, not {size!r}") from None
+        beside = ["y"] if self.has_label else []
+        if shuffle or (shuffle is None and seed is not None):
+            blocks = shuffled(self.parts, beside, np.random.default_rng(seed))
+        else:
+            blocks = in_order(self.parts, beside)
+        return ((batch.matrix(), batch.array("y") if beside else None) for batch in in_batches(blocks, size, beside))
+
+    def to_torch(self, layout: str = "csr", dtype: Any = None) -> Any:
+        """The matrix as a sparse tensor. "csr" shares all its arrays with `X`, "coo" its values, "csc" nothing.
+
+        A `dtype` other than the matrix's copies the values. A mapped file is shared, but never written to.
+        """
+        return to_torch(self.parts[0].private_matrix if len(self.parts) == 1 else lambda: self.X, layout, dtype)
+
+
+def check_class_numbers(numbers: np.ndarray, classes: int, files: Sequence[str]) -> None:
+    if numbers.dtype.kind != "i" or numbers.min(initial=0) < 0 or numbers.max(initial=0) >= classes:
+        raise InputError("is damaged: y holds something other than the numbers of its classes", files[0])
 
 
 def load(path: str | os.PathLike[str], mmap: bool = False) -> Dataset:
     """Opens a built .npz, a folder of shards, or any CSR .npz of scipy's.
 
-    With `mmap`, arrays are read-only views of the file and nothing is read until it is used.
+    A small matrix is read at once. A large one is read when `X` or `y` is first used, so `batches` can stream one
+    that is larger than memory. Either way it is verified as it is read, and damage raises an InputError.
+
+    With `mmap`, `X`, `y` and `kept` of a single file are read-only views of it, which are not verified.
     """
-    location = os.fsdecode(path)
-    if is_folder(location):
-        manifest = read_manifest(location)
-        width, stored = manifest["shape"][1], Archive(os.path.join(location, manifest["encoding"]))
-        parts = [
-            StoredPart(os.path.join(location, part["file"]), mmap, (part["rows"], width)) for part in manifest["parts"]
-        ]
-        return Dataset(parts, manifest["about"], lambda: Encoding(read_model(stored)))
-    part = StoredPart(location, mmap)
-    archive = part.archive()
-    dataset = Dataset([part], part.about, lambda: Encoding(read_model(archive)) if "spec" in archive else None)
-    if not mmap:
-        _ = dataset.X, dataset.y  # so that damage shows here
+    stored = open_stored(os.fsdecode(path), mmap)
+
+    def encoding() -> Encoding | None:
+        model = stored.model()
+        return model and Encoding(model)
+
+    dataset = Dataset(stored.parts, stored.about, encoding, stored.files)
+    if not mmap and len(dataset) <= READ_AT_ONCE and dataset.entries + len(dataset) <= READ_AT_ONCE:
+        _ = dataset.X, dataset.y, dataset.kept
     return dataset

@@ -12,9 +12,9 @@ from typing import Any, NoReturn
 
 from .. import __version__
 from ..errors import FastsparseError, SpecError, printable
-from . import build, spec
+from . import build, export, inspect, spec
 
-COMMANDS = {"build": build, "spec": spec}
+COMMANDS = {"build": build, "inspect": inspect, "export": export, "spec": spec}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -49,6 +49,7 @@ def _stop(number: int, frame: Any) -> None:
         os.write(2, b"\nfastsparse: interrupted\n")
     signal.signal(number, signal.SIG_DFL)
     os.kill(os.getpid(), number)
+    os._exit(128 + number)  # a container's first process cannot die of its own signal
 
 
 def run() -> NoReturn:

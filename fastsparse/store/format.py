@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from .archive import Archive
 
 FORMAT_VERSION = 1
+_VOCABULARY_TYPES = ("|b1", "|u1", "<u2", "<u4", "<u8", "<i4", "<i8", "<f8")
 
 
 def kept_members(names: list[str]) -> dict[str, str]:
@@ -63,17 +64,37 @@ def check_version(version: Any, source: str) -> None:
         )
 
 
+def check_archive_version(archive: "Archive") -> None:
+    """Comes before any other look at a file, since a later version may have changed anything."""
+    if "format_version" in archive:
+        with archive.errors():
+            check_version(archive.read("format_version").item(), archive.location)
+
+
+def check_about(about: Any) -> dict[str, Any]:
+    counts = [about.get(word, []) for word in ("unknown", "unmatched")]
+    sound = all(type(each) is list and all(type(count) is int for count in each) for each in counts)
+    if not sound or not all(type(member) is str for member in about["kept"].values()):
+        raise ValueError("what it says about the matrix is not sound")
+    return about
+
+
 def read_json(archive: "Archive", name: str) -> Any:
     with archive.errors():
-        check_version(int(archive.read("format_version")), archive.location)
         return json.loads(archive.read(name).tobytes())
+
+
+def _stored_array(blob: np.ndarray, dtype: str, offset: int, count: int) -> np.ndarray:
+    if dtype not in _VOCABULARY_TYPES or count < 0 or offset % 8:
+        raise ValueError("its vocabulary index is not sound")
+    return np.frombuffer(blob, np.dtype(dtype), count, offset)
 
 
 def read_model(archive: "Archive") -> Model:
     if "format_version" not in archive:
         raise InputError("holds no encoding: fastsparse did not write it", archive.location)
+    check_archive_version(archive)
     if "spec" not in archive:
-        check_version(int(archive.read("format_version")), archive.location)
         raise InputError("is one part of a folder of shards; give the folder", archive.location)
     with archive.errors():
         spec, index, blob = (
@@ -81,10 +102,8 @@ def read_model(archive: "Archive") -> Model:
             read_json(archive, "vocabulary_index"),
             archive.read("vocabulary"),
         )
-        state = {
-            name: np.frombuffer(blob, np.dtype(dtype), count, offset) for name, (dtype, offset, count) in index.items()
-        }
         try:
+            state = {name: _stored_array(blob, *place) for name, place in index.items()}
             return Model.restored(spec, state)
         except (SpecError, KeyError) as error:
             raise ValueError(f"its encoding is not sound ({error})") from None

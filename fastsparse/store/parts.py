@@ -1,73 +1,192 @@
-"""Consecutive rows of a matrix, in memory or in one file."""
+"""Consecutive rows of a matrix, in memory or in one file. What comes from a file is checked before it is handed on."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..core import csr
+from ..core.parallel import default_threads, parallel_map
+from ..errors import InputError
 from .archive import Archive
-from .format import read_json
+
+CSR = ("data", "indices", "indptr")
+_STEP = 1 << 22
 
 
 class Part:
+    """Arrays in memory: those of CSR, and others with an element for each row."""
+
     def __init__(self, arrays: Mapping[str, np.ndarray], shape: tuple[int, int]) -> None:
-        self._arrays, self.shape = arrays, shape
+        self._arrays, self.shape = dict(arrays), shape
+
+    @property
+    def entries(self) -> int:
+        return len(self._arrays["indices"])
 
     def has(self, name: str) -> bool:
         return name in self._arrays
 
+    def dtype(self, name: str) -> np.dtype:
+        return self._arrays[name].dtype
+
     def array(self, name: str) -> np.ndarray:
         return self._arrays[name]
 
-    def csr_arrays(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """data, indices and indptr."""
-        return self.array("data"), self.array("indices"), self.array("indptr")
+    def slice(self, name: str, start: int, stop: int, out: np.ndarray | None = None) -> np.ndarray:
+        """Some elements, not to be changed. They may or may not come in `out`."""
+        return self._arrays[name][start:stop]
+
+    def matrix(self) -> Any:
+        return csr.csr_matrix(self.array("data"), self.array("indices"), self.array("indptr"), self.shape)
+
+    def private_matrix(self) -> Any:
+        """The matrix with its indices checked and its arrays writable, for code that takes both for granted."""
+        return self.matrix()
 
 
 class StoredPart(Part):
-    """A shard, whose shape the manifest gives, is opened only while it is read: there may be thousands."""
+    """`archive` gives the open file, which `check_layout` has passed. A shard's is closed when it is not in use."""
 
-    def __init__(self, location: str, mapped: bool, shape: tuple[int, int] | None = None) -> None:
-        self.location, self.mapped = location, mapped
-        self._archive = None if shape else Archive(location)
-        self.about: dict[str, Any] = {}
-        if self._archive is not None:
-            self.about = read_json(self._archive, "about") if "about" in self._archive else {}
-            shape = _shape_of(self._archive)
-        assert shape is not None
-        self.shape = shape
+    def __init__(
+        self, archive: Callable[[], Archive], shape: tuple[int, int], entries: int | None, mapped: bool
+    ) -> None:
+        super().__init__({}, shape)
+        self.archive, self._entries, self._mapped = archive, entries, mapped
 
-    def archive(self) -> Archive:
-        archive = self._archive or Archive(self.location)
-        with archive.errors():
-            if self._archive is None and _shape_of(archive) != self.shape:
-                raise ValueError("its shape is not the one in the manifest")
-        return archive
+    @property
+    def entries(self) -> int:
+        if self._entries is None:  # scipy allows spare room after the last row
+            archive = self.archive()
+            last = int(archive.member("indptr").part(self.shape[0], self.shape[0] + 1)[0])
+            self._entries = min(max(last, 0), archive.member("indices").shape[0])
+        return self._entries
 
     def has(self, name: str) -> bool:
-        return name in self.archive()
+        archive = self.archive()
+        # Somebody else's file may mean anything by that name.
+        return name in archive and ("format_version" in archive or _is_vector(archive, name, "biuf", self.shape[0]))
+
+    def dtype(self, name: str) -> np.dtype:
+        return self.archive().member(name).dtype
 
     def array(self, name: str) -> np.ndarray:
-        return self.archive().read(name, self.mapped)
+        if self._mapped:
+            return self._trimmed(name, self.archive().member(name).mapped())
+        if name not in self._arrays:
+            self._arrays[name] = self._checked(name, self._trimmed(name, self.archive().read(name)))
+        return self._arrays[name]
 
-    def csr_arrays(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        archive = self.archive()
-        data, indices, indptr = (archive.read(name, self.mapped) for name in ("data", "indices", "indptr"))
-        with archive.errors():
-            if len(indptr) != self.shape[0] + 1 or indptr[0] != 0 or not indptr[-1] <= len(indices) == len(data):
-                raise ValueError("its arrays do not fit together")
-            if not self.mapped and (
-                np.any(indptr[1:] < indptr[:-1])
-                or indices.min(initial=0) < 0
-                or indices.max(initial=-1) >= self.shape[1]
-            ):
-                raise ValueError("it has an index out of range")
-        return data, indices, indptr
+    def slice(self, name: str, start: int, stop: int, out: np.ndarray | None = None) -> np.ndarray:
+        if name in self._arrays:
+            return super().slice(name, start, stop)
+        return self._checked(name, self.archive().member(name).part(start, stop, out), start)
+
+    def matrix(self) -> Any:
+        # Members without a table of spans inflate on one thread each.
+        threads = default_threads() if self.entries > _STEP and not self._mapped else 1
+        return self._matrix_of(*parallel_map(self.array, CSR, threads))
+
+    def private_matrix(self) -> Any:
+        if not self._mapped:
+            return self.matrix()
+        arrays = (self._trimmed(name, self.archive().member(name).mapped(writable=True)) for name in CSR)
+        return self._matrix_of(*map(self._checked, CSR, arrays))
+
+    def _matrix_of(self, data: np.ndarray, indices: np.ndarray, indptr: np.ndarray) -> Any:
+        index = csr.index_dtype(self.entries, *self.shape)
+        if self._mapped and indices.dtype == indptr.dtype == np.int64:
+            index = indices.dtype
+        return csr.csr_matrix(data, indices.astype(index, copy=False), indptr.astype(index, copy=False), self.shape)
+
+    def _trimmed(self, name: str, array: np.ndarray) -> np.ndarray:
+        return array[: self.entries] if name in ("data", "indices") else array
+
+    def _checked(self, name: str, values: np.ndarray, start: int = 0) -> np.ndarray:
+        if name not in ("indices", "indptr") or not len(values):
+            return values
+        if name == "indices":
+            # Read as unsigned, a negative index is a huge one.
+            limit = min(self.shape[1], np.iinfo(values.dtype).max + 1)
+            sound = int(values.view(f"u{values.itemsize}").max()) < limit
+        else:
+            ends = (start == 0, 0, values[0]), (start + len(values) > self.shape[0], self.entries, values[-1])
+            sound = all(found == expected for reached, expected, found in ends if reached)
+            sound = sound and values[0] >= 0 and values[-1] <= self.entries and not np.any(values[1:] < values[:-1])
+        if not sound:
+            raise InputError(f"is damaged: {name}.npy has a number out of range or order", self.archive().location)
+        return values
 
 
-def _shape_of(archive: Archive) -> tuple[int, int]:
+def _is_vector(archive: Archive, name: str, kinds: str, size: int | None = None) -> bool:
+    member = archive.member(name)
+    return member.dtype.kind in kinds and len(member.shape) == 1 and size in (None, member.shape[0])
+
+
+def check_layout(archive: Archive, kept: Sequence[str]) -> tuple[tuple[int, int], int]:
+    """The matrix's shape and the length of `indices`, once the headers of its arrays are seen to fit together."""
+    if "format" not in archive:
+        what = "an encoding without a matrix; it is for --like" if "spec" in archive else "no sparse matrix"
+        raise InputError(f"holds {what}", archive.location)
     with archive.errors():
-        if "format" not in archive or archive.read("format").item() not in (b"csr", "csr"):
-            raise ValueError("it holds no CSR matrix")
-        rows, width = archive.read("shape").tolist()
-        return rows, width
+        layout = archive.read("format").item()
+        layout = layout.decode() if isinstance(layout, bytes) else str(layout)
+        if layout != "csr":
+            advice = "save it with scipy.sparse.save_npz(path, matrix.tocsr())"
+            raise InputError(f"holds a matrix in the {layout[:20]!r} format, not CSR; {advice}", archive.location)
+        shape = archive.read("shape")
+        if (
+            shape.dtype.kind not in "iu"
+            or shape.shape not in ((1,), (2,))
+            or not 0 <= shape.min() <= shape.max() < 2**63
+        ):
+            raise ValueError("its shape is not a matrix's")
+        rows, width = [1, *shape.tolist()][-2:]  # scipy also has CSR vectors
+        entries = (archive.member("indices").shape or (-1,))[0]
+        expected = {"indices": ("iu", entries), "indptr": ("iu", rows + 1), "data": ("biufc", entries)}
+        expected |= {"y": ("if", rows)} if "y" in archive and "format_version" in archive else {}
+        for name, (kinds, size) in (expected | dict.fromkeys(kept, ("ifU", rows))).items():
+            if archive.member(name).dtype.hasobject:
+                raise ValueError(f"{name}.npy holds pickled objects, which are never loaded")
+            if not _is_vector(archive, name, kinds, size) or archive.member(name).dtype == np.float16:
+                raise ValueError(f"{name}.npy has the wrong type or size")
+    return (rows, width), entries
+
+
+class Piece(NamedTuple):
+    """The rows of a part from `start` up to `stop`."""
+
+    part: Part
+    start: int
+    stop: int
+
+
+def stacked(pieces: Sequence[Piece], beside: Sequence[str] = (), threads: int = 1) -> Part:
+    """The rows of these pieces in fresh arrays, with int32 indices if they fit. `beside` names per-row arrays."""
+    pointers = parallel_map(lambda piece: piece.part.slice("indptr", piece.start, piece.stop + 1), pieces, threads)
+    rows, entries = [0], [0]
+    for own in pointers:
+        rows.append(rows[-1] + len(own) - 1)
+        entries.append(entries[-1] + int(own[-1]) - int(own[0]))
+    parts, shape = dict.fromkeys(piece.part for piece in pieces), (rows[-1], pieces[0].part.shape[1])
+    # Machines that wrote their own shards may each have needed another type.
+    types = {name: np.result_type(*{part.dtype(name) for part in parts}) for name in ("data", *beside)}
+    index = csr.index_dtype(entries[-1], *shape)
+    arrays = {"data": np.empty(entries[-1], types["data"]), "indices": np.empty(entries[-1], index)}
+    arrays |= {"indptr": np.zeros(shape[0] + 1, index)} | {name: np.empty(shape[0], types[name]) for name in beside}
+
+    def fill(number: int) -> None:
+        (part, start, _), own, row, end = pieces[number], pointers[number], rows[number], rows[number + 1]
+        indptr = arrays["indptr"][row + 1 : end + 1]
+        np.subtract(own[1:], own[0], out=indptr, casting="unsafe")
+        indptr += entries[number]
+        places = [(name, int(own[0]), entries[number], entries[number + 1]) for name in ("indices", "data")]
+        for name, source, low, high in places + [(name, start, row, end) for name in beside]:
+            for at in range(low, high, _STEP):
+                out = arrays[name][at : min(at + _STEP, high)]
+                values = part.slice(name, source + at - low, source + at - low + len(out), out)
+                if values is not out:
+                    out[:] = values
+
+    parallel_map(fill, range(len(pieces)), threads)
+    return Part(arrays, shape)

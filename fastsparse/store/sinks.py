@@ -2,7 +2,7 @@
 
 import struct
 from collections.abc import Mapping
-from itertools import accumulate
+from itertools import accumulate, groupby
 from typing import IO, NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ from isal import isal_zlib
 
 from ..core.parallel import parallel_map, scratch
 from ..scan.spill import Handle, Spill, write_at
+from . import spans
 from .atomic import reserve
 
 ALIGNMENT = 64
@@ -42,29 +43,39 @@ class _Piece(NamedTuple):
 
 
 class _Member:
-    def __init__(self, name: str, dtype: np.dtype, shape: tuple[int, ...]) -> None:
+    def __init__(self, name: str, dtype: np.dtype, shape: tuple[int, ...], deflated: bool) -> None:
         self.name, self.dtype = f"{name}.npy".encode(), dtype
         about = repr({"descr": dtype.str, "fortran_order": False, "shape": tuple(map(int, shape))}).encode()
         about += b" " * (-(len(about) + 11) % ALIGNMENT) + b"\n"
         self.header = b"\x93NUMPY\x01\x00" + struct.pack("<H", len(about)) + about
         self.size = self.stored_size = len(self.header) + int(np.prod(shape)) * dtype.itemsize
-        self.pieces: list[_Piece] = []
+        self.span = spans.span_size(self.size, deflated)
+        self.pieces: list[_Piece] = []  # none crosses the edge of a span
         self.offset = self.data_offset = 0
 
     def place(self, offset: int) -> int:
         """Lays the member out from an offset, with its data aligned, and returns where it ends."""
-        fixed = offset + 30 + len(self.name) + 20 + 6
+        fixed = offset + 30 + len(self.name) + 20 + spans.field_size(self.size, self.span) + 6
         self.offset, self.data_offset = offset, fixed + -fixed % ALIGNMENT
         return self.data_offset + self.stored_size
 
     def records(self, method: int) -> tuple[bytes, bytes]:
         """The zip format's local header and central directory entry."""
-        crc = 0
-        for piece in self.pieces:
-            crc = isal_zlib.crc32_combine(crc, piece.crc, piece.size)
+        crcs, sizes, stored_sizes = [], [], []
+        for _, group in groupby(self.pieces, lambda piece: piece.start // self.span):
+            pieces = list(group)
+            crcs.append(spans.joined_crc((piece.crc, piece.size) for piece in pieces))
+            sizes.append(sum(piece.size for piece in pieces))
+            stored_sizes.append(
+                sum(piece.size if piece.deflated is None else piece.deflated.nbytes for piece in pieces)
+            )
+        stored_sizes[-1] += len(_DEFLATE_END) if method else 0
+        crc = spans.joined_crc(zip(crcs, sizes, strict=True))
         shared = struct.pack("<HHHHHIIIH", 45, 0x800, method, 0, 0x21, crc, _IN_ZIP64, _IN_ZIP64, len(self.name))
         extra_size = self.data_offset - self.offset - 30 - len(self.name)
-        extra = struct.pack("<HHQQHHH", 1, 16, self.size, self.stored_size, 0xD935, extra_size - 24, ALIGNMENT)
+        extra = struct.pack("<HHQQ", 1, 16, self.size, self.stored_size)
+        extra += spans.pack(self.span, list(zip(crcs, stored_sizes, strict=True)))
+        extra += struct.pack("<HHH", 0xD935, extra_size - len(extra) - 4, ALIGNMENT)
         local = b"PK\x03\x04" + shared + struct.pack("<H", extra_size) + self.name + extra.ljust(extra_size, b"\0")
         central = b"PK\x01\x02\x2d\x03" + shared + struct.pack("<HHHHII", 28, 0, 0, 0, 0o100644 << 16, _IN_ZIP64)
         return local, central + self.name + struct.pack("<HHQQQ", 1, 24, self.size, self.stored_size, self.offset)
@@ -78,8 +89,9 @@ class NpzSink:
 
     def __init__(self, file: IO[bytes], shapes: Shapes, whole: Mapping[str, np.ndarray], spill: Spill | None) -> None:
         self._file, self._spill, self._whole = file, spill, whole
-        self._members = {name: _Member(name, dtype, (size,)) for name, (dtype, size) in shapes.items()}
-        self._members |= {name: _Member(name, array.dtype, array.shape) for name, array in whole.items()}
+        deflated = spill is not None
+        self._members = {name: _Member(name, dtype, (size,), deflated) for name, (dtype, size) in shapes.items()}
+        self._members |= {name: _Member(name, array.dtype, array.shape, deflated) for name, array in whole.items()}
         if spill is None:
             self._lay_out()
 
@@ -98,17 +110,18 @@ class NpzSink:
         self._put(member, len(member.header) + start * member.dtype.itemsize, data)
 
     def _put(self, member: _Member, start: int, data: np.ndarray) -> None:
-        deflated = None
-        if not len(data):
-            return
         if self._spill is None:
             write_at(self._file, data, member.data_offset + start)
-        else:
-            # Pieces that each end on a byte and refer to no other make one valid stream.
-            deflater = isal_zlib.compressobj(_LEVEL, wbits=-15)
-            stream = deflater.compress(data.data) + deflater.flush(isal_zlib.Z_FULL_FLUSH)
-            deflated = self._spill.put(np.frombuffer(stream, np.uint8))
-        member.pieces.append(_Piece(start, len(data), isal_zlib.crc32(data.data), deflated))
+        while len(data):
+            room = member.span - start % member.span
+            piece, data, deflated = data[:room].data, data[room:], None
+            if self._spill is not None:
+                # Pieces that each end on a byte and refer to no other make one valid stream.
+                deflater = isal_zlib.compressobj(_LEVEL, wbits=-15)
+                stream = deflater.compress(piece) + deflater.flush(isal_zlib.Z_FULL_FLUSH)
+                deflated = self._spill.put(np.frombuffer(stream, np.uint8))
+            member.pieces.append(_Piece(start, len(piece), isal_zlib.crc32(piece), deflated))
+            start += len(piece)
 
     def finish(self, threads: int) -> None:
         tasks = [(member, 0, np.frombuffer(member.header, np.uint8)) for member in self._members.values()]

@@ -1,0 +1,32 @@
+"""Write a built matrix as libsvm or libffm text."""
+
+import argparse
+import sys
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="a built file, a folder of shards, or a CSR .npz of scipy's")
+    parser.add_argument("--to", required=True, choices=["libsvm", "libffm"], help="the format")
+    parser.add_argument("-o", "--output", required=True, metavar="OUT", help="the file to write")
+    parser.add_argument("--one-based", action="store_true", help="count columns from 1, as liblinear and libsvm do")
+    parser.add_argument("--threads", metavar="N", help="(default: one for each core)")
+    parser.add_argument("--quiet", action="store_true", help="print nothing but errors")
+
+
+def execute(args: argparse.Namespace) -> None:
+    from ..core.parallel import default_threads
+    from ..dataset import load
+    from ..errors import counted, printable
+    from ..export import export
+    from ..job import Job
+    from .progress import announce_compiling
+
+    threads = Job(threads=args.threads).threads or default_threads()
+    announce_compiling(args.quiet)
+    data = load(args.file, mmap=True)
+    size = export(data, args.output, args.to, args.one_based, threads)
+    if not args.quiet:
+        columns = f"{counted(data.shape[1], 'column')} counted from {int(args.one_based)}"
+        print(f"{printable(args.output)}: {counted(len(data), 'row')}, {columns}, {size:,} bytes", file=sys.stderr)
+        if not data.has_label:
+            print("note: there is no label, so every line starts with 0", file=sys.stderr)

@@ -1,0 +1,82 @@
+"""Writes a matrix as libsvm or libffm text."""
+
+from collections.abc import Iterator
+from concurrent.futures import Future
+
+import numpy as np
+
+from .batches import pieces_of, widened
+from .core.parallel import parallel_map, release_scratch, scratch
+from .dataset import Dataset
+from .errors import InputError, SpecError
+from .kernels import decimal, rows
+from .scan.spill import write_at
+from .store.atomic import AtomicFile, refuse_overwriting, writing_errors
+from .store.parts import Piece, stacked
+
+
+def export(data: Dataset, output: str, to: str, one_based: bool, threads: int) -> int:
+    """Returns the size of the text."""
+    if output in ("", "-"):
+        raise SpecError("the output must be a file, so that it can appear only when complete")
+    refuse_overwriting(output, data.files)
+    fields = _fields(data) if to == "libffm" else np.empty(0, np.int64)
+
+    # Each piece learns where its text goes from the one before, and tells the next before it writes.
+    def tasks() -> Iterator[tuple[Piece, Future[int], Future[int]]]:
+        start = Future[int]()
+        start.set_result(0)
+        for piece in pieces_of(data.parts):
+            yield piece, start, (start := Future[int]())
+
+    def write(task: tuple[Piece, Future[int], Future[int]]) -> int:
+        piece, start, end = task
+        try:
+            text = _text_of(piece, data, fields, one_based)
+            end.set_result(start.result() + len(text))
+        finally:
+            end.cancel()  # after a failure, so that no later piece waits for ever
+        write_at(file.file, text, start.result())
+        return len(text)
+
+    with AtomicFile(output) as file, writing_errors(output):
+        size = sum(parallel_map(write, tasks(), threads))
+        file.commit()
+    release_scratch()
+    return size
+
+
+def _fields(data: Dataset) -> np.ndarray:
+    if data.encoding is None:
+        raise InputError("has no encoding to take libffm's fields from; --to libsvm needs none", data.files[0])
+    return np.array(data.encoding.model.offsets, np.int64)
+
+
+def _text_of(piece: Piece, data: Dataset, fields: np.ndarray, one_based: bool) -> np.ndarray:
+    block = stacked([piece], ["y"] if data.has_label else [])
+    X = block.matrix()
+    X.sum_duplicates()  # readers want rising columns, which another program's file need not have
+    labels = block.array("y") if data.has_label else np.zeros(X.shape[0], np.int64)
+    longest_entry = len(f" {len(fields)}:{X.shape[1]}:") + decimal.LONGEST_FLOAT
+    out = scratch("text", X.nnz * longest_entry + len(labels) * (decimal.LONGEST_FLOAT + 1) + 8)
+    size = rows.format_rows(
+        widened(X.indptr, "indptr"),
+        widened(X.indices, "indices"),
+        *_as_words(X.data, "data", data),
+        *_as_words(labels, "y", data),
+        fields,
+        one_based,
+        decimal.power_table(),
+        out,
+    )
+    return out[:size]
+
+
+def _as_words(numbers: np.ndarray, name: str, data: Dataset) -> tuple[np.ndarray, bool]:
+    """Integers, or the bits of floats. A float32 is written as the float64 that it equals: exact for any reader."""
+    is_float = numbers.dtype.kind == "f"
+    beyond_int64 = numbers.dtype.kind in "iu" and numbers.itemsize == 8 and len(numbers)
+    beyond_int64 = beyond_int64 and not -(2**63) < int(numbers.min()) <= int(numbers.max()) < 2**63
+    if numbers.dtype.kind == "c" or numbers.itemsize > 8 or beyond_int64:
+        raise InputError(f"its {name} has {numbers.dtype} numbers that the text formats cannot hold", data.files[0])
+    return widened(numbers, name, np.float64 if is_float else np.int64).view(np.int64), is_float

@@ -1,0 +1,1 @@
+"""What is in a built matrix: counted, told as text or JSON, and drawn."""

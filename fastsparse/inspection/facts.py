@@ -1,0 +1,135 @@
+"""What `inspect` reports, as JSON would hold it."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ..batches import RowFinder
+from ..core import csr
+from ..dataset import Dataset, check_class_numbers
+from ..errors import InputError, counted
+from ..features.numeric import OfNumbers
+from ..features.one_hot import OneHot
+from ..locations import identity
+from ..store.parts import stacked
+from .survey import Survey, text_classes
+
+
+def of_matrix(survey: Survey) -> dict[str, Any]:
+    data = survey.data
+    (rows, width), entries, dtype = data.shape, data.entries, data.parts[0].dtype("data")
+    index, joins = csr.index_dtype(entries, rows, width).itemsize, data.encoding.spec.join if data.encoding else ()
+    return {
+        "shape": [rows, width],
+        "nnz": entries,
+        "density": entries / max(rows * width, 1),
+        "dtype": dtype.name,
+        "parts": len(data.parts),
+        "bytes": {
+            "dense": rows * width * dtype.itemsize,
+            "coo": entries * (dtype.itemsize + 2 * csr.index_dtype(rows, width).itemsize),
+            "csr": entries * (dtype.itemsize + index) + (rows + 1) * index,
+            "stored": sum((identity(file) or [0])[0] for file in data.files),
+        },
+        "features": [_feature(survey, at) for at in range(len(survey.features))],
+        "label": _label(survey),
+        "kept": {name: str(data.parts[0].dtype(member)) for name, member in data.about.get("kept", {}).items()},
+        "joins": [
+            {"file": join.file, "key": join.key, "unmatched": unmatched}
+            for join, unmatched in zip(joins, data.about.get("unmatched", ()), strict=False)
+        ],
+    }
+
+
+def _feature(survey: Survey, at: int) -> dict[str, Any]:
+    counts, data = survey.features[at], survey.data
+    unknown = data.about["unknown"][at] if data.encoding else None
+    names = _described(data, [column for column, _ in counts.commonest])
+    return counts.place._asdict() | {
+        "width": counts.place.stop - counts.place.start,
+        "columns_used": counts.frequencies.total(),
+        "nnz": sum(count * columns for count, columns in counts.frequencies.items()),
+        "empty_rows": len(data) - int(survey.rows_set[at]),
+        "missing": _missing(survey, at, unknown),
+        "unknown": unknown,
+        "commonest": [
+            {"value": value, "column": column, "count": count}
+            for (_, value), (column, count) in zip(names, counts.commonest, strict=True)
+        ],
+    }
+
+
+def _missing(survey: Survey, at: int, unknown: int | None) -> int | None:
+    """None where the matrix cannot tell: in a hash or a cross, or among infrequent or unknown values."""
+    counts, encoding = survey.features[at], survey.data.encoding
+    feature = encoding.model.features[at] if encoding else None
+    if counts.missing_column is not None:
+        return counts.missing
+    if isinstance(feature, OfNumbers):
+        return unknown  # a gap is the only thing that a number can have unknown
+    if feature is None or unknown:
+        return None
+    if isinstance(feature, OneHot):
+        return 0 if feature.index.values.lengths().all() else None
+    return len(survey.data) - int(survey.rows_set[at]) if feature.kind == "multi_hot" else None
+
+
+def _label(survey: Survey) -> dict[str, Any] | None:
+    label, data = survey.label, survey.data
+    if label is None:
+        return None
+    classes = text_classes(data)
+    facts: dict[str, Any] = {"name": _label_name(data), "type": "number" if classes is None else "text"}
+    if classes is None:
+        facts |= {"min": _plain(label.low), "mean": _plain(label.mean), "max": _plain(label.high)}
+    counts = label.counts and [
+        {"value": _plain(value) if classes is None else classes[int(value)], "count": count}
+        for value, count in sorted(label.counts.items())
+    ]
+    return facts | {"counts": counts}
+
+
+def of_row(data: Dataset, row: int) -> dict[str, Any]:
+    if not 0 <= row < len(data):
+        raise InputError(f"there is no row {row}: it has {counted(len(data), 'row')}, counted from 0", data.files[0])
+    kept = data.about.get("kept", {})
+    block = stacked(list(RowFinder(data.parts).pieces(row, row + 1)), [*kept.values(), *["y"] * data.has_label])
+    columns, label = block.array("indices").tolist(), None
+    if data.has_label:
+        y, classes = block.array("y"), text_classes(data)
+        if classes is not None:
+            check_class_numbers(y, len(classes), data.files)
+        label = {"name": _label_name(data), "value": _plain(y[0]) if classes is None else classes[y[0]]}
+    entries = zip(columns, _described(data, columns), block.array("data"), strict=True)
+    return {
+        "row": row,
+        "label": label,
+        "kept": {name: _kept_value(block.array(member), data) for name, member in kept.items()},
+        "entries": [
+            {"column": column, "name": f"{feature}={value}", "feature": feature, "value": value, "data": _plain(number)}
+            for column, (feature, value), number in entries
+        ],
+    }
+
+
+def _kept_value(cell: np.ndarray, data: Dataset) -> Any:
+    if cell.dtype.kind == "U" and cell.view(np.uint32).max(initial=0) > 0x10FFFF:
+        raise InputError("is damaged: a kept column holds something other than text", data.files[0])
+    return _plain(cell[0])
+
+
+def _label_name(data: Dataset) -> str:
+    return data.encoding.spec.label or "y" if data.encoding else "y"
+
+
+def _described(data: Dataset, columns: list[int]) -> list[tuple[str, str]]:
+    return data.encoding.describe(columns) if data.encoding else [("columns", f"#{column}") for column in columns]
+
+
+def _plain(value: Any) -> Any:
+    """JSON has no NaN, infinity or complex numbers."""
+    value = value.item() if isinstance(value, np.generic) else value
+    if isinstance(value, float) and math.isnan(value):
+        return None
+    return value if isinstance(value, int | str) or (isinstance(value, float) and math.isfinite(value)) else str(value)

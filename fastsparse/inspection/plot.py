@@ -1,0 +1,115 @@
+"""Draws a matrix: its sparsity pattern by feature, and each feature's frequency curve."""
+
+import io
+import os
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..batches import RowFinder
+from ..errors import FastsparseError, SpecError, listed
+from ..scan.spill import write_at
+from ..store.atomic import AtomicFile, refuse_overwriting, writing_errors
+from ..store.parts import stacked
+from .survey import FeatureCounts, Survey
+from .text import shortened
+
+try:
+    import matplotlib.style
+    from matplotlib import font_manager, ticker
+    from matplotlib.figure import Figure
+except ImportError:
+    raise FastsparseError("--plot needs matplotlib: pip install 'fastsparse[plot]'") from None
+
+_FORMATS = (".png", ".svg", ".pdf")
+_FONTS = ("DejaVu Sans", "Noto Sans CJK SC", "Noto Sans CJK JP", "WenQuanYi Zen Hei", "Arial Unicode MS")
+_ROWS_DRAWN, _DOTS = 400, 200_000
+_MOST_PANELS, _PANELS_ACROSS = 48, 6
+
+
+class Plot(AtomicFile):
+    def __init__(self, location: str, inputs: Sequence[str]) -> None:
+        refuse_overwriting(location, inputs)
+        self._format = os.path.splitext(location)[1].lower()
+        if self._format not in _FORMATS:
+            raise SpecError(f"the name given to --plot must end in one of {listed(_FORMATS)}")
+        installed = set(font_manager.get_font_names())
+        self._fonts = [name for name in _FONTS if name in installed]
+        fonts = [font_manager.get_font(font_manager.findfont(name)) for name in self._fonts]
+        self._glyphs = {code for font in fonts for code in font.get_charmap()}
+        super().__init__(location)
+
+    def __enter__(self) -> "Plot":
+        return self
+
+    def draw(self, survey: Survey, title: str) -> None:
+        picture = io.BytesIO()
+        # Names are the user's text, never mathematics, whatever a matplotlibrc says.
+        style = {"text.parse_math": False, "text.usetex": False, "font.family": self._fonts, "font.size": 9}
+        with matplotlib.style.context(["default", style]):
+            self.figure(survey, title).savefig(picture, format=self._format[1:], dpi=110)
+        with writing_errors(self.location):
+            write_at(self.file, picture.getvalue(), 0)
+        self.commit()
+
+    def figure(self, survey: Survey, title: str) -> Any:
+        features, (rows, width) = survey.features, survey.data.shape
+        panels = len(features) if len(features) <= _MOST_PANELS else 1
+        down = -(-panels // _PANELS_ACROSS)
+        across, height = -(-panels // down), 1.2 + 1.7 * down
+        figure = Figure(figsize=(13, 4.8 + height), layout="constrained")
+        figure.suptitle(f"{self._legible(title, 90)}: {rows:,} x {width:,}, {survey.data.entries:,} non-zeros", size=12)
+        above, below = figure.subfigures(2, height_ratios=[4.8, height])
+        self._draw_pattern(above.subplots(), survey)
+        axes = [below.add_subplot(down, across, at + 1) for at in range(panels)]
+        for at, feature in enumerate(features):
+            _draw_curve(axes[at % panels], feature, f"C{at % 10}")
+        for own, feature in zip(axes, features, strict=False):
+            name = self._legible(feature.place.name, 24) if panels == len(features) else f"{len(features):,} features"
+            _finish_curves(own, name)
+        below.supxlabel("columns in use, from the commonest", size=9)
+        below.supylabel("rows that set the column", size=9)
+        return figure
+
+    def _legible(self, text: str, room: int) -> str:
+        """A character that no font has is spelled as its escape, rather than drawn as an empty box."""
+        return "".join(each if ord(each) in self._glyphs else ascii(each)[1:-1] for each in shortened(text, room))
+
+    def _draw_pattern(self, axes: Any, survey: Survey) -> None:
+        """Every feature gets the same room, or the widest would leave the others none."""
+        data, bounds, count = survey.data, np.array(survey.bounds), len(survey.features)
+        drawn = min(len(data), _ROWS_DRAWN, max(_DOTS * len(data) // max(data.entries, 1), 1))
+        rows, finder = np.arange(drawn) * len(data) // max(drawn, 1), RowFinder(data.parts)
+        if drawn:
+            sample = stacked([piece for row in rows.tolist() for piece in finder.pieces(row, row + 1)])
+            columns = sample.array("indices")
+            owners = bounds.searchsorted(columns, "right") - 1
+            places = owners + 0.04 + 0.92 * (columns - bounds[owners] + 0.5) / np.diff(bounds)[owners]
+            colours = np.array(matplotlib.colormaps["tab10"](np.arange(10)))[owners % 10]
+            heights = np.repeat(rows, np.diff(sample.array("indptr")))
+            axes.scatter(places, heights, s=4 if drawn > 60 else 16, c=colours, marker="s", linewidths=0)
+        axes.set(xlim=(0, count), ylim=(max(len(data), 1) - 0.5, -0.5), ylabel="row")
+        axes.set_title(f"Non-zeros of {drawn:,} evenly spaced rows; each feature is stretched to the same width")
+        axes.yaxis.set(major_locator=ticker.MaxNLocator(integer=True), major_formatter="{x:,.0f}")
+        named = range(0, count, -(-count // _MOST_PANELS))
+        places = [survey.features[at].place for at in named]
+        gap, slant = ("\n", {}) if count <= 8 else (" ", {"rotation": 45, "ha": "right", "rotation_mode": "anchor"})
+        names = [f"{self._legible(each.name, 20)}{gap}({each.stop - each.start:,})" for each in places]
+        axes.set_xticks([at + 0.5 for at in named], names, **slant)
+        axes.vlines(range(1, count if count <= _MOST_PANELS else 1), *axes.get_ylim(), color="0.8", linewidth=0.6)
+
+
+def _draw_curve(axes: Any, feature: FeatureCounts, colour: str) -> None:
+    """Columns with the same count make one level step, so the curve is exact with few points."""
+    counts, columns = np.array(sorted(feature.frequencies.items(), reverse=True), np.int64).reshape(-1, 2).T
+    last = columns.cumsum()
+    ranks = np.stack([last - columns + 1, last], axis=1).ravel()
+    axes.plot(ranks, counts.repeat(2), color=colour, marker="." if columns.sum() <= 50 else "", linewidth=1.2)
+
+
+def _finish_curves(axes: Any, title: str) -> None:
+    tops = [max(2, 1.3 * top) for top in axes.dataLim.max]
+    axes.set(xlim=(0.8, tops[0]), ylim=(0.7, tops[1]), xscale="log", yscale="log", title=title)
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set(major_formatter=ticker.EngFormatter(sep=""), minor_locator=ticker.NullLocator())

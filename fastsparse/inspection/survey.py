@@ -1,0 +1,153 @@
+"""Counts what a matrix holds, exactly, in memory that follows neither its rows nor its width."""
+
+import math
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..batches import in_order, pieces_of, widened
+from ..core import csr
+from ..core.cells import first
+from ..dataset import Dataset, check_class_numbers
+from ..encoding import FeatureRange
+from ..features.base import Feature
+from ..features.label import MAX_NUMERIC_CLASSES
+from ..features.numeric import OfNumbers
+from ..features.one_hot import OneHot
+from ..kernels.rows import count_rows_by_field
+
+COMMONEST = 5
+DENSE_COLUMNS, SPARSE_COLUMNS = 1 << 24, 1 << 22  # what one pass counts: a run of columns, and so many in use after it
+
+
+class FeatureCounts:
+    def __init__(self, place: FeatureRange, missing_column: int | None) -> None:
+        self.place, self.missing_column, self.missing = place, missing_column, 0
+        self.frequencies = Counter[int]()  # how many columns have each number of entries
+        self.commonest: list[tuple[int, int]] = []  # columns with their counts
+
+    def add(self, columns: np.ndarray, counts: np.ndarray) -> None:
+        """Takes columns in use that come after all earlier ones."""
+        distinct, repeats = np.unique(counts, return_counts=True)
+        self.frequencies.update(dict(zip(distinct.tolist(), repeats.tolist(), strict=True)))
+        best = np.argsort(-counts, kind="stable")[:COMMONEST]
+        self.commonest += zip(columns[best].tolist(), counts[best].tolist(), strict=True)
+        self.commonest = sorted(self.commonest, key=lambda pair: -pair[1])[:COMMONEST]
+        if self.missing_column is not None:
+            self.missing += int(counts[columns == self.missing_column].sum())
+
+
+class LabelCounts:
+    def __init__(self) -> None:
+        self.counts: Counter[float] | None = Counter()  # None once the label proves continuous
+        self.low, self.high, self.mean = math.inf, -math.inf, 0.0
+
+    def add(self, labels: np.ndarray, rows: int, is_text: bool) -> None:
+        self.low, self.high = min(self.low, labels.min().item()), max(self.high, labels.max().item())
+        with np.errstate(all="ignore"):
+            self.mean += float((labels / np.float64(rows)).sum())
+        if self.counts is not None:
+            values, counts = np.unique(labels, return_counts=True)
+            self.counts.update(dict(zip(values.tolist(), counts.tolist(), strict=True)))
+            self.counts = self.counts if is_text or len(self.counts) <= MAX_NUMERIC_CLASSES else None
+
+
+class _ColumnCounts:
+    """Counts the columns from `low` up to `high`, and lowers `high` when too many are in use."""
+
+    def __init__(self, low: int, width: int) -> None:
+        self.low, self.high, self._width = low, width, width
+        self._dense = np.zeros(min(width - low, DENSE_COLUMNS), np.int64)
+        self._columns, self._counts = np.empty(0, np.int64), np.empty(0, np.int64)
+        self._waiting: list[np.ndarray] = []
+
+    def add(self, indices: np.ndarray) -> None:
+        if len(self._dense) < self._width:
+            indices = indices[(indices >= self.low) & (indices < self.high)] - self.low
+            is_near = indices < len(self._dense)
+            self._waiting.append(indices[~is_near])
+            indices = indices[is_near]
+        csr.count_codes(indices, len(self._dense), self._dense)
+        if sum(map(len, self._waiting)) > SPARSE_COLUMNS or len(self._waiting) > 1000:
+            self._merge()
+
+    def _merge(self) -> None:
+        columns, counts = np.unique(np.concatenate(self._waiting), return_counts=True)
+        columns, counts = np.concatenate([self._columns, columns]), np.concatenate([self._counts, counts])
+        order = columns.argsort(kind="stable")  # which merges two sorted runs in one sweep
+        columns = columns[order]
+        firsts = np.flatnonzero(np.diff(columns, prepend=-1))[: SPARSE_COLUMNS + 1]
+        if len(firsts) > SPARSE_COLUMNS:
+            self.high, order, firsts = self.low + int(columns[firsts[-1]]), order[: firsts[-1]], firsts[:-1]
+        self._columns, self._counts, self._waiting = columns[firsts], np.add.reduceat(counts[order], firsts), []
+
+    def in_use(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Rising columns with their counts."""
+        for start in range(0, len(self._dense), SPARSE_COLUMNS):
+            used = start + np.flatnonzero(self._dense[start : start + SPARSE_COLUMNS])
+            yield self.low + used, self._dense[used]
+        if self._waiting:
+            self._merge()
+        yield self.low + self._columns, self._counts
+
+
+class Survey:
+    """One pass over the matrix, and more over its indices only if a great many hashed columns are in use."""
+
+    def __init__(self, data: Dataset) -> None:
+        self.data, width, encoding = data, data.shape[1], data.encoding
+        self.features = [FeatureCounts(FeatureRange("columns", "unknown", 0, width), None)]
+        if encoding:
+            self.features = [
+                FeatureCounts(place, _missing_column(feature, place.start))
+                for place, feature in zip(encoding.features, encoding.model.features, strict=True)
+            ]
+        self.bounds = [feature.place.start for feature in self.features] + [width]
+        self.label = LabelCounts() if data.has_label and len(data) else None
+        self.rows_set = np.zeros(len(self.features), np.int64)  # in which each feature sets a column
+        counts = self._first_pass()
+        while self._share_out(counts) < width:
+            counts = _ColumnCounts(counts.high, width)
+            for piece in pieces_of(data.parts):
+                start, stop = piece.part.slice("indptr", piece.start, piece.stop + 1)[[0, -1]].tolist()
+                counts.add(piece.part.slice("indices", start, stop).astype(csr.index_dtype(width), copy=False))
+
+    def _first_pass(self) -> _ColumnCounts:
+        data, fields = self.data, np.array(self.bounds, np.int64)
+        counts, classes = _ColumnCounts(0, data.shape[1]), text_classes(data)
+        for block in in_order(data.parts, ["y"] if self.label else []):
+            indptr, indices = block.array("indptr"), block.array("indices")
+            counts.add(indices)
+            count_rows_by_field(widened(indptr, "indptr"), widened(indices, "indices"), fields, self.rows_set)
+            if self.label:
+                if classes is not None:
+                    check_class_numbers(block.array("y"), len(classes), data.files)
+                self.label.add(block.array("y"), len(data), classes is not None)
+        return counts
+
+    def _share_out(self, counted: _ColumnCounts) -> int:
+        """Gives each feature its counts, and returns the first column that is still to count."""
+        for columns, counts in counted.in_use():
+            start = 0
+            while start < len(columns):
+                at = bisect_right(self.bounds, columns[start]) - 1
+                stop = int(columns.searchsorted(self.bounds[at + 1]))
+                self.features[at].add(columns[start:stop], counts[start:stop])
+                start = stop
+        return counted.high
+
+
+def text_classes(data: Dataset) -> np.ndarray | None:
+    return data.classes if data.classes is not None and data.classes.dtype == object else None
+
+
+def _missing_column(feature: Feature, start: int) -> int | None:
+    """The column that only missing cells set, if the feature has one."""
+    if isinstance(feature, OfNumbers):
+        return start + feature.width - 1 if feature.gaps else None
+    if isinstance(feature, OneHot) and (category := first(feature.index.values.lengths() == 0)) is not None:
+        if feature.grouping.infrequent is None or not feature.grouping.infrequent[category]:
+            return start + feature.grouping.column(category, "ignore")
+    return None

@@ -1,0 +1,95 @@
+"""The facts about a matrix or a row, for a terminal."""
+
+import unicodedata
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from ..errors import counted, printable
+
+_MOST_CLASSES = 12
+
+
+def of_matrix(facts: dict[str, Any], location: str) -> str:
+    (rows, width), sizes = facts["shape"], {name: _size(size) for name, size in facts["bytes"].items()}
+    parts = f" in {facts['parts']:,} parts" if facts["parts"] > 1 else ""
+    lines = [
+        f"{location}: {rows:,} x {width:,}, {facts['nnz']:,} non-zeros, {facts['dtype']}{parts}",
+        f"density: {100 * facts['density']:.3g}%, {facts['nnz'] / max(rows, 1):,.1f} non-zeros a row",
+        f"bytes: dense {sizes['dense']}, COO {sizes['coo']}, CSR {sizes['csr']}, stored {sizes['stored']}",
+        "",
+        *_table(
+            [
+                ("feature", "kind", "columns", "width", "used", "missing", "unknown", "commonest"),
+                *map(_feature, facts["features"]),
+            ],
+            "<<>>>>><",
+        ),
+        "",
+        *_label_lines(facts["label"], rows),
+    ]
+    lines += [f"kept: {name} ({dtype})" for name, dtype in facts["kept"].items()]
+    for join in facts["joins"]:
+        lines.append(f"join: {join['file']} on {join['key']}, no match for {counted(join['unmatched'], 'row')}")
+    return "\n".join(map(printable, lines))
+
+
+def _feature(facts: dict[str, Any]) -> list[str]:
+    counts = [
+        "-" if facts[word] is None else f"{facts[word]:,}" for word in ("width", "columns_used", "missing", "unknown")
+    ]
+    columns = f"{facts['start']}..{facts['stop'] - 1}" if facts["width"] else "-"
+    commonest = ", ".join(f"{shortened(each['value'], 24)} ({each['count']:,})" for each in facts["commonest"][:3])
+    return [shortened(facts["name"], 40), facts["kind"].replace("_", "-"), columns, *counts, commonest]
+
+
+def _label_lines(label: dict[str, Any] | None, rows: int) -> Iterator[str]:
+    if label is None:
+        yield "label: none"
+        return
+    counts = label["counts"] or []
+    about = [counted(len(counts), "value") if counts else "continuous"]
+    if label["type"] == "number":
+        about += [
+            f"{word} {format(label[word], '.6g' if type(label[word]) is float else '')}"
+            for word in ("min", "mean", "max")
+        ]
+    yield f"label: {label['name']}, {', '.join(about)}"
+    shown = counts if len(counts) <= _MOST_CLASSES else sorted(counts, key=lambda each: -each["count"])[:_MOST_CLASSES]
+    cells = [
+        ("", shortened(str(each["value"]), 40), f"{each['count']:,}", f"{each['count'] / rows:.1%}") for each in shown
+    ]
+    yield from _table(cells, "<<>>")
+    if len(counts) > len(shown):
+        yield f"  and {counted(len(counts) - len(shown), 'rarer value')}"
+
+
+def of_row(facts: dict[str, Any]) -> str:
+    lines = [f"row {facts['row']}: {counted(len(facts['entries']), 'non-zero')}"]
+    lines += [f"label: {facts['label']['name']}={facts['label']['value']}"] if facts["label"] else []
+    lines += [f"kept: {name}={'' if value is None else value}" for name, value in facts["kept"].items()]
+    cells = [(str(entry["column"]), str(entry["data"]), entry["name"]) for entry in facts["entries"]]
+    return "\n".join(map(printable, [*lines, *_table([("column", "value", "name"), *cells], ">><")]))
+
+
+def shortened(text: str, room: int) -> str:
+    return printable(text if len(text) <= room else text[: room - 3] + "...")
+
+
+def _table(rows: Sequence[Sequence[str]], alignments: str) -> Iterator[str]:
+    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        gaps = [" " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True)]
+        cells = (cell + gap if how == "<" else gap + cell for cell, gap, how in zip(row, gaps, alignments, strict=True))
+        yield "  ".join(cells).rstrip(" ")
+
+
+def _width(text: str) -> int:
+    return len(text) + sum(unicodedata.east_asian_width(character) in "WF" for character in text)
+
+
+def _size(count: float) -> str:
+    for unit in ("B", "kB", "MB", "GB", "TB", "PB"):
+        if count < 999.5:
+            return f"{count:.3g} {unit}"
+        count /= 1000
+    return f"{count:,.1f} EB"
