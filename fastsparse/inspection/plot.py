@@ -109,7 +109,7 @@ def _draw_curve(axes: Any, feature: FeatureCounts, colour: str) -> None:
 
 
 def _finish_curves(axes: Any, title: str) -> None:
-    tops = [max(2, 1.3 * top) for top in axes.dataLim.max]
-    axes.set(xlim=(0.8, tops[0]), ylim=(0.7, tops[1]), xscale="log", yscale="log", title=title)
+    right, top = max(axes.dataLim.x1, 8), max(axes.dataLim.y1, 5)
+    axes.set(xlim=(0.8, 1.3 * right), ylim=(0.7, 2.5 * top), xscale="log", yscale="log", title=title)
     for axis in (axes.xaxis, axes.yaxis):
         axis.set(major_formatter=ticker.EngFormatter(sep=""), minor_locator=ticker.NullLocator())

@@ -108,6 +108,7 @@ class Survey:
         self.label = LabelCounts() if data.has_label and len(data) else None
         self.rows_set = np.zeros(len(self.features), np.int64)  # in which each feature sets a column
         counts = self._first_pass()
+        _verify_kept(data)
         while self._share_out(counts) < width:
             counts = _ColumnCounts(counts.high, width)
             for piece in pieces_of(data.parts):
@@ -137,6 +138,15 @@ class Survey:
                 self.features[at].add(columns[start:stop], counts[start:stop])
                 start = stop
         return counted.high
+
+
+def _verify_kept(data: Dataset) -> None:
+    """Nothing is counted in them, but a file that passes `inspect` should be whole."""
+    for part in data.parts:
+        for member in data.about.get("kept", {}).values():
+            step = max((4 << 20) // max(part.dtype(member).itemsize, 1), 1)
+            for start in range(0, part.shape[0], step):
+                part.slice(member, start, min(start + step, part.shape[0]))
 
 
 def text_classes(data: Dataset) -> np.ndarray | None:

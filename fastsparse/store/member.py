@@ -23,6 +23,7 @@ from .atomic import work_folder, writing_errors
 
 _STEP = 1 << 20  # still in cache for the checksum
 _SHARE = 16 << 20  # what a thread takes at a time
+_HELD_IN_MEMORY = 64 << 20
 _LONGEST_HEADER = 10_016
 _BEST_DEFLATE_RATIO = 1040
 
@@ -84,18 +85,15 @@ class Member:
 
     def whole(self) -> np.ndarray:
         with self._source.errors():
+            if self._deflated and not self._spans:
+                return self._as_array(self._inflated_whole())
             data = np.empty(self._size, np.uint8)
-            if not self._deflated:
-                self._check_stored(data)
-            elif self._spans:
+            if self._spans and self._deflated:
                 share = max(_SHARE, self._spans.size)
                 starts = range(0, self._size, share)
                 parallel_map(lambda at: self._bytes_into(at, data[at : at + share]), starts, default_threads())
             else:
-                size = 0
-                for piece in self._inflated():
-                    data[size : size + len(piece)] = piece
-                    size += len(piece)
+                self._check_stored(data)
             return self._as_array(data)
 
     def mapped(self, writable: bool = False) -> np.ndarray:
@@ -121,6 +119,10 @@ class Member:
         return array.astype(self.dtype, copy=False)
 
     def _bytes_into(self, offset: int, out: np.ndarray) -> None:
+        if self._spans is None and self._deflated and self._size <= _HELD_IN_MEMORY:
+            self._latest = self._latest or (0, self._inflated_whole())
+            out[:] = self._latest[1][offset : offset + len(out)]
+            return
         if self._spans is None:
             source, start = self._plain_bytes()
             source.read_into(start + offset, out)
@@ -178,6 +180,13 @@ class Member:
 
         shares = parallel_map(checksum, range(0, self._size, _SHARE), default_threads())
         self._check(spans.joined_crc(shares) == self._info.CRC)
+
+    def _inflated_whole(self) -> np.ndarray:
+        data, size = np.empty(self._size, np.uint8), 0
+        for piece in self._inflated():
+            data[size : size + len(piece)] = piece
+            size += len(piece)
+        return data
 
     def _inflated(self) -> Iterator[np.ndarray]:
         inflater, crc, size = isal_zlib.decompressobj(-15), 0, 0

@@ -56,11 +56,13 @@ class StoredPart(Part):
 
     @property
     def entries(self) -> int:
-        if self._entries is None:  # scipy allows spare room after the last row
-            archive = self.archive()
-            last = int(archive.member("indptr").part(self.shape[0], self.shape[0] + 1)[0])
-            self._entries = min(max(last, 0), archive.member("indices").shape[0])
-        return self._entries
+        if self._entries is None:
+            self._count_entries(self.archive().member("indptr").part(self.shape[0], self.shape[0] + 1))
+        return self._entries or 0
+
+    def _count_entries(self, indptr: np.ndarray) -> None:
+        """For another program's file: scipy allows spare room after the last row."""
+        self._entries = min(max(int(indptr[-1]), 0), self.archive().member("indices").shape[0])
 
     def has(self, name: str) -> bool:
         archive = self.archive()
@@ -71,11 +73,16 @@ class StoredPart(Part):
         return self.archive().member(name).dtype
 
     def array(self, name: str) -> np.ndarray:
-        if self._mapped:
-            return self._trimmed(name, self.archive().member(name).mapped())
-        if name not in self._arrays:
-            self._arrays[name] = self._checked(name, self._trimmed(name, self.archive().read(name)))
-        return self._arrays[name]
+        if name in self._arrays:
+            return self._arrays[name]
+        member = self.archive().member(name)
+        array = self._trimmed(name, member.mapped() if self._mapped else member.whole())
+        if not self._mapped:
+            self._arrays[name] = self._checked(name, array)
+        elif name == "indptr":
+            self._checked(name, array[:1])
+            self._checked(name, array[-1:], self.shape[0])
+        return array
 
     def slice(self, name: str, start: int, stop: int, out: np.ndarray | None = None) -> np.ndarray:
         if name in self._arrays:
@@ -83,9 +90,11 @@ class StoredPart(Part):
         return self._checked(name, self.archive().member(name).part(start, stop, out), start)
 
     def matrix(self) -> Any:
+        indptr = self.array("indptr")
         # Members without a table of spans inflate on one thread each.
         threads = default_threads() if self.entries > _STEP and not self._mapped else 1
-        return self._matrix_of(*parallel_map(self.array, CSR, threads))
+        data, indices = parallel_map(self.array, ["data", "indices"], threads)
+        return self._matrix_of(data, indices, indptr)
 
     def private_matrix(self) -> Any:
         if not self._mapped:
@@ -100,6 +109,8 @@ class StoredPart(Part):
         return csr.csr_matrix(data, indices.astype(index, copy=False), indptr.astype(index, copy=False), self.shape)
 
     def _trimmed(self, name: str, array: np.ndarray) -> np.ndarray:
+        if name == "indptr" and self._entries is None:
+            self._count_entries(array)
         return array[: self.entries] if name in ("data", "indices") else array
 
     def _checked(self, name: str, values: np.ndarray, start: int = 0) -> np.ndarray:
@@ -110,9 +121,9 @@ class StoredPart(Part):
             limit = min(self.shape[1], np.iinfo(values.dtype).max + 1)
             sound = int(values.view(f"u{values.itemsize}").max()) < limit
         else:
-            ends = (start == 0, 0, values[0]), (start + len(values) > self.shape[0], self.entries, values[-1])
-            sound = all(found == expected for reached, expected, found in ends if reached)
-            sound = sound and values[0] >= 0 and values[-1] <= self.entries and not np.any(values[1:] < values[:-1])
+            sound = values[0] == 0 if start == 0 else values[0] >= 0
+            sound &= values[-1] == self.entries if start + len(values) > self.shape[0] else values[-1] <= self.entries
+            sound &= not np.any(values[1:] < values[:-1])
         if not sound:
             raise InputError(f"is damaged: {name}.npy has a number out of range or order", self.archive().location)
         return values

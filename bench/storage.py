@@ -1,0 +1,139 @@
+"""Times compressing, loading and exporting against scipy and scikit-learn, and prints each ratio beside its target.
+
+usage: python -m bench.storage FILE [--only compress load batches export] [--rounds N]
+
+FILE is a ratings text file from bench.workloads. The targets are for 20M rows. Files are written to a temporary
+folder, which needs room for three times the input.
+"""
+
+import argparse
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+import fastsparse
+
+PREFIX_ROWS = 500_000  # dump_svmlight_file takes the same time for every row, and a long one
+
+
+def command(*arguments: Any) -> None:
+    subprocess.run([sys.executable, "-m", "fastsparse", *map(str, arguments), "--quiet"], check=True)
+
+
+def build(source: Path, output: Path, *flags: str) -> None:
+    output.unlink(missing_ok=True)
+    command("build", source, "-o", output, "--preset", "movielens", *flags)
+
+
+def medians(rounds: int, *rivals: Callable[[], Any]) -> list[float]:
+    """Seconds, from runs that take turns."""
+    times: list[list[float]] = [[] for _ in rivals]
+    for _ in range(rounds):
+        for rival, own in zip(rivals, times, strict=True):
+            started = time.perf_counter()
+            result = rival()
+            own.append(time.perf_counter() - started)
+            del result
+    return [statistics.median(own) for own in times]
+
+
+def report(what: str, figures: str, target: str = "", met: bool = True) -> None:
+    print(f"{what:<28}{figures:<58}" + (f"target {target}: {'met' if met else 'MISSED'}" if target else ""), flush=True)
+
+
+def faster(what: str, ours: float, rival: str, theirs: float, target: float) -> None:
+    figures = f"{ours:.2f} s, {rival} {theirs:.2f} s, {theirs / ours:.1f}x"
+    report(what, figures, f"{target}x", theirs / ours >= target)
+
+
+def check_equal(ours: Any, theirs: Any) -> None:
+    same = all(np.array_equal(getattr(ours, name), getattr(theirs, name)) for name in ("data", "indices", "indptr"))
+    if not same or ours.shape != theirs.shape:
+        sys.exit("the results differ")
+
+
+def compress(source: Path, plain: Path, rounds: int) -> None:
+    ours, theirs, X = plain.with_name("ours.npz"), plain.with_name("scipy.npz"), fastsparse.load(plain).X
+    times = medians(rounds, lambda: build(source, ours, "--compress"), lambda: scipy.sparse.save_npz(theirs, X))
+    check_equal(scipy.sparse.load_npz(ours), X)
+    faster("build --compress", times[0], "save_npz alone", times[1], 8)
+    mine, other = ours.stat().st_size, theirs.stat().st_size
+    report(
+        "its size",
+        f"{mine / 1e6:.0f} MB, save_npz {other / 1e6:.0f} MB, {mine / other:.2f}x",
+        "1.4x",
+        mine <= 1.4 * other,
+    )
+
+
+def load(source: Path, plain: Path, rounds: int) -> None:
+    def mapped() -> Any:
+        data = fastsparse.load(plain, mmap=True)
+        return data.X, data.y
+
+    (seconds,) = medians(rounds, mapped)
+    report("load, mapped", f"{1000 * seconds:.1f} ms", "50 ms", seconds < 0.05)
+    build(source, packed := plain.with_name("packed.npz"), "--compress")
+    for path, name in ((plain, ""), (packed, ", compressed")):
+        check_equal(fastsparse.load(path).X, scipy.sparse.load_npz(path))
+        times = medians(
+            rounds, lambda path=path: fastsparse.load(path).X, lambda path=path: scipy.sparse.load_npz(path)
+        )
+        faster(f"load{name}", times[0], "load_npz", times[1], 2)
+
+
+def batches(source: Path, plain: Path, rounds: int) -> None:
+    build(source, packed := plain.with_name("packed.npz"), "--compress")
+    for path, name in ((plain, ""), (packed, ", compressed")):
+        data = fastsparse.load(path)
+
+        def epoch(shuffle: bool, data: Any = data) -> None:
+            if sum(X.nnz for X, _ in data.batches(4096, shuffle)) != data.entries:
+                sys.exit("the batches lack entries")
+
+        rates = [len(data) / seconds / 1e6 for seconds in medians(rounds, lambda: epoch(False), lambda: epoch(True))]
+        report(f"batches{name}", f"{rates[0]:.1f}M rows/s in order, {rates[1]:.1f}M rows/s shuffled")
+
+
+def export(source: Path, plain: Path, rounds: int) -> None:
+    from sklearn.datasets import dump_svmlight_file
+
+    data, ours, theirs = fastsparse.load(plain), plain.with_name("ours.txt"), plain.with_name("theirs.txt")
+    X, y = next(data.batches(PREFIX_ROWS))
+
+    def run() -> None:
+        ours.unlink(missing_ok=True)
+        command("export", plain, "--to", "libsvm", "-o", ours)
+
+    times = medians(rounds, run, lambda: dump_svmlight_file(X, y, str(theirs)))
+    with ours.open("rb") as text:
+        if text.read(theirs.stat().st_size) != theirs.read_bytes():
+            sys.exit("the texts differ")
+    faster("export", times[0], "dump_svmlight_file (scaled)", times[1] * len(data) / X.shape[0], 10)
+
+
+BENCHMARKS = {"compress": compress, "load": load, "batches": batches, "export": export}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("file", type=Path)
+    parser.add_argument("--only", nargs="+", choices=BENCHMARKS, default=BENCHMARKS)
+    parser.add_argument("--rounds", type=int, default=3)
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        build(args.file, plain := Path(folder, "plain.npz"))
+        for name in args.only:
+            BENCHMARKS[name](args.file, plain, args.rounds)
+
+
+if __name__ == "__main__":
+    main()
