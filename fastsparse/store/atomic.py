@@ -67,13 +67,15 @@ def reserve(file: IO[bytes], size: int) -> None:
 class AtomicFile:
     """A hidden file beside the target, locked while its writer lives. So a later run can tell litter from work."""
 
-    def __init__(self, location: str) -> None:
+    def __init__(self, location: str, sweep: bool = True) -> None:
+        """Sweeping lists the folder, which one of thousands of files in it should not do."""
         self.location = location
         self._target, folder = os.path.realpath(location), work_folder(location)
         with writing_errors(location):
             if not is_uri(location) and os.path.exists(location) and not os.path.isfile(location):
                 raise OutputError(f"cannot write {printable(location)}: it is not a regular file")
-            _sweep(folder)
+            if sweep:
+                sweep_partial_files(folder)
             while True:
                 self._partial = os.path.join(folder, f".fastsparse-{os.urandom(8).hex()}.partial")
                 unfinished.add(self._partial)
@@ -104,7 +106,7 @@ class AtomicFile:
         self.file.close()
 
 
-def _sweep(folder: str) -> None:
+def sweep_partial_files(folder: str) -> None:
     """Removes what a killed run left."""
     for name in filter(_PARTIAL.fullmatch, os.listdir(folder) if os.access(folder, os.R_OK) else []):
         with suppress(OSError), open(os.path.join(folder, name), "rb") as file:
