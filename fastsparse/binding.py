@@ -96,6 +96,7 @@ def open_first(sources: list[Any], request: Request) -> Input:
     while True:
         first = open_input(sources[0], request)
         if first.names.names:
+            first.request = request
             return first
         first.close()
         if len(sources) == 1:

@@ -24,6 +24,7 @@ class Input:
     """An opened input whose columns are known. An empty file has none."""
 
     names: Names
+    request: Request  # set on the first input of a build, for workers to open it in the same way
     list_columns: Sequence[str] = ()
     recognised = ""  # for the summary
     excluded = False
