@@ -55,6 +55,8 @@ class Job:
             raise SpecError("--holdout-time leaves nothing to chance, so it takes neither --holdout-by nor --seed")
         if self.scheduler is not None and self.threads:
             raise SpecError("--threads does nothing with --scheduler: the workers' own threads do the work")
+        if self.scheduler == "":
+            raise SpecError("--scheduler needs an address, such as tcp://127.0.0.1:8786")
         if self.output in ("", "-") or self.holdout_output in ("", "-"):
             raise SpecError("the output must be a file: an .npz cannot be written to a pipe")
 

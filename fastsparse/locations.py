@@ -2,15 +2,22 @@
 
 import os
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import IO, Any
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from typing import IO, Any, NamedTuple
 
 from .errors import FastsparseError, InputError, SpecError, printable
+
+_READ_AHEAD = 8 << 20  # S3's default is 50 MiB at every seek, and a range starts with several
 
 
 def is_uri(path: str) -> bool:
     return re.match(r"[a-z][a-z0-9]+://", path) is not None
+
+
+def absolute(location: str) -> str:
+    """The location as a process in another working folder finds it."""
+    return location if is_uri(location) else os.path.join(os.getcwd(), location)
 
 
 def filesystem(location: str) -> tuple[Any, str]:
@@ -39,34 +46,44 @@ def open_raw(location: str) -> IO[bytes]:
     with reading_errors(location):
         if is_uri(location):
             system, path = filesystem(location)
-            return system.open(path, "rb")
+            return system.open(path, "rb", block_size=_READ_AHEAD)
         return open(location, "rb")
 
 
 def list_folder(folder: str) -> list[str]:
     """The names in a folder; none if it does not exist."""
-    if not is_uri(folder):
-        return os.listdir(folder) if os.path.isdir(folder) else []
-    system, path = filesystem(folder)
     with reading_errors(folder):
+        if not is_uri(folder):
+            return os.listdir(folder) if os.path.isdir(folder) else []
+        system, path = filesystem(folder)
         return [os.path.basename(each) for each in system.ls(path, detail=False)] if system.isdir(path) else []
 
 
-def remove(location: str) -> None:
-    if is_uri(location):
-        system, path = filesystem(location)
-        system.rm_file(path)
-    else:
-        os.unlink(location)
+def remove(folder: str, names: Iterable[str]) -> None:
+    """Removes those of the files that are still there. An object store takes many in one request."""
+    if is_uri(folder):
+        system, path = filesystem(folder)
+        if paths := [f"{path.rstrip('/')}/{name}" for name in names]:
+            system.rm(paths)
+        return
+    for name in names:
+        with suppress(FileNotFoundError):
+            os.unlink(os.path.join(folder, name))
 
 
-def identity(location: str) -> tuple[int, Any] | None:
-    """A file's size, and what changes whenever its content does. None for a pipe."""
+class Identity(NamedTuple):
+    size: int
+    version: tuple[Any, ...]  # changes whenever the content does
+
+
+def identity(location: str) -> Identity | None:
+    """None for what is not a file, such as a pipe."""
     with reading_errors(location):
         if is_uri(location):
             system, path = filesystem(location)
-            return system.size(path), (location, system.ukey(path))
-        if not os.path.isfile(location):
+            about = system.info(path)
+            return None if about["size"] is None else Identity(about["size"], (location, *sorted(about.items())))
+        if location == "-" or not os.path.isfile(location):
             return None
         about = os.stat(location)
-        return about.st_size, (os.path.realpath(location), about.st_size, about.st_mtime_ns, about.st_ctime_ns)
+        return Identity(about.st_size, (os.path.realpath(location), about.st_mtime_ns, about.st_ctime_ns))

@@ -1,5 +1,6 @@
 """One build from end to end."""
 
+import json
 import os
 from contextlib import ExitStack, closing
 from typing import Any, NamedTuple
@@ -9,10 +10,10 @@ from .assembly import Assembly, encoders_of
 from .binding import bind, join_path, open_first, rebind
 from .core.parallel import default_threads, release_scratch
 from .errors import InputError
-from .features.base import Learner
+from .features.base import Encoder, Learner
 from .features.holdout import GroupHoldout, Holdout, TimeHoldout, check_both_have_rows
 from .job import Job
-from .locations import identity
+from .locations import identity, list_folder
 from .model import Model
 from .options import TIMES
 from .pipeline import Progress, Report, Scan, learners_for, request_for
@@ -23,8 +24,8 @@ from .scan.spill import Spill
 from .spec import Section, Spec
 from .store.atomic import AtomicFile, refuse_overwriting, work_folder, writing_errors
 from .store.format import encoding_members, matrix_members
-from .store.shards import ShardFolder, fingerprint, prepare_folder
-from .writing import Result, save_encoding, to_file, to_memory, to_parts
+from .store.shards import MANIFEST, ShardFolder, fingerprint, prepare_folder
+from .writing import Result, finish_folders, to_file, to_memory, to_parts
 
 
 class Outcome(NamedTuple):
@@ -49,10 +50,11 @@ class Build:
                 prepare_folder(output)
             else:
                 self.files.append(cleanup.enter_context(AtomicFile(output)))
-        if job.spill_dir:
+        if job.spill_dir and job.scheduler is None:  # or it is a folder of the workers
             with writing_errors(job.spill_dir), AtomicFile(os.path.join(job.spill_dir, "spill")):
                 pass
         self.model, self.first, self.unused = self._bind(spec, like)
+        self.identities = [identity(each) if job.shards and isinstance(each, str) else None for each in self.sources]
         self.holdout = self._holdout()
         self.learners = learners_for(self.model, self.first)
         self.request = request_for(self.model, job.block_size, self.is_like)
@@ -84,11 +86,14 @@ class Build:
     def folders(self, *layout: Any) -> list[ShardFolder]:
         """The output folders, with a fingerprint of all that their parts depend on. Call it before fitting."""
         job, model = self.job, self.model
-        inputs = [isinstance(source, str) and identity(source) or os.urandom(16) for source in self.sources]
+        inputs = [found or os.urandom(16) for found in self.identities]  # a pipe or a table is never the same twice
         state = model.state() if self.is_like else model.side_state()
+        arrays = [(name, array.dtype, array.shape) for name, array in state.items()]
         settings = job.compress, job.shard_rows, job.holdout, job.holdout_by, job.holdout_time, job.seed
-        facts = __version__, inputs, model.stored_spec(), settings, layout, *(a.data for a in state.values())
-        return [ShardFolder(output, fingerprint(*facts, at)) for at, output in enumerate(filter(None, job.outputs))]
+        facts = __version__, inputs, json.dumps(model.stored_spec(), sort_keys=True), settings, layout, arrays
+        run = fingerprint(*facts, *(array.data for array in state.values()))
+        outputs = enumerate(filter(None, job.outputs))
+        return [ShardFolder(output, fingerprint(run, at), list_folder(output)) for at, output in outputs]
 
     def refuse_no_rows(self, counts: list[int]) -> None:
         if not sum(counts):
@@ -112,10 +117,8 @@ def divided(scan: Scan, rows: Rows, holdout: Holdout | None) -> list[Rows]:
 def run_here(build: Build, progress: Progress, cleanup: ExitStack, allow_empty: bool = False) -> Outcome:
     job, model, holdout = build.job, build.model, build.holdout
     folders = build.folders() if job.shards else []
-    spill_folder = job.spill_dir or (
-        job.output and (work_folder(os.path.join(job.output, "x") if job.shards else job.output))
-    )
-    spill = cleanup.enter_context(closing(Spill(spill_folder)))
+    target = folders[0].path(MANIFEST) if folders else job.output
+    spill = cleanup.enter_context(closing(Spill(job.spill_dir or (target and work_folder(target)))))
     scan = new_scan(model, build.learners, holdout, spill, job.threads or default_threads())
     progress.begin("reading", total_size(build.sources))
     rows = scan.run(scan.parts(build.first, build.sources[1:], build.request), progress)
@@ -127,15 +130,23 @@ def run_here(build: Build, progress: Progress, cleanup: ExitStack, allow_empty: 
     if holdout:
         build.refuse_no_rows([selection.count for selection in selections])
     scan.fit(build.learners, selections[0])
-    encoders, results = encoders_of(scan), []
-    for folder, selection in zip(folders, selections, strict=False):
-        name_of = f"part-{{:06}}-{folder.run}.npz".format
-        results.append(to_parts(folder, name_of, scan, selection, encoders, job, progress))
-        save_encoding(model, folder.path(folder.encoding))
-    for folder, result in zip(folders, results, strict=False):
-        folder.finish(result.parts, model.offsets[-1], result.about())
-    members = encoding_members(model) if build.files else {}
-    for at, selection in enumerate([] if folders else selections):
+    encoders = encoders_of(scan)
+    if folders:
+        outputs = zip(folders, selections, strict=True)
+        results = [to_parts(each, each.part_namer(), scan, own, encoders, job, progress) for each, own in outputs]
+        finish_folders(folders, results, model)
+    else:
+        results = _write_whole(build, scan, selections, encoders, progress)
+    return Outcome(model, results, build.report(scan))
+
+
+def _write_whole(
+    build: Build, scan: Scan, selections: list[Rows], encoders: list[Encoder], progress: Progress
+) -> list[Result]:
+    """Each matrix to its file, or to memory. No file takes its name until all are written."""
+    job, results = build.job, []
+    members = encoding_members(build.model) if build.files else {}
+    for at, selection in enumerate(selections):
         assembly = Assembly(scan, selection, encoders)
         results.append(result := Result.of(job.outputs[at], assembly, scan, selection))
         progress.begin("writing", assembly.nbytes())
@@ -145,7 +156,7 @@ def run_here(build: Build, progress: Progress, cleanup: ExitStack, allow_empty: 
             result.arrays = to_memory(assembly, progress)
     for file in build.files:
         file.commit()
-    return Outcome(model, results, build.report(scan))
+    return results
 
 
 def run(source: Any, spec: Spec, like: Model | None, job: Job, progress: Progress, runner: Any = run_here) -> Outcome:

@@ -1,8 +1,10 @@
 """Writes assembled matrices: to memory, to one file, or to parts of a folder."""
 
-from collections.abc import Callable, Mapping, Sequence
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -45,14 +47,18 @@ class Result:
     def about(self) -> dict[str, Any]:
         return {"unknown": self.unknown, "unmatched": self.unmatched, "kept": self.kept}
 
-    def add(self, other: "Result") -> None:
-        self.rows, self.entries, self.parts = (
-            self.rows + other.rows,
-            self.entries + other.entries,
-            self.parts + other.parts,
+    @classmethod
+    def stacked(cls, location: str | None, shares: Sequence["Result"]) -> "Result":
+        """The result of consecutive shares of the rows."""
+        return replace(
+            shares[0],
+            location=location,
+            rows=sum(share.rows for share in shares),
+            entries=sum(share.entries for share in shares),
+            unknown=[sum(counts) for counts in zip(*(share.unknown for share in shares), strict=True)],
+            unmatched=[sum(counts) for counts in zip(*(share.unmatched for share in shares), strict=True)],
+            parts=[part for share in shares for part in share.parts],
         )
-        self.unknown = [sum(pair) for pair in zip(self.unknown, other.unknown, strict=True)]
-        self.unmatched = [sum(pair) for pair in zip(self.unmatched, other.unmatched, strict=True)]
 
 
 def to_memory(assembly: Assembly, progress: Progress) -> dict[str, np.ndarray]:
@@ -77,6 +83,24 @@ def save_encoding(model: Model, location: str) -> None:
         output.commit()
 
 
+def _divide(whole: Assembly, scan: Scan, rows: Rows, encoders: Sequence[Encoder], most_rows: int) -> Iterator[Assembly]:
+    """Consecutive parts, each halved until int32 can count its entries."""
+    firsts = [0, *accumulate(slab.rows for slab in rows.slabs)]
+
+    def between(start: int, stop: int) -> Iterator[Assembly]:
+        low, high = bisect_right(firsts, start) - 1, bisect_left(firsts, stop)
+        own = Rows(rows.plan, rows.slabs[low:high]).between(start - firsts[low], stop - firsts[low])
+        part = whole if own.count == rows.count else Assembly(scan, own, encoders, whole)
+        if part.entries <= csr.INT32_LIMIT or own.count == 1:
+            yield part
+        else:
+            yield from between(start, (start + stop) // 2)
+            yield from between((start + stop) // 2, stop)
+
+    for start in range(0, rows.count, most_rows):
+        yield from between(start, min(start + most_rows, rows.count))
+
+
 def to_parts(
     folder: ShardFolder,
     name_of: Callable[[int], str],
@@ -88,21 +112,29 @@ def to_parts(
 ) -> Result:
     """Writes those parts of the rows that the folder lacks."""
     whole = Assembly(scan, rows, encoders)
-    result, step = Result.of(folder.location, whole, scan, rows), job.shard_rows or DEFAULT_SHARD_ROWS
+    result = Result.of(folder.location, whole, scan, rows)
     progress.begin("writing", whole.nbytes())
-    waiting = [(start, min(start + step, rows.count)) for start in reversed(range(0, rows.count, step))]
-    while waiting:
-        start, stop = waiting.pop()
-        part = whole if stop - start == rows.count else Assembly(scan, rows.between(start, stop), encoders, whole)
-        if part.entries > csr.INT32_LIMIT and stop - start > 1:
-            waiting += [((start + stop) // 2, stop), (start, (start + stop) // 2)]
-            continue
-        name = name_of(len(result.parts))
-        result.parts.append({"file": name, "rows": stop - start, "entries": part.entries})
+    most_rows = min(job.shard_rows or DEFAULT_SHARD_ROWS, csr.INT32_LIMIT)
+    for number, part in enumerate(_divide(whole, scan, rows, encoders, most_rows)):
+        name = name_of(number)
+        result.parts.append({"file": name, "rows": part.shape[0], "entries": part.entries})
         if name in folder.finished:
-            progress.advance(stop - start, part.nbytes())
+            progress.advance(part.shape[0], part.nbytes())
             continue
-        with AtomicFile(folder.path(name)) as output:
+        with AtomicFile(folder.path(name), sweep=False) as output:
             to_file(output, part, matrix_members(part.shape, {"kept": part.kept}), job, progress)
             output.commit()
     return result
+
+
+def finish_folders(folders: Sequence[ShardFolder], results: Sequence[Result], model: Model) -> None:
+    """Makes the written parts the folders' content. Nothing is removed until every manifest is in place."""
+    outputs = list(zip(folders, results, strict=True))
+    for folder, result in outputs:
+        folder.check(result.parts)
+        if folder.encoding not in folder.finished:
+            save_encoding(model, folder.path(folder.encoding))
+    for folder, result in outputs:
+        folder.write_manifest(result.parts, model.offsets[-1], result.about())
+    for folder, result in outputs:
+        folder.keep_only(result.parts)

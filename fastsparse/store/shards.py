@@ -7,18 +7,22 @@ output stays whole until the new manifest replaces its own.
 import json
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from ..errors import InputError
-from ..locations import is_uri, list_folder, open_raw, reading_errors, remove
+from ..core.parallel import lazy
+from ..errors import InputError, OutputError, printable
+from ..locations import absolute, is_uri, list_folder, open_raw, reading_errors, remove
 from ..scan.spill import write_at
-from .atomic import AtomicFile, writing_errors
+from .atomic import AtomicFile, sweep_partial_files, work_folder, writing_errors
 from .format import FORMAT_VERSION, check_version
 
 MANIFEST = "manifest.json"
+Parts = Sequence[Mapping[str, Any]]  # the file, rows and entries of each
 _OURS = re.compile(
-    r"(part[-0-9]+-[0-9a-f]{16}\.npz|encoding-[0-9a-f]{16}\.fastsparse|\.done[-0-9]+-[0-9a-f]{16}\.json)"
+    r"part-(?:(?P<range>\d+)-)?\d+-[0-9a-f]{16}\.npz"
+    r"|\.done-(?P<noted>\d+)-[0-9a-f]{16}\.json"
+    r"|encoding-[0-9a-f]{16}\.fastsparse"
 )
 
 
@@ -32,7 +36,7 @@ def fingerprint(*facts: Any) -> str:
 
 
 def write_json(location: str, value: Any) -> None:
-    with AtomicFile(location) as output, writing_errors(location):
+    with AtomicFile(location, sweep=False) as output, writing_errors(location):
         write_at(output.file, json.dumps(value, indent=1).encode(), 0)
         output.commit()
 
@@ -43,31 +47,70 @@ def load_json(location: str) -> Any:
 
 
 class ShardFolder:
-    def __init__(self, location: str, run: str) -> None:
-        self.location, self.run = location, run
+    """An output of the run with the fingerprint `run`. `finished` names the files that it need not write again."""
+
+    def __init__(self, location: str, run: str, finished: Iterable[str]) -> None:
+        self.location, self.run, self.finished = location, run, set(finished)
         self.encoding = f"encoding-{run}.fastsparse"
-        self.finished = set(list_folder(location))
 
     def path(self, name: str) -> str:
         return os.path.join(self.location, name)
 
-    def finish(self, parts: Sequence[Mapping[str, Any]], width: int, about: Mapping[str, Any]) -> None:
-        """Writes the manifest, then removes what other runs left."""
+    def part_namer(self, span: int | None = None, *facts: Any) -> Callable[[int], str]:
+        """Names the parts of the whole input, or those of one range of it, which also depend on `facts`."""
+        prefix = "part" if span is None else f"part-{span:06}"
+        return f"{prefix}-{{:06}}-{fingerprint(self.run, *facts)}.npz".format
+
+    def note(self, span: int, *facts: Any) -> str:
+        """The name of the file that says that a range is done."""
+        return f".done-{span}-{fingerprint(self.run, *facts)}.json"
+
+    @lazy
+    def _by_range(self) -> dict[int, list[str]]:
+        names = dict[int, list[str]]()
+        for match in filter(None, map(_OURS.fullmatch, self.finished)):
+            if number := match["range"] or match["noted"]:
+                names.setdefault(int(number), []).append(match[0])
+        return names
+
+    def share_of(self, span: int) -> "ShardFolder":
+        """The folder as one range's task needs to know it."""
+        return ShardFolder(absolute(self.location), self.run, self._by_range.get(span, ()))
+
+    def holds(self, parts: Parts) -> bool:
+        return all(part["file"] in self.finished for part in parts)
+
+    def check(self, parts: Parts) -> None:
+        self.finished = set(list_folder(self.location))
+        if not self.holds(parts):
+            causes = "either workers do not share this folder, or another build is using it"
+            raise OutputError(f"parts that were written to {printable(self.location)} are not there: {causes}")
+
+    def write_manifest(self, parts: Parts, width: int, about: Mapping[str, Any]) -> None:
         shape = [sum(part["rows"] for part in parts), width]
         manifest = {"format_version": FORMAT_VERSION, "shape": shape, "encoding": self.encoding, "about": about}
         write_json(self.path(MANIFEST), manifest | {"parts": list(parts)})
+
+    def keep_only(self, parts: Parts) -> None:
+        """Removes what other runs and killed workers left, and nothing that fastsparse did not write."""
+        others = self.finished - {self.encoding, *(part["file"] for part in parts)}
         with writing_errors(self.location):
-            for name in set(list_folder(self.location)) - {self.encoding, *(part["file"] for part in parts)}:
-                if _OURS.fullmatch(name):
-                    remove(self.path(name))
+            remove(self.location, filter(_OURS.fullmatch, others))
+            sweep_partial_files(work_folder(self.path(MANIFEST)))
 
 
 def prepare_folder(location: str) -> None:
-    """Makes the folder, and proves that it can be written."""
+    """Makes the folder, and proves that it can be written without harm."""
     with writing_errors(location):
         if not is_uri(location) and not os.path.isdir(location):
             os.mkdir(location)
-    with AtomicFile(os.path.join(location, MANIFEST)):
+    manifest = os.path.join(location, MANIFEST)
+    if MANIFEST in list_folder(location):
+        with open_raw(manifest) as file, reading_errors(manifest):
+            if not re.search(rb'"encoding": "encoding-[0-9a-f]{16}\.fastsparse"|\A\Z', file.read(1 << 10)):
+                cause = f"fastsparse did not write its {MANIFEST}; move that, or choose another folder"
+                raise OutputError(f"cannot write {printable(location)}: {cause}")
+    with AtomicFile(manifest):
         pass
 
 

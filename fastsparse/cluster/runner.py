@@ -1,0 +1,128 @@
+"""The client's side of a build: which rounds it takes, and what becomes of their results."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from functools import reduce
+from typing import Any
+
+from ..errors import InputError
+from ..features.base import Learner
+from ..locations import absolute, identity
+from ..model import Model
+from ..pipeline import Progress, Scan
+from ..run import Build, Outcome
+from ..scan.spill import Spill
+from ..store.archive import Archive
+from ..store.format import read_model
+from ..store.shards import ShardFolder
+from ..writing import Result, finish_folders, save_encoding
+from . import tasks
+from .beside import Beside, is_beside
+from .ranges import File, Range, files_of, ranges_of
+from .rounds import Rounds, connected
+from .work import Parcel, Receipt, Setting, Work
+
+
+class Runner:
+    def __init__(self, build: Build, rounds: Rounds, files: list[File], folders: list[ShardFolder]) -> None:
+        self.build, self.rounds, self.files, self.folders = build, rounds, files, folders
+        self.model, self.learners = build.model, build.learners
+        job = replace(build.job, scheduler=None, spill_dir=build.job.spill_dir and absolute(build.job.spill_dir))
+        has_label = self.model.label in self.learners
+        self.setting = Setting(job, build.holdout, build.first.request, build.request, has_label)
+        self.blank = Model(self.model.spec, self.model.side_tables)
+
+    def _share(self, learners: list[Learner]) -> Any:
+        """These learners go with a blank model, which leaves the vocabularies of the others at home."""
+        return self.rounds.share(Parcel.of(Work(self.setting, self.blank, learners)))
+
+    def _refuse_no_rows(self, receipts: Sequence[Receipt]) -> None:
+        outputs = range(len(self.folders))
+        self.build.refuse_no_rows([sum(sum(receipt.rows[at : at + 1]) for receipt in receipts) for at in outputs])
+
+    def prepare_holdout(self) -> None:
+        holdout = self.build.holdout
+        while holdout and not holdout.fitted:
+            _, tallies = self.rounds.tallies(self._share([]))
+            if not tallies:
+                self.build.refuse_no_rows([0])
+            holdout.learn(tallies[0])
+        if holdout and not holdout.columns:  # its draws depend on row numbers
+            self.rounds.receipts("measuring", self._share([self.blank.features[0]]), tasks.measure, lambda _: ())
+
+    def learn(self) -> None:
+        """Fits all that the matrix depends on, in as many rounds as the slowest feature needs."""
+        folder, label = self.folders[0], self.model.label
+        if folder.encoding in folder.finished and not self.build.is_like:
+            self.model = read_model(Archive(folder.path(folder.encoding)))
+            self.learners = self.model.learners()
+            return
+        if label and not label.fitted:
+            label.first = self.rounds.submit(tasks.first_label, self._share([label]), self.files).result()
+        while not all(map(is_beside, waiting := [learner for learner in self.learners if not learner.fitted])):
+            receipts, tallies = self.rounds.tallies(self._share(waiting))
+            self._refuse_no_rows(receipts)
+            for learner, tally in zip(waiting, tallies, strict=True):
+                learner.learn(tally)
+
+    def _share_for_encoding(self) -> Any:
+        work, folder = Work(self.setting, self.model, self.learners), self.folders[0]
+        if not all(learner.fitted for learner in self.learners):
+            return self.rounds.share(Parcel.of(work))
+        if folder.encoding not in folder.finished:
+            save_encoding(self.model, folder.path(folder.encoding))
+            folder.finished.add(folder.encoding)
+        return self.rounds.share(Parcel.of_stored(work, absolute(folder.path(folder.encoding))))
+
+    def encode(self) -> list[Receipt]:
+        parcel = self._share_for_encoding()
+
+        def folders_of(span: Range) -> list[ShardFolder]:
+            return [folder.share_of(span.number) for folder in self.folders]
+
+        receipts = self.rounds.receipts("encoding", parcel, tasks.encode, lambda span: (folders_of(span),))
+        self._refuse_no_rows(receipts)
+        types = self._settle_types([receipt for receipt in receipts if receipt.results])
+        again = {
+            span.number: self.rounds.submit(tasks.encode, parcel, span, folders_of(span), types)
+            for span, receipt in zip(self.rounds.ranges, receipts, strict=True)
+            if any(rows and not own.suits(whole) for rows, own, whole in zip(receipt.rows, receipt.beside, types))  # noqa: B905
+        }
+        for number, future in again.items():
+            receipts[number] = future.result()
+            if error := receipts[number].error:
+                raise error
+        return receipts
+
+    def _settle_types(self, receipts: Sequence[Receipt]) -> list[Beside]:
+        """For each output, the types of its label and kept columns. Held-out rows take at least those of training."""
+
+        def merged(earlier: Beside, later: Beside) -> Beside:
+            return earlier.merged(later, self.model)
+
+        training, *held = (reduce(merged, each) for each in zip(*(receipt.beside for receipt in receipts), strict=True))
+        training.teach(self.model)
+        return [each.without_classes() for each in [training, *(merged(training, other) for other in held)]]
+
+
+def run_on_cluster(build: Build, progress: Progress, cleanup: ExitStack) -> Outcome:
+    report = build.report(Scan(build.model, build.learners, Spill(None), 1))
+    build.first.close()
+    files = files_of(build.sources)
+    ranges = ranges_of(files, build.job.block_size)
+    folders = build.folders([(span.start, span.stop) for span in ranges])
+    client = cleanup.enter_context(connected(build.job.scheduler))
+    runner = Runner(build, cleanup.enter_context(closing(Rounds(client, ranges, progress))), files, folders)
+    runner.prepare_holdout()
+    runner.learn()
+    receipts = runner.encode()
+    for file, before in zip(files, build.identities, strict=True):
+        if identity(file.name) != before:
+            raise InputError("it changed while the workers were reading it; run the build again", file.name)
+    for receipt in receipts:
+        report.add(receipt.report)
+    shares = zip(*(receipt.results for receipt in receipts if receipt.results), strict=True)
+    results = [Result.stacked(output, each) for output, each in zip(build.job.outputs, shares, strict=True)]
+    finish_folders(folders, results, runner.model)
+    return Outcome(runner.model, results, report)
