@@ -74,6 +74,7 @@ def parallel_map(function: Callable[[T], R], items: Iterable[T], threads: int) -
     first = min(failures)
     if not isinstance(failures[first], StopIteration):
         raise failures[first]
+    failures.clear()  # their tracebacks make a cycle, which would keep all that `function` holds until a collection
     return results[:first]
 
 
