@@ -1,20 +1,22 @@
 """What a build tells its user at the end."""
 
+import unicodedata
 from collections.abc import Iterator
 
 from .core.ordering import number_keys
 from .errors import counted, listed, printable, quoted
 from .features.categories import Categorical
+from .read.sample import is_number
 from .run import Outcome
 from .writing import Result
 
 _SMALL_VOCABULARY, _ENOUGH_ROWS, _MOST_LINES = 1000, 100, 60
 _SKIPPED = {
-    "blank line": "skipped {}",
-    "bare line": "skipped {} of bare separators",
-    "skipped row": "dropped {} of the wrong length, or repeating the header",
-    "padded row": "padded {} with missing values",
-    "multiline row": "read {} with line breaks inside quotes",
+    "blank line": ("skipped {}", "blank line"),
+    "bare line": ("skipped {} of bare separators", "line"),
+    "skipped row": ("dropped {} of the wrong length, or repeating the header", "row"),
+    "padded row": ("padded {} with missing values", "row"),
+    "multiline row": ("read {} with line breaks inside quotes", "row"),
 }
 
 
@@ -41,8 +43,9 @@ def summarise(outcome: Outcome, is_like: bool, seconds: float) -> str:
         f"input: {what}" + (f" ({counted(n, 'file')})" if several else "") for what, n in report.recognised.items()
     ]
     lines += [
-        "input: " + _SKIPPED[what].format(counted(n, what.split()[1] if "row" in what or "bare" in what else what))
-        for what, n in report.skipped.items()
+        "input: " + sentence.format(counted(report.skipped[what], noun))
+        for what, (sentence, noun) in _SKIPPED.items()
+        if report.skipped[what]
     ]
     for at, join in enumerate(model.spec.join):
         if unmatched := sum(result.unmatched[at] for result in outcome.results):
@@ -80,17 +83,29 @@ def _notes(outcome: Outcome, is_like: bool) -> Iterator[str]:
         if training.rows >= _ENOUGH_ROWS and feature.width > 0.9 * training.rows:
             advice = "if it is an id or a measurement, see --ignore, --keep, --hash or --bins"
             yield f"{name} is nearly all distinct ({feature.width:,} values in {training.rows:,} rows); {advice}"
+        if words := _stray_words(feature):
+            advice = "see --missing, and look for a row of totals, units or names"
+            yield f"{name} holds numbers, and also {listed(words)}; {advice}"
         if len(feature.index) <= _SMALL_VOCABULARY and (alike := _look_alikes(feature)):
             more = f", and {counted(len(alike) - 3, 'more group')}" if len(alike) > 3 else ""
             groups = "; ".join(" and ".join(map(quoted, group[:4])) for group in alike[:3])
             yield f"{name} has look-alike values, kept apart: {groups}{more}"
 
 
+def _stray_words(feature: Categorical) -> list[str]:
+    """One or two values that are not numbers, among more that are. Words sort before or after the digits."""
+    values, size = feature.index.values, len(feature.index)
+    ends = [values[at] for at in range(min(size, 20))] + [values[at] for at in range(max(size - 20, 20), size)]
+    words = [value for value in ends if value and not is_number(value)]
+    return words if len(words) <= 2 < sum(map(is_number, ends)) else []
+
+
 def _look_alikes(feature: Categorical) -> list[list[str]]:
-    """Values that differ only in case, inner spacing or the spelling of a number."""
+    """Values that differ only in case, width, inner spacing or the spelling of a number."""
     keys = number_keys(feature.index.values, break_ties=False)
     assert keys is not None
     numbers, groups = keys.data.tobytes(), dict[str | bytes, list[str]]()
     for value, start, end in zip(feature.index.values.tolist(), keys.starts.tolist(), keys.ends.tolist(), strict=True):
-        groups.setdefault(numbers[start:end] or " ".join(value.casefold().split()), []).append(value)
+        plain = " ".join(unicodedata.normalize("NFKC", value).casefold().split())
+        groups.setdefault(numbers[start:end] or plain, []).append(value)
     return [group for group in groups.values() if len(group) > 1]

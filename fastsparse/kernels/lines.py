@@ -18,7 +18,7 @@ CLOSED, LITERAL, UNCLOSED, BROKEN = range(4)
 # What `tidy` does with a row of the wrong length, and the fields of its report.
 REFUSE, SKIP, PAD, KEEP = range(4)
 ROWS, BLANK, BARE, SKIPPED, PADDED, MULTILINE, FAULT, FAULT_LINE, FAULT_FIELDS, REPORT_FIELDS = range(10)
-RAGGED, REPEATED_HEADER = 4, 5
+RAGGED, REPEATED_HEADER, SWALLOWED = 4, 5, 6
 
 
 @helper
@@ -217,10 +217,31 @@ def data_end(data: Bytes, separator: Bytes, quote: int, escape: int) -> int:
     return end
 
 
+@helper
+def is_line(data: Bytes, start: int, end: int, text: Bytes) -> bool:
+    return len(text) > 0 and end - start == len(text) and holds(data, start, end, text)
+
+
+@helper
+def are_rows(data: Bytes, position: int, end: int, separator: Bytes, width: int) -> bool:
+    """Whether each of these lines that is not empty has `width` fields when quotes are taken as text."""
+    fields = 0
+    while position < end:
+        if is_line_end(data[position]):
+            if fields not in (0, width):
+                return False
+            position, fields = position + 1, 0
+        elif holds(data, position, end, separator):
+            position, fields = position + len(separator), max(fields, 1) + 1
+        else:
+            position, fields = position + 1, max(fields, 1)
+    return fields == width > 1
+
+
 @kernel
 def tidy(
-    data: Bytes, separator: Bytes, quote: int, escape: int, header: Bytes, width: int, names: int,
-    bad_rows: int, skip_bare: bool, out: Bytes, lines: Ints, report: Ints,
+    data: Bytes, separator: Bytes, quote: int, escape: int, header: Bytes, marked_header: Bytes, width: int,
+    names: int, bad_rows: int, skip_bare: bool, doubts_quotes: bool, out: Bytes, lines: Ints, report: Ints,
 ) -> int:  # fmt: skip
     """Rewrites whole rows with TIDY_SEPARATOR, LF and strict double quotes, and returns the size written.
 
@@ -279,7 +300,10 @@ def tidy(
         position = end + (2 if end + 1 < len(data) and data[end] == CR and data[end + 1] == LF else 1)
         line += 1
         size = row_size
-        repeated = len(header) > 0 and end - row_start == len(header) and holds(data, row_start, end, header)
+        if doubts_quotes and line > row_line + 1 and are_rows(data, row_start, end, separator, width):
+            report[FAULT], report[FAULT_LINE] = SWALLOWED, row_line
+            return size
+        repeated = is_line(data, row_start, end, header) or is_line(data, row_start, end, marked_header)
         ragged = not bare and bad_rows != KEEP and (fields != width or overfull)
         if blank or (bare and skip_bare):
             report[BLANK if blank else BARE] += 1

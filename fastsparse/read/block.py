@@ -109,6 +109,8 @@ class Parser:
         if rows == block.line_count:
             return Batch(self.source, rows, columns, lambda: range(block.first_line, block.first_line + rows))
         tidied = dialect.tidy(block.buffer[1:], block.line_count, block.skip_bare)  # for the rows' lines
+        if tidied.fault:
+            return None
         batch = Batch(self.source, rows, columns, lambda: block.first_line + tidied.lines)
         batch.skipped = tidied.skipped
         return batch

@@ -4,7 +4,7 @@ import codecs
 import io
 import os
 import re
-from importlib import import_module
+from collections.abc import Callable
 from typing import IO, Any
 
 from ..errors import InputError, listed
@@ -12,7 +12,7 @@ from ..locations import reading_errors
 
 _SIGNATURES = {
     "gzip": rb"\x1f\x8b",
-    "zstd": rb"\x28\xb5\x2f\xfd|.\x2a\x4d\x18",
+    "zstd": rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18",
     "lz4": rb"\x04\x22\x4d\x18",
     "bz2": rb"BZh[1-9](1AY&SY|\x17rE8P)",
     "xz": rb"\xfd7zXZ\x00",
@@ -27,7 +27,10 @@ class _Rewound(io.RawIOBase):
     """A stream with bytes that were already read from it put back."""
 
     def __init__(self, head: bytes, rest: Any) -> None:
-        self._head, self._rest = memoryview(head), rest
+        if isinstance(rest, _Rewound):  # or the chain would grow with every call
+            head, rest = head + rest._head, rest._rest
+        self._head: memoryview = memoryview(head)
+        self._rest: Any = rest
 
     def readable(self) -> bool:
         return True
@@ -38,6 +41,28 @@ class _Rewound(io.RawIOBase):
         size = min(len(buffer), len(self._head))
         memoryview(buffer).cast("B")[:size], self._head = self._head[:size], self._head[size:]
         return size
+
+
+class _Streams(io.RawIOBase):
+    """Consecutive bz2 or xz streams. The standard library would take a damaged later one for the end of the file."""
+
+    def __init__(self, stream: Any, decompressor: Callable[[], Any]) -> None:
+        self._stream, self._new, self._current = stream, decompressor, decompressor()
+
+    def readinto(self, buffer: Any) -> int:
+        while True:
+            packed = b""
+            if self._current.eof:
+                packed = self._current.unused_data
+                while not (packed := packed.lstrip(b"\0")):  # padding
+                    if not (packed := self._stream.read(1 << 16)):
+                        return 0
+                self._current = self._new()
+            elif self._current.needs_input and not (packed := self._stream.read(1 << 16)):
+                raise EOFError("it ends in the middle of a stream")
+            if data := self._current.decompress(packed, len(buffer)):
+                memoryview(buffer).cast("B")[: len(data)] = data
+                return len(data)
 
 
 class _Recoded(io.RawIOBase):
@@ -87,8 +112,14 @@ class ByteSource:
             from isal import igzip
 
             return igzip.IGzipFile(fileobj=stream, mode="rb")
-        if self.format in ("bz2", "xz"):
-            return import_module("bz2" if self.format == "bz2" else "lzma").open(stream)
+        if self.format == "bz2":
+            from bz2 import BZ2Decompressor
+
+            return _Streams(stream, BZ2Decompressor)
+        if self.format == "xz":
+            from lzma import LZMADecompressor
+
+            return _Streams(stream, LZMADecompressor)
         if self.format in ("zstd", "lz4"):
             import pyarrow as pa
 
@@ -98,6 +129,8 @@ class ByteSource:
 
             archive = zipfile.ZipFile(stream)
             files = [name for name in archive.namelist() if not re.search(r"/$|^__MACOSX/|(^|/)\.DS_Store$", name)]
+            if "xl/workbook.xml" in files:
+                raise InputError("this is an Excel workbook; save the sheet as CSV first", self.name)
             if len(files) != 1:
                 raise InputError(f"a zip must hold exactly one file, not [{listed(files, 10)}]; unpack it", self.name)
             return archive.open(files[0])

@@ -29,9 +29,8 @@ class TextInput(Input):
     def __init__(self, data: ByteSource, request: Request) -> None:
         self.data, self.reading, self.line = data, request.reading, 1
         head, notes = self._sample(), [] if data.format == "text" else [data.format]
-        if head.startswith(codecs.BOM_UTF8):
-            head = head[3:]
-        left = self.reading.skip_rows or 0
+        mark = codecs.BOM_UTF8 if head.startswith(codecs.BOM_UTF8) else b""
+        head, left = head[len(mark) :], self.reading.skip_rows or 0
         while left and head:
             count = min(left, len(head.splitlines()))
             head, left = self._sample_after(head, count), left - count
@@ -41,9 +40,8 @@ class TextInput(Input):
             head, separator = self._sample_after(head, 1), separator or hint[1].decode()
             notes.append("a sep= line")
         self._check_text(head)
-        layout = Recogniser(
-            head if head.endswith(b"\n") else head + b"\n", data.name, self.line, separator, request
-        ).layout()
+        whole_lines = head if head.endswith(b"\n") else head + b"\n"
+        layout = Recogniser(whole_lines, data.name, self.line, request).layout(separator, mark)
         self.dialect, self.names = layout.dialect, Names(layout.names, data.name)
         self.recognised = ", ".join([*notes, layout.description])
         data.put_back(head[skip_lines(head, layout.data_line) :])
@@ -55,15 +53,16 @@ class TextInput(Input):
         """The next whole lines: enough to recognise the file by."""
         head = b""
         while True:
-            more = bytearray(max(_SAMPLE_BYTES, len(head)))
+            more = bytearray(max(_SAMPLE_BYTES, min(len(head), _LARGEST_BLOCK)))
             size = self.data.fill(more)
             head += more[:size]
             end = max(head.rfind(b"\n"), head.rfind(b"\r", 0, -1)) + 1
             if size < len(more):
                 return head
-            if len(head) - end >= MAX_ROW_BYTES:
+            if len(head) - end > MAX_ROW_BYTES or len(head) > 2 * MAX_ROW_BYTES:
                 raise self._too_long(self.line + len(head[:end].splitlines()))
-            if end and (max(head.count(b"\n"), head.count(b"\r")) > _SAMPLE_LINES or len(head) >= _LARGEST_BLOCK):
+            rows = head[:end].lstrip(b' \t\r\n,;|:"')  # blank and bare lines show nothing
+            if rows and (max(rows.count(b"\n"), rows.count(b"\r")) > _SAMPLE_LINES or len(head) >= _LARGEST_BLOCK):
                 self.data.put_back(head[end:])
                 return head[:end]
 
@@ -80,6 +79,8 @@ class TextInput(Input):
             first.decode()
         except UnicodeDecodeError as error:
             raise InputError(encoding_error(first, error.start, self.reading), self.data.name, self.line) from None
+        if re.match(rb'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:', head) and not self.reading.columns and not self.reading.header:
+            raise InputError("this is JSON; convert it to CSV or Parquet first", self.data.name)
         if first.count(b"\0") * 4 > len(first):
             cause = "the line is full of NUL bytes; if it is text, name its encoding, such as --encoding utf-16-le"
             raise InputError(cause, self.data.name, self.line)
@@ -103,6 +104,7 @@ class TextInput(Input):
         first, size = raw.tell(), raw.seek(0, os.SEEK_END)
         start, self._end = (self._row_start(position, first, size) for position in (start, stop))
         start = start if exact_start is None else exact_start
+        self._end = max(self._end, start)
         self._limit = None if self._end == size else self._end - start
         self.line = first_line or self.line
         raw.seek(start)
@@ -120,7 +122,19 @@ class TextInput(Input):
             position, head = position + len(head), self._sample()
             if not head:
                 return size
-        return min(position, size)
+        return min(position + self._likely_row(head), size)
+
+    def _likely_row(self, head: bytes) -> int:
+        """The first of some line starts from which whole rows follow. Ranges that start wrong are redone one by one."""
+        data, found, start = np.frombuffer(head, np.uint8), np.zeros(1, np.int64), 0
+        for line in head.splitlines(keepends=True)[: 5 * _SAMPLE_LINES]:
+            if end := self.dialect.cut(data[start:], found):
+                rows = data[start : start + end]
+                tidied = self.dialect.tidy(rows, self.dialect.survey(rows, found), skip_bare=True, bad_rows="error")
+                if len(tidied.lines) and not tidied.fault:
+                    return start
+            start += len(line)
+        return 0
 
     def reached(self) -> tuple[int, int]:
         return (self._end, self.line) if self.data.is_plain else super().reached()
@@ -130,7 +144,7 @@ class TextInput(Input):
         dialect, carried, reported, found = self.dialect, b"", 0, np.zeros(1, np.int64)
         limit = self._limit
         while True:
-            size = len(carried) + max(self.block_size, len(carried))
+            size = len(carried) + max(self.block_size, min(len(carried), _LARGEST_BLOCK))
             buffer = scratch("block", size + 2)
             buffer[0], data = lines.LF, buffer[1:]  # pyarrow would strip a byte-order mark from the start
             data[: len(carried)] = np.frombuffer(carried, np.uint8)

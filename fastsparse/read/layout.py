@@ -1,25 +1,20 @@
-"""Recognises the separator and the header from the top of a file. What is ambiguous is refused, not guessed."""
+"""Recognises the separator and the header from the top of a file. What is ambiguous is refused, not guessed.
+
+docs/reading.md states these rules.
+"""
 
 import re
-from collections import Counter
-from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
-
 from ..core.cells import clean_text
-from ..core.parallel import lazy
 from ..errors import InputError, SpecError, counted, listed, quoted
 from ..names import loose
 from ..options import MAX_COLUMNS
 from .dialect import Dialect
 from .input import Request
+from .sample import MAX_TITLE_ROWS, Sample, filled, is_number
 
-SEPARATORS = ("::", "\t", ",", ";", "|")
-MAX_TITLE_ROWS = 30
-_VOTING_ROWS = 100
-_TIDY_FIELD = re.compile(r'(?:"([^"]*+(?:""[^"]*+)*+)"|([^\x1f\n]*))([\x1f\n])')
-_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
+SEPARATORS = ("\t", "::", ",", ";", "|")
 
 
 class Layout(NamedTuple):
@@ -29,241 +24,210 @@ class Layout(NamedTuple):
     description: str
 
 
-class Sample:
-    """The first rows of a file as one separator would split them."""
-
-    def __init__(self, head: bytes, separator: str, request: Request) -> None:
-        self.separator, dialect = separator, Dialect(separator, request.reading)
-        data = np.frombuffer(head, np.uint8)
-        tidied = dialect.tidy(data, dialect.survey(data, np.zeros(1, np.int64)), skip_bare=True, bad_rows="keep")
-        self.fault, self.lines = tidied.fault, tidied.lines
-        self._text, self._position = str(tidied.text.data, "utf-8", "replace"), 1
-        self._rows: list[list[str]] = []
-
-    def rows(self, count: int) -> list[list[str]]:
-        while len(self._rows) < min(count, len(self.lines)):
-            end = self._text.index("\n", self._position)
-            if '"' not in (line := self._text[self._position : end]):
-                row, self._position = line.split("\x1f", MAX_COLUMNS), end + 1
-            else:
-                row = []
-                for field in _TIDY_FIELD.finditer(self._text, self._position):
-                    row.append(field[2] if field[1] is None else field[1].replace('""', '"'))
-                    self._position = field.end()
-                    if field[3] == "\n":
-                        break
-                    if len(row) > MAX_COLUMNS:
-                        self.lines = self.lines[: len(self._rows) + 1]
-                        break
-            self._rows.append(row)
-        return self._rows[:count]
-
-    @lazy
-    def widths(self) -> list[int]:
-        return [len(row) for row in self.rows(_VOTING_ROWS)]
-
-    def usual_width(self, first: int = 0) -> int:
-        """The commonest number of fields from a row on; of equally common ones, the one that comes last."""
-        return next(iter(Counter(reversed(self.widths[first:])).most_common(1)), (0,))[0]
-
-    def agreement(self) -> float:
-        width = self.usual_width()
-        width = width if width > 1 else next(iter(self.widths), 0)
-        return sum(own == width for own in self.widths) / len(self.widths) if width > 1 else 0
-
-    def best_row(self, names: set[str]) -> tuple[int, int]:
-        """The most of these loose names that any early row holds, and that row."""
-        best = (0, False, 0)
-        for number, row in enumerate(self.rows(MAX_TITLE_ROWS + 1) if names else []):
-            found = len(names.intersection(map(loose, row)))
-            if found and (number == 0 or found > best[0] or not best[1]):
-                fits = (
-                    number + 1 == len(self.lines) or len(_filled(row)) > 1 or len(row) == self.usual_width(number + 1)
-                )
-                best = max(best, (found, fits, -number))
-            if best[:2] == (len(names), True):
-                break
-        return best[0], -best[2]
-
-
-def _filled(row: Sequence[str]) -> list[str]:
-    return [cell for cell in row if cell.strip()]
-
-
-def _is_number(cell: str) -> bool:
-    return _NUMBER.fullmatch(cell.strip()) is not None
-
-
 class Recogniser:
-    def __init__(self, head: bytes, source: str, first_line: int, separator: str | None, request: Request) -> None:
-        self.head, self.source, self.first_line = head, source, first_line
-        self.request, self.reading = request, request.reading
-        named = self.reading.columns or request.expected
-        self.known = {loose(name) for name in named if self.reading.columns or not _is_number(name)}
-        if self.reading.header and self.reading.columns:
+    header_recurs = False
+
+    def __init__(self, head: bytes, source: str, first_line: int, request: Request) -> None:
+        self.head, self.source, self.first_line, self.reading = head, source, first_line, request.reading
+        self.columns = list(self.reading.columns or ())
+        optional = set(map(loose, request.optional))
+        self.unlabelled = [name for name in self.columns if loose(name) not in optional]
+        # The names that show a header. A number would as well be found in data.
+        self.known = set(map(loose, self.columns or (name for name in request.expected if not is_number(name))))
+        if self.columns and self.reading.header:
             self.known = set()  # the header's own names are not ours
-        self.sample = self._choose_sample(separator)
 
-    def error(self, row: int, cause: str) -> InputError:
-        return InputError(cause, self.source, self.first_line + int(self.sample.lines[row]))
-
-    def _choose_sample(self, given: str | None) -> Sample:
-        reading = self.reading
-        if given and any(mark != "none" and mark in given for mark in (reading.quote, reading.escape)):
-            raise SpecError("--separator must not contain the --quote or --escape character")
-        usable = [each for each in SEPARATORS if each not in (reading.quote, reading.escape)]
-        present = [given] if given else [each for each in usable if each.encode() in self.head]
-        samples = []
-        for separator in present:
-            samples.append(Sample(self.head, separator, self.request))
-            if given or (len(self.known) > 1 and samples[-1].best_row(self.known)[0] == len(self.known)):
-                return samples[-1]
-        ranked = sorted(samples, key=self._merit, reverse=True)
-        if ranked and self._merit(ranked[0])[-1] > 0 and not self._is_single_column(ranked[0]):
-            tied = [sample.separator for sample in ranked if self._merit(sample) == self._merit(ranked[0])]
-            tied = [each for each in tied if each != reading.decimal] or tied
-            if len(tied) > 1 and tied[0] in ",;" and not (tied == [",", "|"] and ".csv" in self.source.lower()):
-                raise InputError(f"the separator could be {listed(tied)}; say which with --separator", self.source)
-            return next(sample for sample in ranked if sample.separator == tied[0])
-        by_name = "\t" if ".tsv" in self.source.lower() else "::" if ".dat" in self.source.lower() else ","
-        return Sample(self.head, ";" if by_name == reading.decimal else by_name, self.request)
-
-    def _merit(self, sample: Sample) -> tuple[int, bool, float]:
-        columns = self.reading.columns or ()
-        sizes = (len(columns), len(self._without_optional(columns)))
-        fits = any(sample.usual_width() == size or self._trails(sample, 0, size) for size in sizes if size)
-        return 0 if columns else sample.best_row(self.known)[0], fits, sample.agreement()
-
-    def _is_single_column(self, sample: Sample) -> bool:
-        if self.reading.columns:
-            return len(self.reading.columns) == 1 and not self._trails(sample, 0, 1)
-        found, row = sample.best_row(self.known)
-        return found > 0 and sample.widths[row] == 1
-
-    def _without_optional(self, columns: Sequence[str]) -> list[str]:
-        optional = set(map(loose, self.request.optional))
-        return [name for name in columns if loose(name) not in optional]
-
-    @staticmethod
-    def _trails(sample: Sample, first: int, size: int) -> bool:
-        """Whether rows usually have more than `size` fields, and none has a value in those."""
-        return sample.usual_width(first) > size and not any(
-            _filled(row[size:]) for row in sample.rows(_VOTING_ROWS)[first:]
-        )
-
-    def layout(self) -> Layout:
-        sample, reading = self.sample, self.reading
+    def layout(self, separator: str | None, mark: bytes) -> Layout:
+        """`mark` is the byte-order mark that the file began with, if any."""
+        self.sample = sample = self._choose_sample(separator)
         if not len(sample.lines):
             if sample.fault:
                 raise InputError(sample.fault[1], self.source, self.first_line + sample.fault[0])
-            return Layout(Dialect(sample.separator, reading), [], 0, "")
-        if len(sample.rows(1)[0]) > MAX_COLUMNS or sample.usual_width() > MAX_COLUMNS:
-            raise self.error(0, f"there are more than {MAX_COLUMNS:,} columns, which is the limit")
-        row, names = self._given_names() if reading.columns else self._header_names()
+            return Layout(Dialect(sample.separator, self.reading), [], 0, "")
+        if len(sample.rows()[-1]) > MAX_COLUMNS:
+            raise self._error(-1, f"there are more than {MAX_COLUMNS:,} columns, which is the limit")
+        row, names = self._given_names() if self.columns else self._header_names()
         first = 0 if row is None else row + 1
-        width = sample.usual_width(first) if self._trails(sample, first, len(names)) else len(names)
-        notes = [f"separator {quoted(sample.separator)}", "no header" if row is None else "a header"]
+        width = sample.width(first) if sample.trails(len(names), first) else len(names)
+        notes, data_line, header = [f"separator {quoted(sample.separator)}", "no header"], 0, b""
+        if row is not None:
+            line, data_line, cells = int(sample.lines[row]), sample.end_line(row), sample.rows()[row]
+            has_numbers = any(map(is_number, cells))  # so it could pass for data, and data for it
+            notes[1] = f"the header {listed(cells, 5)}" if has_numbers or self.header_recurs else "a header"
+            if len(names) > 1 and not has_numbers and not self.reading.header and data_line == line + 1:
+                header = mark + self.head[skip_lines(self.head, line) : skip_lines(self.head, data_line)].rstrip(
+                    b"\r\n"
+                )
         notes += [f"{counted(row, 'title row')} skipped"] if row else []
         notes += ["a trailing separator"] if width > len(names) else []
-        data_line, header = 0, b""
-        if row is not None:
-            line, cells = int(sample.lines[row]), sample.rows(first)[row]
-            data_line = line + 1 + sum(len(re.findall(r"\r\n?|\n", cell)) for cell in cells)
-            if any(map(_is_number, cells)):
-                notes[1] = f"the header {listed(cells, 5)}"
-            elif len(names) > 1 and not reading.header and data_line == line + 1:
-                header = self.head[skip_lines(self.head, line) : skip_lines(self.head, data_line)].rstrip(b"\r\n")
-        return Layout(Dialect(sample.separator, reading, len(names), width, header), names, data_line, ", ".join(notes))
+        dialect = Dialect(sample.separator, self.reading, len(names), width, header)
+        return Layout(dialect, names, data_line, ", ".join(notes))
 
-    def _given_names(self) -> tuple[int | None, list[str]]:
-        sample, columns = self.sample, self.reading.columns
-        fewer = self._without_optional(columns)
-        if self.reading.header:
-            row = self._below_titles(sure=True)
-            size = len(self._named_cells(row))
-            if size not in (len(columns), len(fewer)):
-                raise self.error(
-                    row,
-                    f"the header has {counted(size, 'field')}, but --columns names {len(columns)}: {listed(columns)}",
-                )
-            return row, list(columns) if size == len(columns) else fewer
-        found, row = sample.best_row(self.known)
-        cells = self._named_cells(row)
-        if found and set(map(loose, cells)) in (self.known, set(map(loose, fewer))):
-            return row, cells
-        # A label-less file with a trailing separator has as many fields as a labelled one.
-        width = sample.usual_width()
-        unlabelled = width == len(fewer) or (
-            width == len(columns)
-            and loose(columns[-1]) not in map(loose, fewer)
-            and self._trails(sample, 0, len(fewer))
+    def _error(self, row: int, cause: str) -> InputError:
+        return InputError(cause, self.source, self.first_line + int(self.sample.lines[row]))
+
+    def _skip_to(self, row: int) -> str:
+        return f"--skip-rows {self.first_line - 1 + self.sample.lines[row]}"
+
+    # The separator
+
+    def _choose_sample(self, given: str | None) -> Sample:
+        reading = self.reading
+        marks = {reading.quote, reading.escape} - {"none"}
+        if given and marks.intersection(given):
+            raise SpecError("--separator must not contain the --quote or --escape character")
+        if given:
+            return Sample(self.head, given, reading)
+        usable = [each for each in SEPARATORS if marks.isdisjoint(each)]
+        samples = {}
+        for separator in (each for each in usable if each.encode() in self.head):
+            samples[separator] = sample = Sample(self.head, separator, reading)
+            if len(self.known) > 1 and sample.find_names(self.known)[0] == len(self.known):
+                return sample
+        merits = {separator: self._merit(sample) for separator, sample in samples.items() if self._splits(sample)}
+        if merits:
+            return samples[self._break_tie([each for each in merits if merits[each] == max(merits.values())])]
+        # One column. In a .csv a comma still parts fields, so a stray one is reported.
+        usual = "\t" if self._is_named("tsv") else "::" if self._is_named("dat") else ","
+        return Sample(
+            self.head, next(each for each in (usual, *usable) if each in usable and each != reading.decimal), reading
         )
-        return None, fewer if unlabelled else list(columns)
 
-    def _named_cells(self, row: int) -> list[str]:
-        """A header's cells, without the empty ones at its end that have nothing below them."""
-        rows = self.sample.rows(_VOTING_ROWS)
-        cells = [clean_text(cell) for cell in rows[row]]
-        while (
-            len(cells) > 1
-            and not cells[-1]
-            and not any(_filled(r[len(cells) - 1 : len(cells)]) for r in rows[row + 1 :])
-        ):
-            cells.pop()
-        return cells
+    def _is_named(self, suffix: str) -> bool:
+        return re.search(rf"\.{suffix}(\.\w+)?$", self.source, re.IGNORECASE) is not None
+
+    def _splits(self, sample: Sample) -> bool:
+        """Whether the table has several fields under this separator."""
+        if len(self.columns) == 1:
+            return sample.trails(1)
+        if not sample.rows():
+            return sample.fault is not None  # a field of the first row has broken quoting, which must be reported
+        found, row = sample.find_names(self.known)
+        if (found or self.reading.header) and not self.columns and len(sample.rows()[row]) == 1:
+            return sample.trails(1, row + 1)
+        return sample.agreement() > 0
+
+    def _merit(self, sample: Sample) -> tuple[int, float]:
+        """First how well it gives the columns asked for, then how evenly it splits."""
+        if not self.columns:
+            return sample.find_names(self.known)[0], sample.agreement()
+        sizes = len(self.columns), len(self.unlabelled)
+        return any(sample.width() == size or sample.trails(size) for size in sizes), sample.agreement()
+
+    def _break_tie(self, tied: list[str]) -> str:
+        """Values often hold `,` `;` or `|`, seldom `::`, and hardly ever a tab."""
+        tied = [each for each in tied if each != self.reading.decimal] or tied
+        if self._is_named("csv"):
+            tied = [each for each in tied if each not in ("::", "|")] or tied
+        if len(tied) > 1 and tied[0] not in ("\t", "::"):
+            raise InputError(f"the separator could be {listed(tied)}; say which with --separator", self.source)
+        return tied[0]
+
+    # The header
 
     def _header_names(self) -> tuple[int, list[str]]:
-        found, row = self.sample.best_row(self.known)
-        row = row if found else self._below_titles(sure=self.reading.header)
-        cells = self._named_cells(row)
-        if not found and not self.reading.header and self._recurs(row, cells):
+        sample = self.sample
+        found, row = sample.find_names(self.known)
+        if found:
+            self._refuse_data_above(row)
+        elif not self.reading.header:
+            row = self._row_below_titles()
+        cells = self._cells(row)
+        counts_up = cells == [str(number) for number in range(len(cells))]  # what pandas writes for unnamed columns
+        self.header_recurs = not (found or self.reading.header) and sample.recurs(row)
+        if self.header_recurs and not counts_up and not sample.has_word_above_numbers(row):
             cause = f"the first row, {listed(cells, 8)}, has values that also occur below it, so it may be data"
-            raise self.error(row, f"{cause}; name the columns with --columns, or pass --header if it is a header")
+            raise self._error(row, f"{cause}; name the columns with --columns, or pass --header if it is a header")
         return row, [cell or f"unnamed_{position}" for position, cell in enumerate(cells, 1)]
 
-    def _below_titles(self, sure: bool) -> int:
-        """The header's row, where no column name shows it."""
-        sample = self.sample
-        rows = sample.rows(_VOTING_ROWS)
-        width = sample.usual_width()
+    def _cells(self, row: int) -> list[str]:
+        """A header's cells, without the empty ones at its end that have nothing below them."""
+        cells = [clean_text(cell) for cell in self.sample.rows()[row]]
+        if cells[-1]:
+            return cells
+        used = (at for other in self.sample.rows()[row:] for at, cell in enumerate(other[: len(cells)]) if cell.strip())
+        return cells[: max(used, default=0) + 1]
+
+    def _refuse_data_above(self, header: int) -> None:
+        """Sorting or joining files puts a header among the data, and the rows above it are no titles."""
+        width = len(self._cells(header))
+        for row in reversed(range(header)):
+            if self.sample.follows_gap(row + 1):
+                return
+            cells = self.sample.rows()[row]
+            if len(cells) >= width and 2 * len(filled(cells)) > width and not cells[0].startswith("#"):
+                advice = f"move it to the top, or pass {self._skip_to(header)} to drop them"
+                raise self._error(header, f"the header is here, but the lines above it look like data; {advice}")
+
+    def _row_below_titles(self) -> int:
+        """The header's row, where no column name shows it. Titles are sparser than the table."""
+        sample, rows, width = self.sample, self.sample.rows(), self.sample.width()
         if self.reading.skip_rows is not None:
             return 0
-        filled = max((len(_filled(row)) for row in rows if len(row) == width), default=0)
-        titles = 0
-        for row in rows[: min(MAX_TITLE_ROWS, len(rows) - 1)]:
-            own = len(_filled(row))
-            if not ((own == 1 < filled and row[0].strip()) or (len(row) < width - 1 and own < filled - 1)):
-                break
-            titles += 1
-        if not titles:
+        full = max(len(filled(cells)) for cells in rows if len(cells) == width)
+
+        def is_sparse(cells: list[str]) -> bool:
+            count = len(filled(cells))
+            return count < full - 1 or (count == 1 < full and bool(cells[0].strip()))  # `,a` heads a pandas index
+
+        row = next(at for at, cells in enumerate(rows) if at == MAX_TITLE_ROWS or not is_sparse(cells))
+        if row == 0:
             return 0
-        header = [cell.strip() for cell in rows[titles]]
-        set_apart = sample.lines[titles] > sample.lines[titles - 1] + 1 or (len(rows[0]) == width > 2)
-        if not any(map(_is_number, header)) and (sure or set_apart or self._word_above_numbers(titles, header)):
-            return titles
-        skip = self.first_line - 1 + int(sample.lines[titles])
-        cause = f"this line has {counted(len(_filled(rows[0])), 'value')} and the rows below have {filled}"
-        raise self.error(0, f"{cause}; pass --skip-rows {skip} if it is a title, or --separator if it is the header")
+        is_padded_title = len(rows[0]) == width > 2 and len(filled(rows[0])) == 1  # as a spreadsheet writes one
+        is_marked = sample.follows_gap(row) or is_padded_title or sample.has_word_above_numbers(row)
+        if is_marked and not any(map(is_number, rows[row])):
+            return row
+        if len(rows[0]) == width and not sample.has_word_above_numbers(row) and sample.has_word_above_numbers(0):
+            return 0  # a header that leaves some columns unnamed
+        cause = f"this line has {counted(len(filled(rows[0])), 'value')} and the rows below have {full}"
+        advice = f"pass {self._skip_to(row)} if it is a title, or else --header and perhaps --separator"
+        raise self._error(0, f"{cause}; {advice}")
 
-    def _word_above_numbers(self, row: int, cells: list[str]) -> bool:
-        below = self.sample.rows(_VOTING_ROWS)[row + 1 :]
-        columns = (_filled([other[at] for other in below if at < len(other)]) for at in range(len(cells)))
-        return any(
-            re.search(r"[^\W\d]", cell) and not _is_number(cell) and column and all(map(_is_number, column))
-            for cell, column in zip(cells, columns, strict=True)
-        )
+    # --columns
 
-    def _recurs(self, row: int, cells: list[str]) -> bool:
-        if cells == [str(number) for number in range(len(cells))]:  # what pandas writes for unnamed columns
+    def _given_names(self) -> tuple[int | None, list[str]]:
+        if self.reading.header:
+            return self._renamed_header()
+        found, row = self.sample.find_names(self.known)
+        cells = self._cells(row)
+        if found and set(map(loose, cells)) in (self.known, set(map(loose, self.unlabelled))):
+            self._refuse_data_above(row)
+            return row, cells
+        names = self.unlabelled if self._lacks_label() else self.columns
+        if self.reading.skip_rows is not None:
+            return None, names
+        if row == 0 and found > max(1, len(self.known) / 2) and not self.sample.recurs(0):
+            cause = f"the first row, {listed(cells, 8)}, holds only some of the names {listed(self.columns, 8)}"
+            raise self._error(0, f"{cause}; pass --header if it is a header, or --skip-rows 0 if it is data")
+        if len(self.sample.rows()[0]) == 1 < len(names) == self.sample.width() and self.reading.bad_rows == "error":
+            cause = f"1 field where {len(names):,} are expected"
+            raise self._error(0, f"{cause}; pass {self._skip_to(1)} if it is a title, or else --bad-rows skip or pad")
+        return None, names
+
+    def _renamed_header(self) -> tuple[int, list[str]]:
+        row = self._row_below_titles() if len(filled(self.sample.rows()[0])) < len(self.unlabelled) - 1 else 0
+        sizes = len(self._cells(row)), len(self.sample.rows()[row])
+        for size in sizes:
+            if size in (len(self.columns), len(self.unlabelled)):
+                return row, self.columns if size == len(self.columns) else self.unlabelled
+        cause = f"the header has {counted(sizes[0], 'field')}, but --columns names {len(self.columns)}"
+        raise self._error(row, f"{cause}: {listed(self.columns)}")
+
+    def _lacks_label(self) -> bool:
+        sample, size = self.sample, len(self.unlabelled)
+        if size == len(self.columns):
             return False
-        below = self.sample.rows(len(self.sample.lines))[row + 1 :]
-        again = any(cell and cell == other.strip() for data in below for cell, other in zip(cells, data, strict=False))
-        return again and not self._word_above_numbers(row, cells)
+        if self.columns[-1] not in self.unlabelled and sample.trails(size):
+            return True
+        if sample.width() == size and self.reading.bad_rows == "pad" and not sample.is_empty_from(size):
+            cause = "most rows are one field short, so they may lack the label or need padding"
+            raise self._error(0, f"{cause}; give the file a header, or pass --bad-rows skip if they lack the label")
+        return sample.width() == size
 
 
 def skip_lines(data: bytes, count: int) -> int:
     """The position after that many lines, or the end."""
     position = 0
-    for line_end, _ in zip(re.finditer(rb"\r\n?|\n|\Z", data), range(count), strict=False):
+    for _, line_end in zip(range(count), re.finditer(rb"\r\n?|\n|\Z", data), strict=False):
         position = line_end.end()
     return position

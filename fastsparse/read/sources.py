@@ -3,7 +3,7 @@
 import os
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from itertools import chain, islice
 from types import GeneratorType
 from typing import Any
@@ -35,7 +35,7 @@ def list_sources(source: Any) -> list[Any]:
 
 def _is_data(relative: str) -> bool:
     """Not what Spark, Hadoop, a desktop or an earlier build leaves in a folder of parts."""
-    return not re.search(r"(^|/)[._]|\.npz$", relative)
+    return not re.search(r"(^|/)([._]|manifest\.json$)|\.(npz|fastsparse)$", relative)
 
 
 def _paths(path: str) -> list[str]:
@@ -44,13 +44,9 @@ def _paths(path: str) -> list[str]:
     if path == STDIN or (os.path.exists(path) and not os.path.isdir(path)):
         return [path]
     if os.path.isdir(path):
-        found = [
-            os.path.join(folder, name) for folder, _, names in os.walk(path, onerror=_unreadable) for name in names
-        ]
-        found = [each for each in found if _is_data(os.path.relpath(each, path))]
-        if not found:
+        if not (found := sorted(_files_under(path, set()))):
             raise InputError("the folder holds no data files", path)
-        return sorted(found)
+        return found
     import glob
 
     matches = sorted(glob.glob(path, recursive=True))
@@ -59,8 +55,15 @@ def _paths(path: str) -> list[str]:
     return list(dict.fromkeys(found for match in matches for found in _paths(match)))
 
 
-def _unreadable(error: OSError) -> None:
-    raise InputError(f"cannot be read: {error.strerror}", error.filename)
+def _files_under(folder: str, seen: set[str]) -> Iterator[str]:
+    """Follows links, but enters no folder twice."""
+    if (real := os.path.realpath(folder)) in seen:
+        return
+    seen.add(real)
+    with reading_errors(folder):
+        names = sorted(filter(_is_data, os.listdir(folder)))
+    for path in (os.path.join(folder, name) for name in names):
+        yield from _files_under(path, seen) if os.path.isdir(path) else [path]
 
 
 def _remote_paths(uri: str) -> list[str]:
@@ -89,6 +92,8 @@ def open_input(source: Any, request: Request) -> Input:
         return TableInput(source, request)
     raw: Any
     if source == STDIN:
+        if sys.stdin is None:
+            raise InputError("standard input is closed")
         name, raw = "standard input", open(sys.stdin.fileno(), "rb", closefd=False)
     elif isinstance(source, str):
         name, raw = source, open_raw(source)
