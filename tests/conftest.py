@@ -42,3 +42,11 @@ def cli(capsys):
         return status, *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture
+def read(write):
+    """Builds from a file with this content."""
+    import fastsparse
+
+    return lambda content, name="data.csv", **words: fastsparse.build(write(content, name), **words)

@@ -36,3 +36,8 @@ def as_csv(header, rows, line_end="\n"):
     text = io.StringIO()
     csv.writer(text, lineterminator="\r\n").writerows([header, *rows])
     return text.getvalue() if line_end == "\r\n" else text.getvalue().replace("\r\n", line_end)
+
+
+def cells_of(dataset):
+    """The text of each cell of a dataset whose features are all one-hot, with "" for a missing one."""
+    return [[name.split("=", 1)[1].replace("<missing>", "") for name in row] for row in decoded(dataset)]

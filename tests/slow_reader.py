@@ -1,0 +1,108 @@
+"""The row rules of docs/reading.md, a character at a time. It shares no code with the readers that it checks."""
+
+import re
+import unicodedata
+from collections import Counter
+from typing import NamedTuple
+
+LINE_END = re.compile(r"\r\n|\r|\n")
+
+
+class Refused(Exception):
+    """Its argument is the line."""
+
+
+class Row(NamedTuple):
+    line: int
+    fields: list[str]
+    text: str
+    is_bare: bool
+
+
+class SlowReader:
+    def __init__(self, text, separator, quote='"', escape=None):
+        self.text = text if text.endswith("\n") else text + "\n"
+        self.separator, self.quote, self.escape = separator, quote, escape
+
+    def line_at(self, at):
+        return 1 + len(LINE_END.findall(self.text[:at]))
+
+    def ends_field(self, at):
+        return at >= len(self.text) or self.text[at] in "\r\n" or self.text.startswith(self.separator, at)
+
+    def after_padding(self, at):
+        while not self.ends_field(at) and self.text[at] in " \t":
+            at += 1
+        return at
+
+    def unquoted(self, at):
+        value = ""
+        while not self.ends_field(at):
+            at += self.text[at] == self.escape
+            value, at = value + self.text[at], at + 1
+        return value, at
+
+    def field(self, start):
+        """Its value, and where it ends."""
+        text, start = self.text, self.after_padding(start)
+        if start == len(text) or text[start] != self.quote:
+            return self.unquoted(start)
+        value, at = "", start + 1
+        while at < len(text) and (text[at] != self.quote or text[at + 1] == self.quote):
+            at += text[at] in (self.escape, self.quote)
+            value, at = value + text[at], at + 1
+        if at < len(text):
+            if self.ends_field(end := self.after_padding(at + 1)):
+                return value, end
+            as_typed, end = self.unquoted(start)
+            if end > at:
+                return as_typed, end
+        raise Refused(self.line_at(start))
+
+    def rows(self, empty_quotes_are_bare):
+        """All but blank lines."""
+        at, empty = 0, ["", 2 * self.quote] if self.quote and empty_quotes_are_bare else [""]
+        while at < len(self.text):
+            start, fields, spellings = at, [], []
+            while True:
+                value, end = self.field(at)
+                fields.append(value)
+                spellings.append(self.text[at:end].strip(" \t"))
+                if not self.text.startswith(self.separator, end):
+                    break
+                at = end + len(self.separator)
+            at = end + (2 if self.text.startswith("\r\n", end) else 1)
+            if spellings != [""]:
+                yield Row(self.line_at(start), fields, self.text[start:end], set(spellings) <= set(empty))
+
+    def width(self, columns):
+        """More than `columns` if the first rows end with a separator."""
+        top = []
+        try:
+            top += (row.fields for row in self.rows(columns > 1) if not row.is_bare)
+        except Refused:
+            pass
+        usual = max(counts := Counter(map(len, reversed(top[:100]))), key=counts.get, default=0)
+        spare = "".join(cell for fields in top[:100] for cell in fields[columns:])
+        return usual if usual > columns and not spare.strip() else columns
+
+    def table(self, columns, bad_rows="error", doubt_quotes=False):
+        """The clean cells of a file without header or label."""
+        width, table, bare = self.width(columns), [], 0
+        for row in self.rows(columns > 1):
+            if row.is_bare:
+                bare += 1
+                continue
+            table, bare = table + [[""] * columns] * bare, 0
+            lines = LINE_END.split(row.text)
+            if doubt_quotes and len(lines) > 1 and width > 1:
+                if {len(line.split(self.separator)) for line in lines if line} == {width}:
+                    raise Refused(row.line)
+            is_long = len(row.fields) > width or any(row.fields[columns:])
+            if is_long or len(row.fields) < width:
+                if bad_rows == "skip":
+                    continue
+                if is_long or bad_rows == "error":
+                    raise Refused(row.line)
+            table.append([unicodedata.normalize("NFC", cell.strip()) for cell in (row.fields + [""] * width)[:columns]])
+        return table
