@@ -6,8 +6,8 @@ Words choose the races whose titles hold them. Runs are interleaved, and times a
 """
 
 import argparse
+import compileall
 import json
-import os
 import statistics
 import subprocess
 import sys
@@ -17,11 +17,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+import fastsparse
+
 from .inputs import FOLDER, input_file
 
 RATINGS = ["--label", "rating", "--extract", r"year=title:\((\d{4})\)$", "--one-hot", "movie_id,year"]
 RATINGS += ["--multi-hot", "genres", "--one-hot", "user_id,gender,age,occupation"]
-FLAGS = {"ratings": RATINGS, "clicks": ["--label", "label", "--one-hot", "C1..C26"], "tags": ["--label", "label", "--multi-hot", "tags"]}
+FLAGS = {
+    "ratings": RATINGS,
+    "clicks": ["--label", "label", "--one-hot", "C1..C26"],
+    "tags": ["--label", "label", "--multi-hot", "tags"],
+}
 LIBRARIES, ALL = ("polars", "arrow"), ("polars", "arrow", "duckdb")
 PYARROW = ("--reader", "pyarrow")
 # A child inherits its parent's peak memory, so a small process in between does the measuring.
@@ -76,7 +82,10 @@ RACES = [
 def our_command(name: str, output: Path, more: tuple[str, ...] = ()) -> list:
     path, flags = input_file(name), FLAGS.get(name.partition("-")[0], ["--label", "label"])
     if "joined" in name:
-        path, more = path / "ratings.tsv", ("--join", f"{path}/movies.tsv:movie_id", "--join", f"{path}/users.tsv:user_id")
+        path, more = (
+            path / "ratings.tsv",
+            ("--join", f"{path}/movies.tsv:movie_id", "--join", f"{path}/users.tsv:user_id"),
+        )
     if more == ("--like",):
         trained = FOLDER / f"{name}.npz"
         subprocess.run(our_command(name, trained), check=True)
@@ -106,7 +115,11 @@ def run(race: Race, rounds: int) -> dict:
     commands = {"fastsparse": our_command(race.input, output, race.flags + criteo)}
     for rival in race.rivals:
         own = "." in rival
-        commands[rival] = our_command(rival, output) if own else [sys.executable, rival_script, rival, input_file(race.input), output, *threads]
+        commands[rival] = (
+            our_command(rival, output)
+            if own
+            else [sys.executable, rival_script, rival, input_file(race.input), output, *threads]
+        )
     signatures, warm_up = {}, {}
     for name, command in commands.items():  # a round that warms caches, and is the one checked
         output.unlink(missing_ok=True)
@@ -149,13 +162,20 @@ def main(arguments: list[str] | None = None) -> None:
     if args.list:
         print(*(race.title for race in races), sep="\n")
         return
+    compileall.compile_dir(Path(fastsparse.__file__).parent, quiet=1)  # as installing it does
     print("| Workload | fastsparse | Fastest rival | Ratio | Of fastest runs | Target |\n|---|---|---|---|---|---|")
     kept = FOLDER / "results.json"
     for race in races:
         result = run(race, args.rounds)
-        target = "" if race.target is None else f"{race.target:.2g}x" + (" (missed)" if result["ratio"] < race.target else "")
-        row = "| {title} | {seconds:.2f} s, {megabytes:,.0f} MB | {rival} {rival_seconds:.2f} s, {rival_megabytes:,.0f} MB "
-        print(row.format(**result) + f"| {result['ratio']:.2f}x | {result['ratio_of_fastest']:.2f}x | {target} |", flush=True)
+        target = (
+            ""
+            if race.target is None
+            else f"{race.target:.2g}x" + (" (missed)" if result["ratio"] < race.target else "")
+        )
+        ours = "{seconds:.2f} s, {megabytes:,.0f} MB".format(**result)
+        theirs = "{rival} {rival_seconds:.2f} s, {rival_megabytes:,.0f} MB".format(**result)
+        ratios = "{ratio:.2f}x | {ratio_of_fastest:.2f}x".format(**result)
+        print(f"| {race.title} | {ours} | {theirs} | {ratios} | {target} |", flush=True)
         kept.write_text(json.dumps((json.loads(kept.read_text()) if kept.exists() else {}) | {race.title: result}))
 
 

@@ -148,7 +148,9 @@ def with_polars():
             return genre_table(codes, [cells.get(code) for code in range(null)])
         kept = distinct.filter(np.bincount(codes)[ids] >= MIN_FREQUENCY) if MIN_FREQUENCY else distinct
         order = kept.cast(pl.String).arg_sort().to_numpy()
-        codes, table, width = ranked(codes, null + 1, kept.to_physical().to_numpy(), order, null if column.null_count() else None)
+        codes, table, width = ranked(
+            codes, null + 1, kept.to_physical().to_numpy(), order, null if column.null_count() else None
+        )
         return codes, table[:null] if name == "tags" else table, width + (len(kept) < len(distinct))
 
     if FEATURES == ["tags"]:
@@ -222,7 +224,9 @@ def with_duckdb():
     picks = ",".join(f"enum_code(coalesce({c},'~')::e_{c}) as {c}" if c in TEXT else c for c in FEATURES)
     got = db.sql(f"select {LABEL},{picks} from t").fetchnumpy()
     genres = db.sql("select enum_range(null::e_genres)").fetchall()[0][0] if RATINGS else None
-    return assemble([genre_table(got[c], genres) if c == "genres" else small_ints(got[c]) for c in FEATURES]), got[LABEL]
+    return assemble([genre_table(got[c], genres) if c == "genres" else small_ints(got[c]) for c in FEATURES]), got[
+        LABEL
+    ]
 
 
 def with_sklearn():

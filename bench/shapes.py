@@ -1,4 +1,4 @@
-"""Seeded inputs of awkward shapes. Each has a `label`, and text columns that are one-hot encoded; `tags` is multi-hot."""
+"""Seeded inputs of awkward shapes: a `label`, and text columns that are one-hot or, if called `tags`, multi-hot."""
 
 from collections.abc import Callable, Iterator
 
@@ -24,7 +24,9 @@ def _urls(rng: np.random.Generator, rows: int) -> dict[str, pa.Array]:
     def url(distinct: int) -> pa.Array:
         page = skewed(rng, distinct, rows, 1.0001)
         site, rest = hex_text(page % 1000 * 2654435761 % 2**32), hex_text(page * 2654435761 % 2**32)
-        return _joined("https://www.", site, ".example/catalogue/items/summer/", rest, "/details?source=newsletter&medium=mail&x")
+        return _joined(
+            "https://www.", site, ".example/catalogue/items/summer/", rest, "/details?source=newsletter&medium=mail&x"
+        )
 
     return {"url": url(2_000_000), "referrer": url(100_000)}
 
@@ -37,7 +39,10 @@ def _uuids(rng: np.random.Generator, rows: int) -> dict[str, pa.Array]:
 def _chinese(rng: np.random.Generator, rows: int) -> dict[str, pa.Array]:
     fixed = np.random.default_rng(7)
     words = pa.array(["".join(map(chr, fixed.integers(0x4E00, 0x9FA0, 2 + number % 7))) for number in range(100_000)])
-    return {name: words.take(skewed(rng, size, rows, 0.9)) for name, size in [("city", 300), ("shop", 20_000), ("item", 100_000)]}
+    return {
+        name: words.take(skewed(rng, size, rows, 0.9))
+        for name, size in [("city", 300), ("shop", 20_000), ("item", 100_000)]
+    }
 
 
 def _tags(rng: np.random.Generator, rows: int) -> dict[str, pa.Array]:

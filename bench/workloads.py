@@ -106,7 +106,10 @@ def write(path: Path, tables: Iterator[pa.Table], quote_all: bool = False) -> No
             cells = [column.cast(pa.string()).fill_null("").combine_chunks() for column in table.columns]
             if separator == ",":
                 quoted = (pc.binary_join_element_wise('"', cell, '"', "") for cell in cells)
-                cells = [pc.if_else(pc.match_substring(cell, "" if quote_all else ","), q, cell) for cell, q in zip(cells, quoted, strict=True)]
+                cells = [
+                    pc.if_else(pc.match_substring(cell, "" if quote_all else ","), q, cell)
+                    for cell, q in zip(cells, quoted, strict=True)
+                ]
             lines = pc.binary_join_element_wise(pc.binary_join_element_wise(*cells, separator), "\n", "")
             file.write(lines.buffers()[2][: pc.sum(pc.binary_length(lines)).as_py()])
 

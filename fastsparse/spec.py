@@ -139,7 +139,9 @@ class Spec(Section):
         for word in self.only(TIMES) if not self.time and not splits_by_time else ():
             raise SpecError(f"{flag(word)} does nothing without --time")
         bins = [self.feature_options(feature) for feature in self.features if "bins" in feature]
-        if any("bin_count" in each for each in bins) and all(each.bin_edges or each.bin_strategy == "log" for each in bins):
+        if any("bin_count" in each for each in bins) and all(
+            each.bin_edges or each.bin_strategy == "log" for each in bins
+        ):
             raise SpecError("--bin-count does nothing with --bin-edges or logarithmic bins")
         if "label_type" in self and not self.label:
             raise SpecError("--label-type does nothing without --label")

@@ -106,6 +106,18 @@ def test_order_of_categories(values):
     assert ordered.take(ranks).tolist() == values
 
 
+@given(
+    st.lists(st.lists(st.integers(0, 90), max_size=80), min_size=1, max_size=12), st.sampled_from(["|", "::", " and "])
+)
+def test_long_lists(lists, separator):
+    data = build(
+        {"y": [0] * len(lists), "c": [separator.join(map(str, row)) for row in lists]},
+        multi_hot="c",
+        item_separator=separator,
+    )
+    assert decoded(data) == [[f"c={item}" for item in sorted(set(row))] for row in lists]
+
+
 def test_numbers_of_any_length_sort_by_value():
     values = [sign + digit * length for sign in ("", "-") for digit in "19" for length in (3, 254, 255, 256, 700)]
     assert sort_categories(Texts.of(values))[0].tolist() == sorted(values, key=int)

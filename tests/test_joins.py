@@ -17,7 +17,9 @@ FEATURES = [{"one_hot": "tag,initial"}, {"multi_hot": "tag"}, {"bins": "n"}, {"h
 
 
 @given(
-    side=st.dictionaries(st.sampled_from(["1", "01", "2", "x"]), st.tuples(cells, st.sampled_from(["", "1", "5"])), min_size=1),
+    side=st.dictionaries(
+        st.sampled_from(["1", "01", "2", "x"]), st.tuples(cells, st.sampled_from(["", "1", "5"])), min_size=1
+    ),
     keys=st.lists(st.sampled_from(["1", "01", " 2", "x", "y", ""]), min_size=1, max_size=20),
     memo=st.sampled_from([1, 100]),
 )
@@ -45,7 +47,13 @@ def test_default_features_and_the_summary(write):
 
 
 def test_chained_joins_with_their_own_options(write):
-    users = {"file": write(b"7::K\xf6ln\n", "u.dat"), "key": "user", "side_key": "id", "columns": "id,town", "encoding": "latin-1"}
+    users = {
+        "file": write(b"7::K\xf6ln\n", "u.dat"),
+        "key": "user",
+        "side_key": "id",
+        "columns": "id,town",
+        "encoding": "latin-1",
+    }
     towns = {"file": write("town,user\nKöln,many\n", "t.csv"), "key": "town", "prefix": "town_"}
     data = build(write("user\n7\n"), join=[users, towns], one_hot="town,town_user")
     assert decoded(data) == [["town=Köln", "town_user=many"]]

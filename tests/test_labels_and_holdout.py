@@ -38,7 +38,10 @@ def test_labels(write, tmp_path, monkeypatch, memo, labels, y, dtype, classes):
 @pytest.mark.parametrize(
     "labels, cause",
     [
-        (["1", "2", "oops", ""], "line 4: column 'y': 'oops' is a word, but the first label, '1' .line 2.*--label-type"),
+        (
+            ["1", "2", "oops", ""],
+            "line 4: column 'y': 'oops' is a word, but the first label, '1' .line 2.*--label-type",
+        ),
         (["oops", "1"], "line 3: column 'y': '1' is a number, but the first label, 'oops' .line 2., is a word"),
         (["1", "", "oops"], "line 3: column 'y': the label is missing"),
         (["1", "NaN"], "line 3: .*'NaN' is a word"),
@@ -119,7 +122,14 @@ SPEC = {
     "label": "y",
     "keep": "id",
     "min_frequency": 2,
-    "features": [{"one_hot": "user"}, {"multi_hot": "tags"}, {"bins": "n"}, {"numeric": "n"}, {"cross": "n,user"}, {"hash": "user,n"}],
+    "features": [
+        {"one_hot": "user"},
+        {"multi_hot": "tags"},
+        {"bins": "n"},
+        {"numeric": "n"},
+        {"cross": "n,user"},
+        {"hash": "user,n"},
+    ],
 }
 
 
@@ -139,7 +149,9 @@ def frame():
 
 
 @pytest.mark.parametrize("memo", [20, 1000])
-@pytest.mark.parametrize("how", [{}, {"seed": 5}, {"holdout_by": "user"}, {"holdout_time": "day"}, {"holdout_time": "n"}])
+@pytest.mark.parametrize(
+    "how", [{}, {"seed": 5}, {"holdout_by": "user"}, {"holdout_time": "day"}, {"holdout_time": "n"}]
+)
 def test_holdout_equals_a_build_and_a_like_build(frame, write, tmp_path, monkeypatch, how, memo):
     monkeypatch.setattr(plan, "MEMO_CELLS", memo)
     path = write(frame.to_csv(index=False))
@@ -172,7 +184,11 @@ def test_holdout_errors(write, tmp_path):
     assert [each.name for each in tmp_path.iterdir()] == ["data.csv"]
     with pytest.raises(InputError, match="line 5: 'x' has a value that training did not see"):
         build(path, unknown="error", **words)
-    for text, cause in [("1,p\n1,p\n", "0 training rows"), ("1,p\n,p\n", "line 3: .*time is missing"), ("1,p\nx,p\n", "line 3: .*not a time")]:
+    for text, cause in [
+        ("1,p\n1,p\n", "0 training rows"),
+        ("1,p\n,p\n", "line 3: .*time is missing"),
+        ("1,p\nx,p\n", "line 3: .*not a time"),
+    ]:
         with pytest.raises(InputError, match=cause):
             build(write("t,x\n" + text), **words)
 

@@ -97,10 +97,15 @@ def test_save_and_load_dataset(ratings, tmp_path, write):
 
 
 def test_ml_1m_preset_gives_the_tutorial_layout(write):
-    write(b"9::Le Caf\xe9 (1984)::(no genres listed)\n10::Moss: Return (1991)::War|Drama|War\n11::X (2000)::Noir\n", "movies.dat")
+    write(
+        b"9::Le Caf\xe9 (1984)::(no genres listed)\n10::Moss: Return (1991)::War|Drama|War\n11::X (2000)::Noir\n",
+        "movies.dat",
+    )
     write("7::F::18::2::48067\n12::M::1::10::70072-1\n", "users.dat")
     data = build(write("7::10::5::978300760\n12::9::3::978302109\n", "ratings.dat"), preset="ml-1m")
-    merged = build(write(HEADER + ROWS.replace('"', "").replace("::Drama::", "::(no genres listed)::")), preset="movielens")
+    merged = build(
+        write(HEADER + ROWS.replace('"', "").replace("::Drama::", "::(no genres listed)::")), preset="movielens"
+    )
     assert decoded(data) == decoded(merged) and data.feature_names == merged.feature_names
     assert decoded(data)[0][:4] == ["movie_id=10", "year=1991", "genres=Drama", "genres=War"]
     assert decoded(data)[1][:3] == ["movie_id=9", "year=1984", "user_id=12"] and data.y.tolist() == [5, 3]
@@ -132,10 +137,14 @@ def merged_download(real_data, name):
         movies = read_dat(real_data / name / "movies.dat", ["movie_id", "title", "genres"])
     else:
         ratings, movies = (pd.read_csv(real_data / name / f"{each}.csv", dtype=str) for each in ("ratings", "movies"))
-        ratings, movies = (each.rename(columns={"userId": "user_id", "movieId": "movie_id"}) for each in (ratings, movies))
+        ratings, movies = (
+            each.rename(columns={"userId": "user_id", "movieId": "movie_id"}) for each in (ratings, movies)
+        )
     frame = ratings.merge(movies, on="movie_id", how="left")
     user = frame.user_id.astype(int)
-    frame = frame.assign(gender=np.where(user % 3, "M", "F"), age=(user % 7 * 9).astype(str), occupation=(user % 21).astype(str))
+    frame = frame.assign(
+        gender=np.where(user % 3, "M", "F"), age=(user % 7 * 9).astype(str), occupation=(user % 21).astype(str)
+    )
     return frame[["rating", "movie_id", "title", "genres", "user_id", "gender", "age", "occupation"]]
 
 
@@ -148,8 +157,20 @@ def as_dat(frame):
 def test_real_downloads_equal_scikit_learn(real_data, name, write, tmp_path, cli):
     frame = merged_download(real_data, name)
     parts = {"train": frame[frame.index % 5 > 0], "test": frame[frame.index % 5 == 0]}
-    assert cli("build", write(as_dat(parts["train"]), "train.dat"), "-o", tmp_path / "train.npz", *RATINGS_FLAGS)[0] == 0
-    assert cli("build", write(as_dat(parts["test"]), "test.dat"), "-o", tmp_path / "test.npz", "--like", tmp_path / "train.npz")[0] == 0
+    assert (
+        cli("build", write(as_dat(parts["train"]), "train.dat"), "-o", tmp_path / "train.npz", *RATINGS_FLAGS)[0] == 0
+    )
+    assert (
+        cli(
+            "build",
+            write(as_dat(parts["test"]), "test.dat"),
+            "-o",
+            tmp_path / "test.npz",
+            "--like",
+            tmp_path / "train.npz",
+        )[0]
+        == 0
+    )
 
     def blocks(part):
         year = part.title.str.strip().str.extract(r"\((\d{4})\)$")[0].astype(float)
@@ -157,7 +178,11 @@ def test_real_downloads_equal_scikit_learn(real_data, name, write, tmp_path, cli
         after = part[["user_id", "gender", "age", "occupation"]].astype({"user_id": int, "age": int, "occupation": int})
         return before, [set(genres.split("|")) - {""} for genres in part.genres], after
 
-    encoders = [OneHotEncoder(handle_unknown="ignore"), MultiLabelBinarizer(sparse_output=True), OneHotEncoder(handle_unknown="ignore")]
+    encoders = [
+        OneHotEncoder(handle_unknown="ignore"),
+        MultiLabelBinarizer(sparse_output=True),
+        OneHotEncoder(handle_unknown="ignore"),
+    ]
     encoders = [encoder.fit(block) for encoder, block in zip(encoders, blocks(parts["train"]), strict=True)]
     for each, part in parts.items():
         expected = scipy.sparse.hstack([e.transform(block) for e, block in zip(encoders, blocks(part), strict=True)])
@@ -166,10 +191,15 @@ def test_real_downloads_equal_scikit_learn(real_data, name, write, tmp_path, cli
 
 
 def test_joins_of_real_downloads_equal_their_merged_files(real_data, write):
-    words = {"extract": RATINGS_FLAGS[3], "features": [{"one_hot": "movie_id,year"}, {"multi_hot": "genres"}, {"one_hot": "user_id"}]}
+    words = {
+        "extract": RATINGS_FLAGS[3],
+        "features": [{"one_hot": "movie_id,year"}, {"multi_hot": "genres"}, {"one_hot": "user_id"}],
+    }
     words |= {"label": "rating", "missing": ["(no genres listed)"]}
     joined = {"ml-latest-small": build(real_data / "ml-latest-small/ratings.csv", preset="ml-latest")}
     movies = {"file": "{input_folder}/movies.dat", "key": "movie_id", "columns": "movie_id,title,genres"}
-    joined["movietweetings"] = build(real_data / "movietweetings/ratings.dat", words, columns="user_id,movie_id,rating,time", join=movies)
+    joined["movietweetings"] = build(
+        real_data / "movietweetings/ratings.dat", words, columns="user_id,movie_id,rating,time", join=movies
+    )
     for name, data in joined.items():
         assert_same_matrix(data.X, build(write(as_dat(merged_download(real_data, name)), "merged.dat"), words).X)

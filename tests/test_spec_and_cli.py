@@ -15,7 +15,17 @@ from .support import RATINGS_FLAGS, YEAR, assert_same_matrix
 
 
 def test_public_names():
-    names = ["Dataset", "Encoding", "FastsparseError", "InputError", "OutputError", "Spec", "SpecError", "build", "load"]
+    names = [
+        "Dataset",
+        "Encoding",
+        "FastsparseError",
+        "InputError",
+        "OutputError",
+        "Spec",
+        "SpecError",
+        "build",
+        "load",
+    ]
     assert fastsparse.__all__ == names and all(hasattr(fastsparse, name) for name in [*names, "sklearn", "movielens"])
     assert not hasattr(fastsparse, "other")
 
@@ -76,7 +86,10 @@ def test_a_spec_is_frozen_and_extends():
     "words, cause",
     [
         ({"lable": "a"}, "lable is not a key here; did you mean label"),
-        ({"features": [{"one_hot": "a"}, {"hash": "a", "zzz": 1}]}, r"features\[2\].zzz is not a key here; the keys are"),
+        (
+            {"features": [{"one_hot": "a"}, {"hash": "a", "zzz": 1}]},
+            r"features\[2\].zzz is not a key here; the keys are",
+        ),
         ({"features": [{"one_hot": "a", "min_frequency": 0}]}, r"features\[1\].min_frequency must be a whole number"),
         ({"features": ["a"]}, r"features\[1\] must have exactly one of"),
         ({"one_hot": []}, "names no column"),
@@ -116,7 +129,9 @@ def test_bad_specs(words, cause):
         build({"a": [1], "b": [2]}, **words)
 
 
-@pytest.mark.parametrize("words, cause", [({"one_hot": "b..a"}, "runs backwards"), ({"ignore": "a,b"}, "is left to encode")])
+@pytest.mark.parametrize(
+    "words, cause", [({"one_hot": "b..a"}, "runs backwards"), ({"ignore": "a,b"}, "is left to encode")]
+)
 def test_specs_that_do_not_fit_the_input(words, cause):
     with pytest.raises(InputError, match=cause):
         build({"a": [1], "b": [2]}, **words)

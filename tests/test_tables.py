@@ -70,7 +70,9 @@ SOURCES = {
     "pandas objects": lambda _: TABLE.to_pandas().astype(object),
     "pandas nullable": lambda _: TABLE.to_pandas().convert_dtypes(),
     "pandas arrow": lambda _: pa.concat_tables([TABLE[:1], TABLE[1:]]).to_pandas(types_mapper=pd.ArrowDtype),
-    "pandas categories": lambda _: TABLE.to_pandas().astype({"word": pd.CategoricalDtype(["z", "b", " a"]), "id": "category"}),
+    "pandas categories": lambda _: TABLE.to_pandas().astype(
+        {"word": pd.CategoricalDtype(["z", "b", " a"]), "id": "category"}
+    ),
     "polars": lambda _: pl.from_arrow(TABLE),
     "polars categories": lambda _: pl.from_arrow(TABLE).cast({"word": pl.Categorical}),
     "polars lazy": lambda _: pl.from_arrow(TABLE).lazy(),
@@ -174,7 +176,9 @@ def test_parquet_memory_does_not_follow_the_row_groups(tmp_path):
     group, peaks = pa.table({"c": [f"category {n % 20}" for n in range(100_000)]}), []
     for groups in (10, 100):
         pq.write_table(pa.concat_tables([group] * groups), tmp_path / "a.parquet", row_group_size=len(group))
-        code = "import fastsparse as f, pyarrow as pa, sys; f.build(sys.argv[1], output=sys.argv[1] + '.npz', threads=1)"
+        code = (
+            "import fastsparse as f, pyarrow as pa, sys; f.build(sys.argv[1], output=sys.argv[1] + '.npz', threads=1)"
+        )
         code += "; print(pa.default_memory_pool().max_memory())"
         peaks.append(int(subprocess.check_output([sys.executable, "-c", code, tmp_path / "a.parquet"])))
     assert peaks[1] < 1.2 * peaks[0]

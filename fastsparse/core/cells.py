@@ -10,6 +10,7 @@ from ..errors import CellError
 from ..kernels import text
 from ..kernels.native import address
 from ..kernels.table import NO_INTEGER
+from .parallel import scratch
 
 
 def as_bytes(value: str) -> np.ndarray:
@@ -50,9 +51,8 @@ class Texts:
 
     @classmethod
     def joined(cls, parts: Sequence["Texts"]) -> "Texts":
-        data = np.concatenate([part.packed()[0] for part in parts])
-        offsets = pointers_of(np.concatenate([part.lengths() for part in parts]))
-        return cls.between(data, offsets, any(part.typed for part in parts))
+        data, lengths = map(np.concatenate, zip(*(part.end_to_end() for part in parts), strict=True))
+        return cls.between(data, pointers_of(lengths), any(part.typed for part in parts))
 
     def __len__(self) -> int:
         return len(self.starts)
@@ -88,6 +88,12 @@ class Texts:
         offsets = np.empty(len(self) + 1, np.int64)
         text.pack(*self.bare(), joint, data, offsets)
         return data, offsets
+
+    def end_to_end(self) -> tuple[np.ndarray, np.ndarray]:
+        """The cells' bytes, copied only if they do not lie end to end already, and their lengths."""
+        if len(self) and not self.gap and np.array_equal(self.starts[1:], self.ends[:-1]):
+            return self.data[self.starts[0] : self.ends[-1]], self.lengths()
+        return self.packed()[0], self.lengths()
 
     def blanked(self, where: np.ndarray) -> "Texts":
         return Texts(self.data, self.starts, np.where(where, self.starts + self.gap, self.ends), self.gap, self.typed)
@@ -225,10 +231,9 @@ def clean(cells: Cells, missing: Sequence[str] = ()) -> Texts:
 
 
 def split_items(cells: Texts, separator: str) -> Lists:
-    pointers, room = np.empty(len(cells) + 1, np.int64), 8 * len(cells)
-    while True:
-        starts, ends = np.empty(room, np.int64), np.empty(room, np.int64)
-        found = text.split_items(*cells.bare(), as_bytes(separator), pointers, starts, ends)
-        if found <= room:
-            return Lists(pointers, Texts(cells.data, starts[:found], ends[:found], typed=cells.typed))
-        room = found
+    """The items' positions lie in this thread's scratch."""
+    joint = as_bytes(separator)
+    room = len(cells) + int(cells.lengths().sum()) // len(joint)
+    pointers, (starts, ends) = np.empty(len(cells) + 1, np.int64), scratch("items", 2 * room, np.int64).reshape(2, -1)
+    found = text.split_items(*cells.bare(), joint, pointers, starts, ends)
+    return Lists(pointers, Texts(cells.data, starts[:found], ends[:found], typed=cells.typed))

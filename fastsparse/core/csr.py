@@ -41,7 +41,7 @@ class Table:
     def of_rows(cls, pointers: np.ndarray, columns: np.ndarray, add_up: bool, unknown: Any = None) -> "Table":
         """From columns in any order, which are overwritten. A repeated one is set once, or to its count."""
         pointers, repeats = pointers.copy(), np.empty(len(columns), np.int32)
-        size = fill.merge_within_rows(pointers, columns, repeats)
+        size = fill.merge_within_rows(pointers, columns, repeats, np.empty(64, np.int64), np.empty(64, np.int32))
         return cls(columns[:size], pointers, repeats[:size] if add_up else None, unknown)
 
     def describe(self, codes: np.ndarray | None, offset: int) -> tuple[int, ...]:

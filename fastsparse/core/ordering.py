@@ -16,10 +16,11 @@ def sort_bytes(values: Texts) -> tuple[np.ndarray, np.ndarray]:
     groups, depths = np.zeros(count, np.int64), np.zeros(count, np.int64)
     while len(places):
         size = (59 - int(groups[-1]).bit_length()) // 8
-        cells, keys = order[places], np.empty(len(places), np.int64)
+        everything = len(places) == count
+        cells, keys = order if everything else order[places], np.empty(len(places), np.int64)
         text.sort_keys(*bare, cells, groups, depths, size, keys)
         by_key = keys.argsort()
-        order[places] = cells[by_key]
+        order[slice(None) if everything else places] = cells[by_key]
         tied = text.regroup(keys[by_key], size, places, groups, depths, repeats)
         places, groups, depths = places[:tied], groups[:tied], depths[:tied]
     return order, repeats.view(bool)

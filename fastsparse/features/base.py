@@ -86,8 +86,7 @@ def unknown_error(index: int, value: str) -> CellError:
 
 
 def store_texts(texts: Texts, name: str = "values") -> State:
-    data, offsets = texts.packed()
-    lengths = np.diff(offsets)
+    data, lengths = texts.end_to_end()
     lengths = lengths.astype(np.min_scalar_type(lengths.max(initial=0)))
     return {f"{name}_bytes": data, f"{name}_lengths": lengths, f"{name}_typed": np.array([texts.typed])}
 

@@ -41,7 +41,6 @@ class Hash(Feature):
         if len(hashes) == 1:
             return Table(hashes[0])
         columns = np.ascontiguousarray(np.array(hashes).T)
-        columns.sort(axis=1)
         return Table.of_rows(np.arange(0, columns.size + 1, len(hashes)), columns.ravel(), add_up=True)
 
     def attach(self, plan: Plan) -> list[Stream]:

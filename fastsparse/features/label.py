@@ -112,7 +112,7 @@ class Label(Learner):
         is_text = taps.first is not None and taps.first.is_text
         distinct: Any = np.empty(0)
         for values, _ in rows.occurrences(taps.stream, counted=False):
-            distinct = np.union1d(distinct, values)  # type: ignore[arg-type]
+            distinct = _union(distinct, values)
             if len(distinct) > MAX_NUMERIC_CLASSES and not is_text:
                 distinct = None
                 break
@@ -126,7 +126,7 @@ class Label(Learner):
             classes = earlier.classes.merged(later.classes)
         else:
             classes = (
-                None if earlier.classes is None or later.classes is None else np.union1d(earlier.classes, later.classes)
+                None if earlier.classes is None or later.classes is None else _union(earlier.classes, later.classes)
             )
             classes = classes if classes is not None and len(classes) <= MAX_NUMERIC_CLASSES else None
         return Tally(classes, np.promote_types(earlier.dtype, later.dtype))
@@ -183,3 +183,9 @@ class Label(Learner):
 def _cast(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
     with np.errstate(invalid="ignore"):  # values of other rows than those written may not fit
         return values.astype(dtype)
+
+
+def _union(some: np.ndarray, more: Any) -> np.ndarray:
+    """`np.union1d`, which imports numpy.ma: 10 ms of a small build."""
+    both = np.sort(np.concatenate([some, more]))
+    return np.delete(both, np.flatnonzero(both[1:] == both[:-1]))

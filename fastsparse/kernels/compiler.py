@@ -72,9 +72,10 @@ def llvm_call(builder: Any, name: str, result: Any, *args: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), args)
 
 
-def load_vector(context: Any, builder: Any, kind: Span, data: Any, position: Any) -> Any:
-    pointer = element_pointer(context, builder, kind, data, position, 64)
-    return builder.load(builder.bitcast(pointer, ir.VectorType(I8, 64).as_pointer()), align=1)
+def load_vector(context: Any, builder: Any, kind: Span, data: Any, position: Any, lanes: int = 64) -> Any:
+    pointer = element_pointer(context, builder, kind, data, position, lanes)
+    vector = ir.VectorType(context.get_data_type(kind.element), lanes)
+    return builder.load(builder.bitcast(pointer, vector.as_pointer()), align=1)
 
 
 def broadcast(builder: Any, value: Any, element: Any, lanes: int) -> Any:
@@ -134,6 +135,13 @@ def _equal_bits(context: Any, builder: Any, kinds: Any, data: Any, position: Any
 def _high_bits(context: Any, builder: Any, kinds: Any, data: Any, position: Any) -> Any:
     vector = load_vector(context, builder, kinds[0], data, position)
     return builder.bitcast(builder.icmp_signed("<", vector, vector.type(None)), I64)
+
+
+@operation(primitives.lower_bits, [Span, Int, Int], types.int64)
+def _lower_bits(context: Any, builder: Any, kinds: Any, codes: Any, position: Any, value: Any) -> Any:
+    vector = load_vector(context, builder, kinds[0], codes, position, 32)
+    lower = builder.icmp_signed("<", vector, broadcast(builder, value, I32, 32))
+    return builder.zext(builder.bitcast(lower, I32), I64)
 
 
 @operation(primitives.copy_shifted, [types.BaseTuple] * 3, types.none)

@@ -4,7 +4,20 @@ Each feature comes as a piece: a code for each row, and a table from code to col
 """
 
 from .native import helper, kernel
-from .primitives import CHECK_BOUNDS, Codes, Ints, bytes_at, codes_at, copy_shifted, floats_at, ints_at, shorts_at
+from .primitives import (
+    CHECK_BOUNDS,
+    Codes,
+    Ints,
+    bytes_at,
+    codes_at,
+    copy_shifted,
+    count_bits,
+    floats_at,
+    ints_at,
+    lower_bits,
+    shift_right,
+    shorts_at,
+)
 
 # A piece is a row of these fields. A code width of 0 means that row i has code i. With POINTERS, code c owns
 # COLUMNS[POINTERS[c] : POINTERS[c + 1]]; without, it owns COLUMNS[c] unless that is negative. VALUES runs beside
@@ -131,30 +144,58 @@ def count_codes(codes: int, width: int, rows: int, tile: Ints, counts: Ints) -> 
     return 0
 
 
+@helper
+def sort_short(columns: Codes, start: int, end: int, ranks: Ints, ordered: Codes) -> None:
+    """Sorts up to 64 columns by counting the lower ones, which takes no branch. It reads 64 from `start`."""
+    size = end - start
+    within = shift_right(-1, 64 - size)
+    for index in range(size):
+        column = columns[start + index]
+        lower = lower_bits(columns, start, column) | lower_bits(columns, start + 32, column) << 32
+        ranks[index] = count_bits(lower & within)
+    for index in range(64):
+        ordered[index] = -1
+    for index in range(size):
+        ordered[ranks[index]] = columns[start + index]
+    column = -1
+    for index in range(size):  # equal columns have one rank, and fill the gap after it
+        column = max(column, ordered[index])
+        ordered[index] = column
+
+
+@helper
+def sort_long(columns: Codes, start: int, end: int) -> None:
+    """Shell's sort, which needs no memory."""
+    gap = 1
+    while gap * 9 < end - start:
+        gap = 3 * gap + 1
+    while gap:
+        for index in range(start + gap, end):
+            column, place = columns[index], index
+            while place - gap >= start and columns[place - gap] > column:
+                columns[place] = columns[place - gap]
+                place -= gap
+            columns[place] = column
+        gap //= 3
+
+
 @kernel
-def merge_within_rows(pointers: Ints, columns: Codes, repeats: Codes) -> int:
+def merge_within_rows(pointers: Ints, columns: Codes, repeats: Codes, ranks: Ints, ordered: Codes) -> int:
     """In place: sorts each row's columns, drops negative ones and merges equal ones, whose number goes to `repeats`."""
     size, start = 0, 0
     for row in range(len(pointers) - 1):
-        end = pointers[row + 1]
-        gap = 1
-        while gap * 16 < end - start:
-            gap = 3 * gap + 1
-        while gap:  # Shell's sort: an insertion sort for the usual short row, but not quadratic for a long one
-            for index in range(start + gap, end):
-                column, place = columns[index], index
-                while place - gap >= start and columns[place - gap] > column:
-                    columns[place] = columns[place - gap]
-                    place -= gap
-                columns[place] = column
-            gap //= 3
-        previous = -1
-        for index in range(start, end):
-            if columns[index] > previous:
-                previous = columns[index]
-                columns[size], repeats[size] = previous, 1
-                size += 1
-            elif previous >= 0:
-                repeats[size - 1] += 1
+        end, source, first = pointers[row + 1], columns, start
+        if 1 < end - start <= 64 and start + 64 <= len(columns):
+            sort_short(columns, start, end, ranks, ordered)
+            source, first = ordered, 0
+        else:
+            sort_long(columns, start, end)
+        previous, count = -1, 0
+        for index in range(first, first + end - start):
+            column = source[index]
+            if column >= 0:
+                count = 1 if column > previous else count + 1
+                size += column > previous
+                columns[size - 1], repeats[size - 1], previous = column, count, column
         pointers[row + 1], start = size, end
     return size

@@ -139,11 +139,43 @@ def last_line_end(data: Bytes, floor: int, position: int) -> int:
     return 0
 
 
+@helper
+def cut_strict(data: Bytes, separator: int, quote: int, first_quote: int) -> int:
+    """`cut` where every quote opens a field, closes one or is doubled, so that counting quotes tells what is inside.
+
+    Returns -1 for any other data.
+    """
+    inside, after_edge, after_closing = 0, 1, 0
+    for position in range(0, len(data), 64):
+        quotes = matches(data, position, quote)
+        edges = quotes | matches(data, position, separator) | matches(data, position, LF) | matches(data, position, CR)
+        quoted = quotes ^ quotes << 1
+        for shift in range(1, 6):
+            quoted ^= quoted << (1 << shift)
+        quoted ^= inside
+        opening, closing = quotes & quoted, quotes & ~quoted
+        stray = opening & ~(edges << 1 | after_edge) | (closing << 1 | after_closing) & ~edges
+        if stray and position + trailing_zeros(stray) < len(data):
+            return -1
+        inside, after_edge, after_closing = quoted >> 63, shift_right(edges, 63), shift_right(closing, 63)
+    position = len(data)
+    while position > first_quote and (inside or not last_line_end(data, position - 1, position)):
+        position -= 1
+        inside ^= -int(data[position] == quote)
+    return last_line_end(data, 0, position)
+
+
 @kernel
 def cut(data: Bytes, separator: Bytes, quote: int, escape: int, found: Ints) -> int:
     """Returns the end of the last whole row, or 0. `found[0]` gets QUOTED and UNTIDY as they apply."""
     found[0] = 0
     floor, row_end, position, flags = 0, 0, 0, 0
+    if quote >= 0 and escape < 0 and len(separator) == 1:
+        position = find_either(data, 0, quote, -1)
+        strict_end = cut_strict(data, separator[0], quote, position) if position < len(data) else -1
+        if strict_end >= 0:
+            found[0] = QUOTED if position < strict_end else 0
+            return strict_end
     while True:
         if quote >= 0 or escape >= 0:
             position = find_either(data, position, max(quote, escape), min(quote, escape))

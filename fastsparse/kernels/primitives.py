@@ -64,6 +64,11 @@ def high_bits(data: Bytes, position: int) -> int:
     _only_in_kernels()
 
 
+def lower_bits(codes: Codes, position: int, value: int) -> int:
+    """Bit i is set where `codes[position + i] < value`, for 32 codes."""
+    _only_in_kernels()
+
+
 def copy_shifted(source: tuple[Codes, int], target: tuple[Codes, int], amount: tuple[int, int]) -> None:
     """With (array, position) pairs and (count, shift): copies up to eight codes without a branch, adding the shift."""
     _only_in_kernels()

@@ -215,7 +215,9 @@ def confirm_long(column: tuple, first: int, table: tuple, unusual: int, work: In
 
 
 @kernel
-def look_up(columns: Ints, tables: Ints, rows: int, seed: int, work: Ints, flags: Bytes, codes: Codes, misses: Ints) -> int:
+def look_up(
+    columns: Ints, tables: Ints, rows: int, seed: int, work: Ints, flags: Bytes, codes: Codes, misses: Ints
+) -> int:
     """Fills `codes`, a row per column, with -1 for an absent value. Returns the number of those."""
     total = 0
     for first in range(0, rows, TILE):  # a tile of rows stays in cache while each column visits it

@@ -1,9 +1,9 @@
 """Kernels on cells of UTF-8 text, given as bytes with start and end positions."""
 
 from .native import helper, kernel
-from .primitives import Bytes, Codes, Ints, shift_right, swap_bytes
+from .primitives import Bytes, Codes, Ints, prefetch, shift_right, swap_bytes, trailing_zeros
 from .table import NO_INTEGER, open_column
-from .words import copy, holds, word_at, write_integer
+from .words import copy, holds, matches, word_at, write_integer
 
 HIGH_BITS = -0x7F7F7F7F7F7F7F80
 
@@ -72,6 +72,8 @@ def pack(data: Bytes, starts: Ints, ends: Ints, joint: int, out: Bytes, offsets:
     size = 0
     offsets[0] = 0
     for row in range(len(starts)):
+        prefetch(data, starts[min(row + 16, len(starts) - 1)])
+        prefetch(data, ends[min(row + 16, len(starts) - 1)])
         size = copy(data, starts[row], ends[row], out, size)
         if joint >= 0:
             out[size] = joint
@@ -84,19 +86,20 @@ def pack(data: Bytes, starts: Ints, ends: Ints, joint: int, out: Bytes, offsets:
 def split_items(
     data: Bytes, starts: Ints, ends: Ints, separator: Bytes, pointers: Ints, item_starts: Ints, item_ends: Ints
 ) -> int:
-    """Returns the number of items, and writes as many of them as there is room for."""
+    """Returns the number of items. There is room for one for each cell and for each separator that could fit."""
     found = 0
     pointers[0] = 0
     for row in range(len(starts)):
-        start, position, end = starts[row], starts[row], ends[row]
-        while start < end:
-            while position < end and not (data[position] == separator[0] and holds(data, position, end, separator)):
-                position += 1
-            if found < len(item_starts):
-                item_starts[found], item_ends[found] = start, position
-            found += 1
-            position += len(separator)
-            start = position
+        start, end = starts[row], ends[row]
+        for position in range(start, end, 64):
+            bits = matches(data, position, separator[0]) & shift_right(-1, max(position + 64 - end, 0))
+            while bits:
+                at, bits = position + trailing_zeros(bits), bits & (bits - 1)
+                if len(separator) == 1 or (at >= start and holds(data, at, end, separator)):
+                    item_starts[found], item_ends[found] = start, at
+                    found, start = found + 1, at + len(separator)
+        item_starts[found], item_ends[found] = start, end
+        found += start < end
         pointers[row + 1] = found
     return found
 
@@ -112,8 +115,11 @@ def sort_keys(
         shared = ends[cells[first]] - model
         while last < len(cells) and groups[last] == groups[first]:
             if shared:
+                prefetch(data, starts[cells[min(last + 16, len(cells) - 1)]] + depths[first])
                 start = starts[cells[last]] + depths[first]
                 limit, shared = min(shared, ends[cells[last]] - start), 0
+                while shared + 8 <= limit and word_at(data, model + shared, 8) == word_at(data, start + shared, 8):
+                    shared += 8
                 while shared < limit and data[model + shared] == data[start + shared]:
                     shared += 1
             last += 1
