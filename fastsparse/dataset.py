@@ -148,7 +148,7 @@ def load(path: str | os.PathLike[str], mmap: bool = False) -> Dataset:
 
     def encoding() -> Encoding | None:
         model = stored.model()
-        return model and Encoding(model)
+        return Encoding(model) if model else None
 
     dataset = Dataset(stored.parts, stored.about, encoding, stored.files)
     if not mmap and len(dataset) <= READ_AT_ONCE and dataset.entries + len(dataset) <= READ_AT_ONCE:

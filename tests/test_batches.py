@@ -1,6 +1,8 @@
+import gc
 import os
 import subprocess
 import sys
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -107,6 +109,21 @@ def test_a_shuffle_reads_long_runs_and_each_byte_about_once(stored, monkeypatch)
     order_of(fastsparse.load(stored / "plain"), seed=0)
     assert sum(sizes) < 2.2 * (stored / "plain").stat().st_size  # once to verify, once to use
     assert len(sizes) < ROWS / 100
+
+
+def test_a_window_is_freed_before_the_next_without_the_collector(stored, monkeypatch):
+    monkeypatch.setattr(batches, "RUN_COST", 200)
+    monkeypatch.setattr(batches, "default_threads", lambda: 2)
+    data = fastsparse.load(stored / "plain")
+    order_of(data)  # so that every span has been verified
+    gc.disable()
+    tracemalloc.start()
+    try:
+        assert sum(len(y) for _, y in data.batches(1000, seed=0)) == ROWS
+        assert tracemalloc.get_traced_memory()[1] < (stored / "plain").stat().st_size / 3
+    finally:
+        tracemalloc.stop()
+        gc.enable()
 
 
 @pytest.mark.parametrize("size", [1, 3, 10, 11])

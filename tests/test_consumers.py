@@ -1,5 +1,6 @@
 """Other libraries take what fastsparse makes, and learn from it."""
 
+import re
 import runpy
 import sys
 from pathlib import Path
@@ -115,9 +116,8 @@ def example(monkeypatch, capsys):
     return run
 
 
-@pytest.mark.parametrize("flags", [[], ["--stream"]])
-@pytest.mark.parametrize("form", ["csv", "dat"])
-def test_the_example_on_made_up_ratings(example, write, tmp_path, form, flags):
+def write_download(write, folder, form):
+    """Made-up ratings in the layout of a MovieLens download."""
     rng = np.random.default_rng(0)
     users, movies = rng.integers(1, 41, (2, 4000))
     stars = np.clip(np.rint(1 + users % 3 + movies % 3 + rng.normal(0, 0.5, 4000)), 1, 5).astype(int)
@@ -128,8 +128,27 @@ def test_the_example_on_made_up_ratings(example, write, tmp_path, form, flags):
     }
     for name, lines in tables.items():
         text = "\n".join(lines) if form == "csv" else "\n".join(lines[1:]).replace(",", "::").encode("latin-1")
-        write(text, f"{name}.{form}")
-    assert example(tmp_path, *flags) > 0.9
+        write(text, f"{folder}/{name}.{form}")
+
+
+@pytest.mark.parametrize("flags", [[], ["--stream"]])
+@pytest.mark.parametrize("form", ["csv", "dat"])
+def test_the_example_on_made_up_ratings(example, write, tmp_path, form, flags):
+    write_download(write, "download", form)
+    assert example(tmp_path / "download", *flags) > 0.9
+
+
+def test_the_guide_runs_as_it_stands(example, cli, write, tmp_path, monkeypatch, capsys):
+    write_download(write, "ml-latest-small", "csv")
+    monkeypatch.chdir(tmp_path)
+    guide, printed = (EXAMPLE.parent.parent / "docs" / "training.md").read_text(), ""
+    for language, code in re.findall(r"```(sh|python)\n(.*?)```", guide, re.DOTALL):
+        if language == "python":
+            exec(code, {})
+            printed += capsys.readouterr().out
+        for program, *arguments in map(str.split, code.splitlines() if language == "sh" else []):
+            assert cli(*arguments)[0] == 0 if program == "fastsparse" else example(*arguments[1:]) > 0.9
+    assert "held-out AUC: 0.9" in printed and (tmp_path / "train.svm").exists()
 
 
 @pytest.mark.parametrize("flags", [[], ["--stream"]])

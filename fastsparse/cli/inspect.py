@@ -1,6 +1,7 @@
 """Describe a built matrix, or decode one of its rows."""
 
 import argparse
+import sys
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,4 +33,6 @@ def execute(args: argparse.Namespace) -> None:
         if args.plot is not None:
             plot.draw(survey, args.file)
     found = row or facts.of_matrix(survey)
-    print(json.dumps(found, indent=1) if args.json else text.of_row(row) if row else text.of_matrix(found, args.file))
+    report = json.dumps(found, indent=1) if args.json else text.of_row(row) if row else text.of_matrix(found, args.file)
+    encoding = sys.stdout.encoding or "utf-8"
+    print(report.encode(encoding, "backslashreplace").decode(encoding))

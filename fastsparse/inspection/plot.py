@@ -60,7 +60,8 @@ class Plot(AtomicFile):
         across, height = -(-panels // down), 1.2 + 1.7 * down
         figure = Figure(figsize=(13, 4.8 + height), layout="constrained")
         figure.suptitle(f"{self._legible(title, 90)}: {rows:,} x {width:,}, {survey.data.entries:,} non-zeros", size=12)
-        above, below = figure.subfigures(2, height_ratios=[4.8, height])
+        grid = figure.add_gridspec(2, height_ratios=[4.8, height])
+        above, below = figure.add_subfigure(grid[0]), figure.add_subfigure(grid[1])
         self._draw_pattern(above.subplots(), survey)
         axes = [below.add_subplot(down, across, at + 1) for at in range(panels)]
         for at, feature in enumerate(features):
@@ -94,8 +95,8 @@ class Plot(AtomicFile):
         axes.yaxis.set(major_locator=ticker.MaxNLocator(integer=True), major_formatter="{x:,.0f}")
         named = range(0, count, -(-count // _MOST_PANELS))
         places = [survey.features[at].place for at in named]
-        gap, slant = ("\n", {}) if count <= 8 else (" ", {"rotation": 45, "ha": "right", "rotation_mode": "anchor"})
-        names = [f"{self._legible(each.name, 20)}{gap}({each.stop - each.start:,})" for each in places]
+        slant = {} if count <= 8 else {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+        names = [self._legible(each.name, 20) + ("" if slant else f"\n({each.stop - each.start:,})") for each in places]
         axes.set_xticks([at + 0.5 for at in named], names, **slant)
         axes.vlines(range(1, count if count <= _MOST_PANELS else 1), *axes.get_ylim(), color="0.8", linewidth=0.6)
 

@@ -19,7 +19,7 @@ from ..features.one_hot import OneHot
 from ..kernels.rows import count_rows_by_field
 
 COMMONEST = 5
-DENSE_COLUMNS, SPARSE_COLUMNS = 1 << 24, 1 << 22  # what one pass counts: a run of columns, and so many in use after it
+DENSE_COLUMNS, SPARSE_COLUMNS = 1 << 24, 1 << 21  # what one pass counts: a run of columns, and so many in use after it
 
 
 class FeatureCounts:
@@ -107,13 +107,10 @@ class Survey:
         self.bounds = [feature.place.start for feature in self.features] + [width]
         self.label = LabelCounts() if data.has_label and len(data) else None
         self.rows_set = np.zeros(len(self.features), np.int64)  # in which each feature sets a column
-        counts = self._first_pass()
+        counted = self._share_out(self._first_pass())
+        while counted < width:
+            counted = self._share_out(self._later_pass(counted))
         _verify_kept(data)
-        while self._share_out(counts) < width:
-            counts = _ColumnCounts(counts.high, width)
-            for piece in pieces_of(data.parts):
-                start, stop = piece.part.slice("indptr", piece.start, piece.stop + 1)[[0, -1]].tolist()
-                counts.add(piece.part.slice("indices", start, stop).astype(csr.index_dtype(width), copy=False))
 
     def _first_pass(self) -> _ColumnCounts:
         data, fields = self.data, np.array(self.bounds, np.int64)
@@ -126,6 +123,14 @@ class Survey:
                 if classes is not None:
                     check_class_numbers(block.array("y"), len(classes), data.files)
                 self.label.add(block.array("y"), len(data), classes is not None)
+        return counts
+
+    def _later_pass(self, first_column: int) -> _ColumnCounts:
+        width = self.data.shape[1]
+        counts = _ColumnCounts(first_column, width)
+        for part, start, stop in pieces_of(self.data.parts):
+            low, high = part.slice("indptr", start, stop + 1)[[0, -1]].tolist()
+            counts.add(part.slice("indices", low, high).astype(csr.index_dtype(width), copy=False))
         return counts
 
     def _share_out(self, counted: _ColumnCounts) -> int:
