@@ -20,12 +20,12 @@ class Counts(NamedTuple):
     counts: np.ndarray | None
     rows: int
 
-    def merged(self, other: "Counts") -> "Counts":
-        values, ranks = sort_categories(Texts.joined([self.values, other.values]))
-        counts = None
-        if self.counts is not None and other.counts is not None:
-            counts = add_up(ranks, np.concatenate([self.counts, other.counts]), len(values))
-        return Counts(values, counts, self.rows + other.rows)
+    def merged(self, *others: "Counts") -> "Counts":
+        parts = self, *others
+        values, ranks = sort_categories(Texts.joined([part.values for part in parts]))
+        counts = [part.counts for part in parts if part.counts is not None]
+        totals = add_up(ranks, np.concatenate(counts), len(values)) if len(counts) == len(parts) else None
+        return Counts(values, totals, sum(part.rows for part in parts))
 
 
 def add_up(groups: np.ndarray, counts: np.ndarray, size: int) -> np.ndarray:
