@@ -20,6 +20,7 @@ from .work import Parcel, Receipt
 
 # Ranges run in the input's order, and after whatever frees memory.
 _URGENT = 1
+_FAN_IN, _MOST_LANES = 8, 32
 
 
 @contextmanager
@@ -50,9 +51,17 @@ class Rounds:
     def __init__(self, client: Any, ranges: list[Range], progress: Progress) -> None:
         self.client, self.ranges, self.progress = client, ranges, progress
         self._futures: Any = weakref.WeakSet()
+        self._seats: list[str] = []  # a worker's address for each of its threads, with all workers' first ones first
 
-    def submit(self, function: Callable[..., Any], *args: Any, priority: int = _URGENT) -> Any:
-        future = self.client.submit(function, *args, pure=False, priority=priority)
+    def submit(self, function: Callable[..., Any], *args: Any, priority: int = _URGENT, turn: int | None = None) -> Any:
+        """`turn` numbers tasks that should run side by side.
+
+        Dask queues a group of over twice as many tasks as threads. Fewer it would pile on the holder of their parcel.
+        """
+        place = {}
+        if turn is not None and turn < 2 * len(self._seats):
+            place = {"workers": self._seats[turn % len(self._seats)], "allow_other_workers": True}
+        future = self.client.submit(function, *args, pure=False, priority=priority, **place)
         self._futures.add(future)
         return future
 
@@ -62,10 +71,12 @@ class Rounds:
             future.release()
 
     def share(self, parcel: Parcel) -> Any:
-        """Sends a parcel once for all tasks. Unlike scattered data, a task's result outlives its worker."""
+        """Starts a round by sending its parcel. Unlike scattered data, a task's result outlives its worker."""
+        threads = self.client.nthreads()
+        self._seats = [seat for _, seat in sorted((at, each) for each in threads for at in range(threads[each]))]
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
-            return self.submit(itemgetter(0), [parcel])
+            return self.submit(tasks.deliver, parcel)
 
     def each_range(self, stage: str, start: Callable[[Range], tuple[Any, Any]]) -> Iterator[tuple[Receipt, Any]]:
         """Checks each range against the one before. `start` gives the future of a receipt, and any other to yield."""
@@ -91,29 +102,42 @@ class Rounds:
         """The receipts of `task(parcel, range, *more(range))`."""
 
         def start(span: Range) -> tuple[Any, None]:
-            return self.submit(task, parcel, span, *more(span), priority=-span.number), None
+            return self.submit(task, parcel, span, *more(span), priority=-span.number, turn=span.number), None
 
         return [receipt for receipt, _ in self.each_range(stage, start)]
 
-    def tallies(self, parcel: Any) -> tuple[list[Receipt], list[Any]]:
-        """Merges equal spans of ranges as soon as both are done, so that few tallies wait at any time."""
+    def tallies(self, parcel: Any, learners: int) -> tuple[list[Receipt], list[Any]]:
+        """Merges neighbouring tallies as soon as they are done, so that few wait at any time."""
 
         def start(span: Range) -> tuple[Any, Any]:
-            future = self.submit(tasks.tally, parcel, span, priority=-span.number)
+            future = self.submit(tasks.tally, parcel, span, priority=-span.number, turn=span.number)
             return self.submit(itemgetter(0), future), future
 
-        receipts, stack = [], list[tuple[int, Any]]()
+        receipts, levels = [], list[list[Any]]()  # a higher level holds earlier and longer stretches of the input
 
-        def merge_last() -> None:
-            (later_size, later), (size, earlier) = stack.pop(), stack.pop()
-            stack.append((size + later_size, self.submit(tasks.merge, parcel, earlier, later)))
+        def push(future: Any, height: int) -> None:
+            if height == len(levels):
+                levels.append([])
+            if len(levels[height]) == _FAN_IN:
+                push(self.submit(tasks.merge, parcel, slice(None), *levels[height]), height + 1)
+                levels[height] = []
+            levels[height].append(future)
 
         for receipt, future in self.each_range("counting", start):
             receipts.append(receipt)
-            stack += [(1, future)] if any(receipt.rows) else []
-            while len(stack) > 1 and stack[-1][0] == stack[-2][0]:
-                merge_last()
+            if any(receipt.rows):
+                push(future, 0)
         self.progress.begin("sorting", None)
-        while len(stack) > 1:
-            merge_last()
-        return receipts, stack[0][1].result()[1] if stack else []
+        tops = [future for level in reversed(levels) for future in level]
+        return receipts, self._merged_in_lanes(parcel, tops, learners) if tops else []
+
+    def _merged_in_lanes(self, parcel: Any, tops: list[Any], learners: int) -> list[Any]:
+        """The last merge is the largest and nothing else runs beside it, so workers divide the learners."""
+        count = max(min(learners, len(self._seats), _MOST_LANES), 1)
+        lanes = [slice(first, None, count) for first in range(count)]
+        picked = [[self.submit(tasks.pick, top, lane) for top in tops] for lane in lanes]
+        futures = [self.submit(tasks.merge, parcel, lanes[at], *picked[at], turn=at) for at in range(count)]
+        merged: list[Any] = [None] * learners
+        for lane, (_, tallies) in zip(lanes, self.client.gather(futures), strict=True):
+            merged[lane] = tallies
+        return merged

@@ -44,7 +44,7 @@ class Runner:
     def prepare_holdout(self) -> None:
         holdout = self.build.holdout
         while holdout and not holdout.fitted:
-            _, tallies = self.rounds.tallies(self._share([]))
+            _, tallies = self.rounds.tallies(self._share([]), 1)
             if not tallies:
                 self.build.refuse_no_rows([0])
             holdout.learn(tallies[0])
@@ -61,7 +61,7 @@ class Runner:
         if label and not label.fitted:
             label.first = self.rounds.submit(tasks.first_label, self._share([label]), self.files).result()
         while not all(map(is_beside, waiting := [learner for learner in self.learners if not learner.fitted])):
-            receipts, tallies = self.rounds.tallies(self._share(waiting))
+            receipts, tallies = self.rounds.tallies(self._share(waiting), len(waiting))
             self._refuse_no_rows(receipts)
             for learner, tally in zip(waiting, tallies, strict=True):
                 learner.learn(tally)
@@ -84,10 +84,10 @@ class Runner:
         receipts = self.rounds.receipts("encoding", parcel, tasks.encode, lambda span: (folders_of(span),))
         self._refuse_no_rows(receipts)
         types = self._settle_types([receipt for receipt in receipts if receipt.results])
+        unsuited = [span for span in self.rounds.ranges if not _suits(receipts[span.number], types)]
         again = {
-            span.number: self.rounds.submit(tasks.encode, parcel, span, folders_of(span), types)
-            for span, receipt in zip(self.rounds.ranges, receipts, strict=True)
-            if any(rows and not own.suits(whole) for rows, own, whole in zip(receipt.rows, receipt.beside, types))  # noqa: B905
+            span.number: self.rounds.submit(tasks.encode, parcel, span, folders_of(span), types, turn=turn)
+            for turn, span in enumerate(unsuited)
         }
         for number, future in again.items():
             receipts[number] = future.result()
@@ -104,6 +104,11 @@ class Runner:
         training, *held = (reduce(merged, each) for each in zip(*(receipt.beside for receipt in receipts), strict=True))
         training.teach(self.model)
         return [each.without_classes() for each in [training, *(merged(training, other) for other in held)]]
+
+
+def _suits(receipt: Receipt, types: Sequence[Beside]) -> bool:
+    outputs = zip(receipt.rows, receipt.beside, types, strict=False)  # a range without rows has no types
+    return all(own.suits(whole) for rows, own, whole in outputs if rows)
 
 
 def run_on_cluster(build: Build, progress: Progress, cleanup: ExitStack) -> Outcome:

@@ -3,10 +3,12 @@
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
+from functools import reduce
 from itertools import takewhile
 from typing import Any
 
 from ..assembly import encoders_of
+from ..core.vocabulary import Counts
 from ..errors import FastsparseError, InputError
 from ..features.label import First
 from ..locations import identity
@@ -67,6 +69,10 @@ def _scan(
         return receipt, None
 
 
+def deliver(parcel: Parcel) -> Parcel:
+    return parcel
+
+
 def first_label(parcel: Parcel, files: Sequence[File]) -> First | None:
     """The label of the first row, which all ranges must agree with."""
     work = parcel.open()
@@ -91,9 +97,17 @@ def tally(parcel: Parcel, span: Range) -> tuple[Receipt, list[Any] | None]:
     return _scan(parcel.open, span, count)
 
 
-def merge(parcel: Parcel, earlier: tuple[Any, list[Any]], later: tuple[Any, list[Any]]) -> tuple[None, list[Any]]:
-    triples = zip(parcel.open().tallied(), earlier[1], later[1], strict=True)
-    return None, [learner.merge(*pair) for learner, *pair in triples]
+def pick(counted: tuple[Any, list[Any]], lane: slice) -> tuple[None, list[Any]]:
+    return None, counted[1][lane]
+
+
+def merge(parcel: Parcel, lane: slice, *counted: tuple[Any, list[Any]]) -> tuple[None, list[Any]]:
+    """Merges consecutive tallies of the learners in `lane`."""
+    merged = []
+    for learner, first, *rest in zip(parcel.open().tallied()[lane], *(each for _, each in counted), strict=True):
+        at_once = isinstance(first, Counts) and rest  # one sort, where pairs would take many
+        merged.append(first.merged(*rest) if at_once else reduce(learner.merge, rest, first))
+    return None, merged
 
 
 def encode(parcel: Parcel, span: Range, folders: Sequence[ShardFolder], types: Sequence[Beside] = ()) -> Receipt:

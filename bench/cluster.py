@@ -1,0 +1,95 @@
+"""One and two single-threaded Dask workers against the two-thread build on one machine.
+
+usage: python -m bench.cluster FILE [--repeats N] [--hashed]
+
+FILE is a ratings or clicks file from `bench.workloads`. The clusters are started and warm before any timing, so the
+local build runs in this process, warm as well. Outputs go to a temporary folder, which TMPDIR chooses.
+"""
+
+import argparse
+import logging
+import shutil
+import statistics
+import tempfile
+import time
+import zlib
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+from distributed import Client, LocalCluster
+
+import fastsparse
+
+RATINGS = {
+    "label": "rating",
+    "extract": r"year=title:\((\d{4})\)$",
+    "features": [{"one_hot": "movie_id,year"}, {"multi_hot": "genres"}, {"one_hot": "user_id,gender,age,occupation"}],
+}
+CLICKS = {"label": "label", "one_hot": "C1..C26"}
+HASHED = {"ratings": {"label": "rating", "hash": "movie_id,user_id"}, "clicks": {"label": "label", "hash": "C1..C26"}}
+LEAST_SPEED_UP, MOST_OVERHEAD = 1.7, 2.5
+
+
+def start_cluster(workers: int, running: ExitStack) -> Client:
+    cluster = LocalCluster(
+        n_workers=workers,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address="127.0.0.1:0",
+        scheduler_kwargs={"dashboard": False},
+        silence_logs=logging.ERROR,
+    )
+    return running.enter_context(Client(running.enter_context(cluster), set_as_default=False))
+
+
+def checksums(data: fastsparse.Dataset) -> tuple:
+    """The same for equal data, however it is cut into parts."""
+    sums = [0] * 4
+    for part in data.parts:
+        X = part.matrix()
+        arrays = X.data, X.indices, np.diff(X.indptr), part.array("y")
+        sums = [zlib.crc32(array, crc) for array, crc in zip(arrays, sums, strict=True)]
+    return data.shape, *sums
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("file", type=Path)
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--hashed", action="store_true", help="hash the ids, which needs no counting pass")
+    args = parser.parse_args()
+    kind = "ratings" if args.file.name.startswith("ratings") else "clicks"
+    spec = (HASHED if args.hashed else {"ratings": RATINGS, "clicks": CLICKS})[kind]
+    with ExitStack() as running:
+        folder = Path(running.enter_context(tempfile.TemporaryDirectory())) / "run"
+        ways = {
+            "local, two threads": {"threads": 2},
+            "one worker": {"client": start_cluster(1, running)},
+            "two workers": {"client": start_cluster(2, running)},
+        }
+        seconds, results = {name: [] for name in ways}, set()
+        for repeat in range(args.repeats + 1):
+            for name, words in ways.items():
+                folder.mkdir()
+                started = time.perf_counter()
+                data = fastsparse.build(args.file, spec, folder / "out", **words)
+                if repeat:
+                    seconds[name].append(time.perf_counter() - started)
+                else:  # the round that warms up
+                    results.add(checksums(data))
+                rows = len(data)
+                del data
+                shutil.rmtree(folder)
+            if len(results) != 1:
+                raise SystemExit(f"the results differ: {results}")
+    local, one, two = medians = [statistics.median(each) for each in seconds.values()]
+    for (name, each), median in zip(seconds.items(), medians, strict=True):
+        rates = f"{rows / median / 1e6:5.2f}M rows/s {args.file.stat().st_size / median / 1e6:5.0f} MB/s"
+        print(f"{name:<20}{median:6.2f} s ({min(each):.2f} to {max(each):.2f}) {rates}")
+    print(f"two workers against one: {one / two:.2f}x as fast (target: at least {LEAST_SPEED_UP})")
+    print(f"two workers against local: {two / local:.2f}x the time (target: at most {MOST_OVERHEAD})")
+
+
+if __name__ == "__main__":
+    main()
