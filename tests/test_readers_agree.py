@@ -142,6 +142,7 @@ def test_long_values_that_differ_in_one_byte():
     [
         ('a,"up\r\ndown"\r\n' * 3, ",", None, [["a", "up\r\ndown"]] * 3),
         ('a\\,b,"c\\"d"\ne\\\nf,\\\\\n', ",", "\\", [["a,b", 'c"d'], ["e\nf", "\\"]]),
+        ('a,"b\\\\c"\nd,"e\\"f"\n', ",", "\\", [["a", "b\\c"], ["d", 'e"f']]),
         ("1:::2\r\n::3\r\n4::\r\n", "::", None, [["1", ":2"], ["", "3"], ["4", ""]]),
         ('1:::"2\n3::"4::5"\n', "::", None, [["1", ':"2'], ["3", "4::5"]]),
         ("xababay\nabaabb\n", "aba", None, [["x", "bay"], ["", "abb"]]),

@@ -100,6 +100,8 @@ class Parser:
         dialect = self.dialect
         if block.flags & lines.UNTIDY or len(dialect.separator_bytes) > 1 or dialect.width > dialect.names:
             return None
+        if dialect.escape >= 0 and block.flags & lines.QUOTED:
+            return None  # `cut` does not report escapes inside quotes
         from pyarrow import ArrowInvalid
 
         try:
