@@ -23,6 +23,8 @@ from .inputs import FOLDER, input_file
 
 RATINGS = ["--label", "rating", "--extract", r"year=title:\((\d{4})\)$", "--one-hot", "movie_id,year"]
 RATINGS += ["--multi-hot", "genres", "--one-hot", "user_id,gender,age,occupation"]
+RATINGS_SPEC = fastsparse.Spec.preset("movielens").only(["label", "extract", "features"])
+CLICKS_SPEC = {"label": "label", "one_hot": "C1..C26"}
 FLAGS = {
     "ratings": RATINGS,
     "clicks": ["--label", "label", "--one-hot", "C1..C26"],

@@ -15,7 +15,8 @@ from fastsparse.core.cells import Integers, Texts
 from fastsparse.core.parallel import parallel_map
 from fastsparse.kernels import compiler, fill, native, primitives
 
-COUNT = "import sys, numpy; from fastsparse.core.csr import count_codes as c; print(c(numpy.array([1, 1]), {}), 'numba' in sys.modules)"
+COUNT = "import sys, numpy; from fastsparse.core.csr import count_codes"
+COUNT += "; print(count_codes(numpy.array([1, 1]), {}), 'numba' in sys.modules)"
 
 
 def python(*arguments, **environment):

@@ -1,0 +1,133 @@
+"""Times each Python way in, in a warm process, against the fastest code that gives the same matrix.
+
+usage: python -m bench.interfaces [--rows N,N] [--rounds N] [WORD]
+"""
+
+import argparse
+import tempfile
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import cycle
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import scipy.sparse
+from sklearn.compose import make_column_transformer
+from sklearn.feature_extraction import FeatureHasher
+from sklearn.preprocessing import KBinsDiscretizer, OneHotEncoder
+
+import fastsparse
+from fastsparse import movielens
+from fastsparse.sklearn import SparseEncoder
+
+from . import tutorial, workloads
+from .inputs import input_file
+from .onehot import factorize_pipeline
+from .timing import check_equal, duel, duration, faster, medians, report
+
+IDS = ["movie_id", "user_id", "gender", "age", "occupation"]
+CLICKS = [f"C{number}" for number in range(1, 27)]
+MOST_SLOW_ROWS = 1_000_000  # for rivals that loop in Python
+Duel = tuple[str, Callable[[], Any], str, Callable[[], Any], float]
+
+
+def built(source: Any, **words: Any) -> Callable[[], Any]:
+    return lambda: fastsparse.build(source, **words).X
+
+
+def hashed_by_scikit_learn(table: pa.Table) -> Any:
+    rows = zip(*(table[name].fill_null("").to_pylist() for name in CLICKS), strict=True)
+    records = [dict(zip(CLICKS, row, strict=True)) for row in rows]
+    return partial(FeatureHasher(alternate_sign=False, dtype=np.float32).transform, records)
+
+
+def duels(rows: int) -> Iterator[Duel]:
+    table = pa.concat_tables(workloads.ratings(rows))
+    frame, path = table.to_pandas(), input_file(f"ratings-{rows}.tsv")
+    factorized = partial(factorize_pipeline, frame[IDS])
+    for kind, source in {"pandas": frame, "Arrow": table, "polars": pl.from_arrow(table)}.items():
+        yield f"build, {kind}", built(source, one_hot=IDS), "factorize", factorized, 1
+
+    def from_file() -> Any:
+        return factorize_pipeline(pd.read_csv(path, sep="\t", usecols=IDS, engine="pyarrow")[IDS])
+
+    yield "build, a file", built(path, one_hot=IDS), "read_csv, factorize", from_file, 1
+    ours, theirs = SparseEncoder({"one_hot": IDS}), make_column_transformer((OneHotEncoder(), IDS))
+    yield "SparseEncoder.fit_transform", partial(ours.fit_transform, frame), "ColumnTransformer", partial(theirs.fit_transform, frame), 1
+    yield "SparseEncoder.transform", partial(ours.fit(frame).transform, frame), "ColumnTransformer", partial(theirs.fit(frame).transform, frame), 1
+
+    def crossed() -> Any:
+        return factorize_pipeline((frame.movie_id * 100 + frame.age).to_frame())
+
+    yield "cross", built(frame, cross="movie_id,age"), "factorize", crossed, 1
+    rng = np.random.default_rng(0)
+    numbers = pd.DataFrame({"a": rng.normal(size=rows), "b": rng.lognormal(size=rows)})
+    binner = KBinsDiscretizer(8, subsample=None)
+    yield "quantile bins", built(numbers, bins="a,b", bin_count=8), "KBinsDiscretizer", partial(binner.fit_transform, numbers), 1
+    yield "numeric", built(numbers, numeric="a,b"), "csr_matrix", lambda: scipy.sparse.csr_matrix(numbers.to_numpy()), 1
+    times = pd.DataFrame({"t": pd.to_datetime(rng.integers(10**9, 2 * 10**9, rows), unit="s")})
+
+    def hours(times: pd.DataFrame) -> Any:
+        parsed = pd.to_datetime(times.t)
+        return factorize_pipeline(pd.DataFrame({"h": parsed.dt.hour, "m": parsed.dt.month}))
+
+    for kind, source in {"timestamps": times, "ISO text": times.astype(str)}.items():
+        parts = built(source, time=["h=t:hour", "m=t:month"], one_hot="h,m")
+        yield f"time parts, {kind}", parts, "pandas", partial(hours, source), 1
+    if rows <= MOST_SLOW_ROWS:
+        clicks = pa.concat_tables(workloads.clicks(rows))
+        target = 20 if rows == MOST_SLOW_ROWS else 1
+        yield "hash, 26 columns", built(clicks, hash=CLICKS), "FeatureHasher", hashed_by_scikit_learn(clicks), target
+
+
+def the_tutorial(rows: int, rounds: int) -> None:
+    path, prefix = input_file(f"ratings-{rows}.dat"), 100
+    encoders = movielens.fit_encoders(path)
+    X, labels = movielens.gen_res(path, encoders)
+    check_equal(X[:prefix], tutorial.gen_res(path, encoders, prefix)[0])
+    ours, theirs = medians(rounds, partial(movielens.gen_res, path, encoders), partial(tutorial.gen_res, path, encoders, prefix))
+    faster(f"gen_res, {rows:,} rows", ours, "the tutorial (scaled)", theirs * rows / prefix, 10_000 if rows >= 10**6 else 1)
+    with tempfile.TemporaryDirectory() as folder:
+        paths = Path(folder, "x.npz"), Path(folder, "y.txt")
+        movielens.save_dataset(*paths, X, labels)
+        del X, labels
+
+        def by_hand() -> Any:
+            one_hot = pl.read_csv(paths[1], has_header=False).to_numpy()
+            return scipy.sparse.load_npz(paths[0]), one_hot.argmax(axis=1) + 1
+
+        duel(f"load_dataset, {rows:,} rows", lambda: movielens.load_dataset(*paths)[0], "load_npz, polars", lambda: by_hand()[0], 1, rounds)
+
+
+def serving() -> None:
+    encoding = fastsparse.build(input_file("ratings-1000000.dat"), preset="movielens").encoding
+    records = next(workloads.ratings(20_000)).to_pylist()
+    new_titles = [record | {"title": f"Film {number} (1990)"} for number, record in enumerate(records * 5)]
+    for what, chosen in {"one record": records, "one record, with a title never seen": new_titles}.items():
+        turns = cycle(chosen)
+        (seconds,) = medians(51, lambda turns=turns: encoding.transform([next(turns)]))
+        report(what, duration(seconds), "0.1 ms", seconds < 1e-4)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("word", nargs="?", default="")
+    parser.add_argument("--rows", default="1000,1000000,20000000")
+    parser.add_argument("--rounds", type=int, default=3)
+    args = parser.parse_args(arguments)
+    if args.word in "serving":
+        serving()
+    for rows in map(int, args.rows.split(",")):
+        for what, *rest in duels(rows):
+            if args.word in what:
+                duel(f"{what}, {rows:,} rows", *rest, args.rounds)
+        if args.word in "gen_res":
+            the_tutorial(rows, args.rounds)
+
+
+if __name__ == "__main__":
+    main()
