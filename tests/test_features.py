@@ -201,7 +201,7 @@ PARTS = ["year", "month", "day", "weekday", "hour", "minute"]
 
 
 @given(
-    st.lists(st.integers(0, 2 * 10**9), min_size=1, max_size=10),
+    st.lists(st.integers(-(10**8), 2 * 10**9), min_size=1, max_size=10),
     st.sampled_from(["epoch", "epoch_ms", "iso", "%d/%m/%Y %H:%M %z", "typed"]),
     st.sampled_from(["UTC", "America/New_York", "Asia/Kolkata"]),
 )

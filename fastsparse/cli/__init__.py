@@ -34,8 +34,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(f"fastsparse: {printable(str(error))}", file=sys.stderr)
         return 2 if isinstance(error, SpecError) else 1
     except MemoryError:
-        advice = "memory follows the distinct values, so --hash or --ignore the columns that have most"
-        print(f"fastsparse: out of memory; {advice}", file=sys.stderr)
+        advice = "; memory follows the distinct values, so --hash or --ignore the columns that have most"
+        print(f"fastsparse: out of memory{advice if args.command == 'build' else ''}", file=sys.stderr)
         return 1
     return 0
 

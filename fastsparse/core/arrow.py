@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from ..errors import CellError
-from .cells import NO_INTEGER, Cells, Coded, Floats, Integers, Lists, Texts, pointers_of
+from .cells import NO_INTEGER, Cells, Coded, Floats, Integers, Lists, Texts, Timestamps, pointers_of
 
 
 def to_arrow(texts: Texts) -> pa.Array:
@@ -91,6 +91,10 @@ def from_arrow(array: pa.Array, binary_is_text: bool = False) -> Cells:
         return _coded(index, from_arrow(array.dictionary).texts(), missing)
     if is_list(kind):
         return _lists(array)
+    if types.is_timestamp(kind):
+        seconds = fixed_width(array, np.int64) // 1000 ** ("s", "ms", "us", "ns").index(kind.unit)
+        seconds = seconds if missing is None else np.where(missing, NO_INTEGER, seconds)
+        return Timestamps(Integers(seconds), kind.tz is not None, lambda: _other(array))
     return _other(array)
 
 

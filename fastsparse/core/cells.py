@@ -1,7 +1,7 @@
 """Columns of cells, in the shapes in which readers find them."""
 
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -173,6 +173,21 @@ class Coded:
         return self.values.take(self.index)
 
 
+class Timestamps:
+    """Times from a typed table, as seconds since 1970. They are spelled only if their text is wanted."""
+
+    typed = False
+
+    def __init__(self, seconds: Integers, zoned: bool, spell: Callable[[], Texts]) -> None:
+        self.seconds, self.zoned, self.texts = seconds, zoned, spell
+
+    def __len__(self) -> int:
+        return len(self.seconds)
+
+    def take(self, index: Any) -> "Timestamps":
+        return Timestamps(self.seconds.take(index), self.zoned, lambda: self.texts().take(index))
+
+
 class Lists:
     """Cell i is the items from `pointers[i]` up to `pointers[i + 1]`."""
 
@@ -193,7 +208,7 @@ class Lists:
         raise CellError(0, self.ONLY_MULTI_HOT)
 
 
-Cells = Texts | Integers | Floats | Coded | Lists
+Cells = Texts | Integers | Floats | Coded | Timestamps | Lists
 
 
 def take_ragged(pointers: np.ndarray, index: Any) -> tuple[np.ndarray, np.ndarray]:

@@ -56,11 +56,10 @@ class Dictionaries:
         """Fills a row of `codes` for each described column. Without `grow`, an absent cell gets -1."""
         work, misses = scratch("table", table.WORK_SIZE, np.int64), np.zeros(len(columns), np.int64)
         state = self._state
-        if (
-            not table.look_up(columns, state[0], rows, SEED, work, scratch("flags", table.TILE), codes, misses)
-            or not grow
-        ):
-            return
+        if table.look_up(columns, state[0], rows, SEED, work, scratch("flags", table.TILE), codes, misses) and grow:
+            self._insert(columns, rows, work, codes, misses)
+
+    def _insert(self, columns: np.ndarray, rows: int, work: np.ndarray, codes: np.ndarray, misses: np.ndarray) -> None:
         with self._inserting:
             tables, arrays = self._state[0].copy(), list(self._state[1])
             missed = misses.copy()

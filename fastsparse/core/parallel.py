@@ -72,10 +72,12 @@ def parallel_map(function: Callable[[T], R], items: Iterable[T], threads: int) -
             worker.join(0.5 / threads)  # not for ever: one may be waiting on a pipe
         raise
     first = min(failures)
-    if not isinstance(failures[first], StopIteration):
+    try:
+        if isinstance(failures[first], StopIteration):
+            return results[:first]
         raise failures[first]
-    failures.clear()  # their tracebacks make a cycle, which would keep all that `function` holds until a collection
-    return results[:first]
+    finally:
+        failures.clear()  # their tracebacks make a cycle, which would keep all that `function` holds
 
 
 class lazy(Generic[R]):

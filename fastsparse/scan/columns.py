@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.cells import Cells, Coded, Floats, Integers, Lists, Texts, clean, clean_text, spell_float
+from ..core.cells import Cells, Coded, Floats, Integers, Lists, Texts, Timestamps, clean, clean_text, spell_float
 from ..core.vocabulary import Index
 from ..errors import CellError, SpecError, quoted
 from ..spec import Section
@@ -41,7 +41,7 @@ class InputColumn(Column):
     def read(self, cells: Cells) -> Cells:
         if isinstance(cells, Lists):
             return Lists(cells.pointers, self.read(cells.items))
-        if isinstance(cells, Integers | Floats) and not self._missing_numbers:
+        if isinstance(cells, Integers | Floats | Timestamps) and not self._missing_numbers:
             return cells
         if isinstance(cells, Coded) and len(cells.values) < len(cells):
             return Coded(cells.index, clean(cells.values, self.missing))

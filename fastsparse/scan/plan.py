@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.cells import Cells, Floats, Lists, pointers_of, take_ragged
+from ..core.cells import Cells, Floats, Lists, Timestamps, pointers_of, take_ragged
 from ..core.dictionary import Dictionaries
 from ..core.parallel import scratch
 from ..errors import CellError, InputError, quoted
@@ -127,7 +127,7 @@ class Plan:
             if isinstance(cells, Lists) and self._always_coded[number]:
                 name = quoted(list(self._numbers)[number])
                 raise batch.error(0, f"column {name}: {Lists.ONLY_MULTI_HOT}")
-            if isinstance(cells, Floats | Lists):
+            if isinstance(cells, Floats | Timestamps | Lists):
                 memoised[number], coded[number] = False, self._always_coded[number]
         columns = np.flatnonzero(coded)
         codes = scratch("codes", len(columns) * batch.rows, np.int32).reshape(len(columns), batch.rows)

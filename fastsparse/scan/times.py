@@ -2,6 +2,7 @@
 
 import re
 from datetime import datetime
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..core.arrow import fixed_width, nulls, to_arrow
-from ..core.cells import NO_INTEGER, Cells, Integers, Texts, first
+from ..core.cells import NO_INTEGER, Cells, Integers, Texts, Timestamps, first
 from ..core.dictionary import Dictionary
 from ..core.numbers import parse_floats
 from ..errors import CellError, SpecError, quoted
@@ -18,6 +19,7 @@ from .columns import Column, Derived
 
 _EPOCH_UNITS = {"epoch": 1, "epoch_ms": 1000}
 _LATEST = 1e11  # seconds; a larger number is milliseconds mistaken for them
+_CYCLE_DAYS = 146_097
 _AFTER_SHORT = (3, 5, 7, 10, 12)
 _ISO = r"^(\d{4}-\d\d-\d\d(?:[T ]\d\d(?::\d\d(?::\d\d)?)?)?)(?:[.,]\d+)? ?(Z|[+-]\d\d(?::?\d\d)?)?$"
 
@@ -36,6 +38,9 @@ class Clock(Derived):
             raise SpecError(f"--time-zone {quoted(self.zone)} is unknown; give one such as Europe/Paris") from None
 
     def compute(self, cells: Cells) -> Integers:
+        if isinstance(cells, Timestamps):
+            clock, missing = cells.seconds.values, cells.seconds.values == NO_INTEGER
+            return Integers(np.where(missing, NO_INTEGER, self._on_clock(clock * ~missing)) if cells.zoned else clock)
         if self.format in _EPOCH_UNITS:
             seconds = parse_floats(cells, self.parent.decimal) / _EPOCH_UNITS[self.format]
             missing, bad = np.isnan(seconds), np.abs(seconds) > _LATEST
@@ -127,7 +132,15 @@ def _part(seconds: np.ndarray, part: str) -> np.ndarray:
     days = seconds // 86400
     if part == "weekday":
         return (days + 3) % 7  # Monday is 0, and 1970 began on a Thursday
-    months = days.astype("M8[D]").astype("M8[M]")
-    if part == "day":
-        return days - months.astype("M8[D]").astype(np.int64) + 1
-    return months.astype(np.int64) % 12 + 1 if part == "month" else months.astype(np.int64) // 12 + 1970
+    # The calendar repeats every 400 years, so its parts are looked up.
+    cycles = days // _CYCLE_DAYS
+    found = _calendar(part).take(days - cycles * _CYCLE_DAYS)
+    return found + 400 * cycles if part == "year" else found
+
+
+@cache
+def _calendar(part: str) -> np.ndarray:
+    months = np.arange(400 * 12)
+    starts = np.arange(len(months) + 1).astype("M8[M]").astype("M8[D]").astype(np.int64)
+    by_month = {"year": months // 12 + 1970, "month": months % 12 + 1, "day": 1 - starts[:-1]}[part]
+    return np.repeat(by_month, np.diff(starts)) + (np.arange(_CYCLE_DAYS) if part == "day" else 0)
