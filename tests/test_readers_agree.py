@@ -47,7 +47,7 @@ def check(text, columns, separator, block_sizes, quote=None, escape=None, bad_ro
     )
     slow = SlowReader(text.removeprefix("\ufeff"), separator, {None: '"', "none": None}.get(quote, quote), escape)
     try:
-        expected = slow.table(columns, bad_rows, doubt_quotes=quote is None and separator in ("\t", "::"))
+        expected = slow.table(columns, bad_rows, doubt_quotes=not (quote or escape) and separator in ("\t", "::"))
     except Refused as refusal:
         assert found[0] == refusal.args[0], (text, columns, separator, quote, escape, bad_rows)
     else:

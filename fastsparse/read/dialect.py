@@ -43,7 +43,7 @@ class Dialect:
         self.header = np.frombuffer(header.removeprefix(BOM_UTF8), np.uint8)
         self.marked_header = np.frombuffer(header, np.uint8)
         # Those who write tabs or `::` often quote nothing, so there a quote needs no partner.
-        self.doubts_quotes = separator in ("\t", "::") and "quote" not in reading
+        self.doubts_quotes = separator in ("\t", "::") and "quote" not in reading and self.escape < 0
         self.empty_quote = self.quote if names > 1 else -1  # alone on its line, `""` is a value
 
     def cut(self, data: np.ndarray, found: np.ndarray) -> int:
