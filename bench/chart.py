@@ -23,7 +23,9 @@ def main() -> None:
             values = [row[prefix + key] for row in rows]
             names = [row["rival"].replace("arrow", "pyarrow") if prefix else "fastsparse" for row in rows]
             bars = axes.barh([at + shift for at in range(len(rows))], values, 0.38, color=colour)
-            axes.bar_label(bars, [f"{number.format(v)} {name}" for v, name in zip(values, names, strict=True)], padding=3, size=8)
+            axes.bar_label(
+                bars, [f"{number.format(v)} {name}" for v, name in zip(values, names, strict=True)], padding=3, size=8
+            )
         axes.set(title=title, xticks=[], yticks=range(len(rows)), yticklabels=SHOWN, ylim=(len(rows) - 0.5, -0.5))
         axes.margins(x=0.25)
         axes.spines[["top", "right", "bottom"]].set_visible(False)

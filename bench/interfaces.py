@@ -57,8 +57,20 @@ def duels(rows: int) -> Iterator[Duel]:
 
     yield "build, a file", built(path, one_hot=IDS), "read_csv, factorize", from_file, 1
     ours, theirs = SparseEncoder({"one_hot": IDS}), make_column_transformer((OneHotEncoder(), IDS))
-    yield "SparseEncoder.fit_transform", partial(ours.fit_transform, frame), "ColumnTransformer", partial(theirs.fit_transform, frame), 1
-    yield "SparseEncoder.transform", partial(ours.fit(frame).transform, frame), "ColumnTransformer", partial(theirs.fit(frame).transform, frame), 1
+    yield (
+        "SparseEncoder.fit_transform",
+        partial(ours.fit_transform, frame),
+        "ColumnTransformer",
+        partial(theirs.fit_transform, frame),
+        1,
+    )
+    yield (
+        "SparseEncoder.transform",
+        partial(ours.fit(frame).transform, frame),
+        "ColumnTransformer",
+        partial(theirs.fit(frame).transform, frame),
+        1,
+    )
 
     def crossed() -> Any:
         return factorize_pipeline((frame.movie_id * 100 + frame.age).to_frame())
@@ -67,7 +79,13 @@ def duels(rows: int) -> Iterator[Duel]:
     rng = np.random.default_rng(0)
     numbers = pd.DataFrame({"a": rng.normal(size=rows), "b": rng.lognormal(size=rows)})
     binner = KBinsDiscretizer(8, subsample=None)
-    yield "quantile bins", built(numbers, bins="a,b", bin_count=8), "KBinsDiscretizer", partial(binner.fit_transform, numbers), 1
+    yield (
+        "quantile bins",
+        built(numbers, bins="a,b", bin_count=8),
+        "KBinsDiscretizer",
+        partial(binner.fit_transform, numbers),
+        1,
+    )
     yield "numeric", built(numbers, numeric="a,b"), "csr_matrix", lambda: scipy.sparse.csr_matrix(numbers.to_numpy()), 1
     times = pd.DataFrame({"t": pd.to_datetime(rng.integers(10**9, 2 * 10**9, rows), unit="s")})
 
@@ -89,8 +107,12 @@ def the_tutorial(rows: int, rounds: int) -> None:
     encoders = movielens.fit_encoders(path)
     X, labels = movielens.gen_res(path, encoders)
     check_equal(X[:prefix], tutorial.gen_res(path, encoders, prefix)[0])
-    ours, theirs = medians(rounds, partial(movielens.gen_res, path, encoders), partial(tutorial.gen_res, path, encoders, prefix))
-    faster(f"gen_res, {rows:,} rows", ours, "the tutorial (scaled)", theirs * rows / prefix, 10_000 if rows >= 10**6 else 1)
+    ours, theirs = medians(
+        rounds, partial(movielens.gen_res, path, encoders), partial(tutorial.gen_res, path, encoders, prefix)
+    )
+    faster(
+        f"gen_res, {rows:,} rows", ours, "the tutorial (scaled)", theirs * rows / prefix, 10_000 if rows >= 10**6 else 1
+    )
     with tempfile.TemporaryDirectory() as folder:
         paths = Path(folder, "x.npz"), Path(folder, "y.txt")
         movielens.save_dataset(*paths, X, labels)
@@ -100,7 +122,14 @@ def the_tutorial(rows: int, rounds: int) -> None:
             one_hot = pl.read_csv(paths[1], has_header=False).to_numpy()
             return scipy.sparse.load_npz(paths[0]), one_hot.argmax(axis=1) + 1
 
-        duel(f"load_dataset, {rows:,} rows", lambda: movielens.load_dataset(*paths)[0], "load_npz, polars", lambda: by_hand()[0], 1, rounds)
+        duel(
+            f"load_dataset, {rows:,} rows",
+            lambda: movielens.load_dataset(*paths)[0],
+            "load_npz, polars",
+            lambda: by_hand()[0],
+            1,
+            rounds,
+        )
 
 
 def serving() -> None:

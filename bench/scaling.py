@@ -52,7 +52,9 @@ def floor() -> None:
                     file.write(buffer)
 
         reading, writing = medians(5, read, write)
-        report(f"only reading and writing, {name}", f"{duration(reading)}, and {duration(writing)} for {size / 1e9:.2f} GB")
+        report(
+            f"only reading and writing, {name}", f"{duration(reading)}, and {duration(writing)} for {size / 1e9:.2f} GB"
+        )
 
 
 def serial() -> None:
@@ -90,14 +92,25 @@ def measurements(rows: int) -> Path:
 
 def growth() -> None:
     """The same job on an input, and on that input several times over or on a larger one."""
-    ratings, numbers = input_file("ratings-20000000.tsv"), ["--label", "y", "--numeric", "a", "--bins", "b", "--hash", "c"]
+    ratings, numbers = (
+        input_file("ratings-20000000.tsv"),
+        ["--label", "y", "--numeric", "a", "--bins", "b", "--hash", "c"],
+    )
     tags = ["--label", "label", "--multi-hot", "tags"]
     for what, flags, inputs in [
         ("ratings: 20M, 100M, 200M rows", RATINGS, [[ratings] * times for times in (1, 5, 10)]),
         ("ratings as shards: 200M rows", [*RATINGS, "--shards"], [[ratings] * 10]),
-        ("numeric, bins, hash, label, all distinct: 2M, 20M rows", numbers, [[measurements(n * 10**6)] for n in (2, 20)]),
+        (
+            "numeric, bins, hash, label, all distinct: 2M, 20M rows",
+            numbers,
+            [[measurements(n * 10**6)] for n in (2, 20)],
+        ),
         ("tag lists: 4M, 40M rows", tags, [[input_file("tags-4000000.tsv")] * times for times in (1, 10)]),
-        ("2,000 columns: 100,000, 500,000 rows", ["--label", "label"], [[input_file("wide-100000.csv")] * n for n in (1, 5)]),
+        (
+            "2,000 columns: 100,000, 500,000 rows",
+            ["--label", "label"],
+            [[input_file("wide-100000.csv")] * n for n in (1, 5)],
+        ),
         ("distinct values: 3M, 30M", ["--label", "label"], [[input_file(f"uuids-{n}000000.tsv")] for n in (3, 30)]),
     ]:
         figures = []

@@ -15,6 +15,8 @@ def test_ratings(benchmark, tmp_path, suffix, reader):
     assert len(benchmark(fastsparse.build, path, RATINGS_SPEC, tmp_path / "a.npz", reader=reader)) == 1_000_000
 
 
-@pytest.mark.parametrize("spec", [CLICKS_SPEC, {"hash": "C1..C26"}, {"bins": "I1..I13"}], ids=["one-hot", "hash", "bins"])
+@pytest.mark.parametrize(
+    "spec", [CLICKS_SPEC, {"hash": "C1..C26"}, {"bins": "I1..I13"}], ids=["one-hot", "hash", "bins"]
+)
 def test_clicks(benchmark, tmp_path, spec):
     assert len(benchmark(fastsparse.build, input_file("clicks-1000000.csv"), spec, tmp_path / "a.npz")) == 1_000_000

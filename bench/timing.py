@@ -26,7 +26,9 @@ def medians(rounds: int, *calls: Callable[[], Any]) -> list[float]:
 
 
 def check_equal(ours: Any, theirs: Any) -> None:
-    if not all(np.array_equal(getattr(ours, part), getattr(theirs, part)) for part in ("shape", "indptr", "indices", "data")):
+    if not all(
+        np.array_equal(getattr(ours, part), getattr(theirs, part)) for part in ("shape", "indptr", "indices", "data")
+    ):
         raise SystemExit("the results differ")
 
 

@@ -44,10 +44,10 @@ class Side:
         self.names = Names(list(self.own), own.source)
 
     def load(self, wanted: Sequence[str]) -> SideTable:
-        names = [self.key, *(self.own[self.names.names[self.names.position(name)]] for name in wanted)]
+        names = [self.key, *(self.own[self.names.names[position]] for position in self.names.positions(wanted))]
         keys, parts, cleaner = Dictionary(), [list[Any]() for _ in names], InputColumn("", self.reading)
         for source in self.inputs:
-            for part in source.parts([source.names.position(name) for name in names], has_label=True):
+            for part in source.parts(source.names.positions(names), has_label=True):
                 for batch in part():
                     if batch.rows:
                         self._add(batch, [cleaner.read(batch.cells(at)) for at in range(len(names))], keys, parts)

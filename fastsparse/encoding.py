@@ -153,7 +153,7 @@ class Encoding:
             with suppress(KeyError):
                 return [record[name] for name in self._inputs]
         names, values = Names(list(map(str, record)), f"record {number}"), list(record.values())
-        return [values[names.position(name)] for name in self._inputs]
+        return [values[position] for position in names.positions(self._inputs)]
 
     def _transform_records(self, records: Sequence[Mapping]) -> Any:
         indices, data, indptr, columns = [], [], [0], self._columns

@@ -120,7 +120,7 @@ def load_dataset(x_path: _Path, y_path: _Path) -> tuple[Any, np.ndarray, np.ndar
     lines = build(y_path, columns=["line"], separator="\x1f", quote="none")
     distinct, codes = lines.encoding.model.features[0].index.values.tolist(), lines.X.indices
     rows = np.array([_one_hot_row(line, width) for line in distinct])
-    if (row := first(~rows.any(axis=1)[codes])) is not None:
+    if (row := first((rows.sum(axis=1) == 0)[codes])) is not None:
         cause = f"{quoted(distinct[codes[row]])} is not {width} numbers of which one is 1 and the others 0"
         raise InputError(cause, str(y_path), row + 1, "row")
     if len(codes) != X.shape[0]:

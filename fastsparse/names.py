@@ -52,3 +52,13 @@ class Names:
                 f"there is no column {quoted(name)}; the columns are {listed(self.names)} ({advice})", self.source
             )
         return position
+
+    def positions(self, names: Sequence[str]) -> list[int]:
+        """A column for each name. Two names never share one: the other may simply be missing."""
+        taken: dict[int, str] = {}
+        for name in names:
+            position = self.position(name)
+            if taken.setdefault(position, name) != name:
+                both = f"{quoted(taken[position])} and {quoted(name)} both match {quoted(self.names[position])}"
+                raise InputError(f"{both}; either a column is missing, or one is written in two ways", self.source)
+        return list(taken)

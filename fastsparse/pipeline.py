@@ -58,7 +58,7 @@ class Scan:
         ]
 
     def positions(self, source: Input) -> list[int]:
-        return [source.names.position(name) for name in self.inputs]
+        return source.names.positions(self.inputs)
 
     def parts(self, first: Input, others: Iterable[Any], request: Request) -> Iterator[Part]:
         """The parts of all inputs, whose columns are matched by name."""

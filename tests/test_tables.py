@@ -208,6 +208,18 @@ def test_records():
             encoding.transform([{"User ID": 1, "c": "a"}] * count + [{"User ID": 1}])
 
 
+def test_a_missing_column_is_not_taken_from_its_look_alike(write):
+    encoding = build({"a": [1], "A": [2]}).encoding
+    for data in (
+        [{"a": 1}],
+        {"a": [1]},
+        write("a,b\n1,2\n"),
+        (t for t in [pa.table({"a": [1], "A": [2]}), pa.table({"a": [1]})]),
+    ):
+        with pytest.raises(InputError, match="'a' and 'A' both match 'a'"):
+            encoding.transform(data)
+
+
 def test_sparse_encoder_in_a_search():
     frame = pd.DataFrame({"town": list("abcd") * 10, "tags": ["x|y", "y"] * 20, "n": range(40)})
     specs = [Spec(label="y", keep="id", numeric="n"), Spec(label="y", one_hot="town", multi_hot="tags")]

@@ -60,8 +60,8 @@ class Tap:
         if self.first is None:
             assert self._plan.first_row is not None
             guessed = bool(words[0]) and not label.declared_text and not label.fitted
-            if guessed and (advice := explain_marks(text(0), self._decimal)):
-                raise CellError(0, f"{quoted(text(0))} is not a number; {advice}; or pass --label-type text")
+            if guessed and (marks := explain_marks(text(0), self._decimal)):
+                raise CellError(0, f"{quoted(text(0))} is not a number; {marks}; or pass --label-type text")
             self.first = First(bool(words[0]) or label.declared_text, text(0), self._plan.first_row)
         is_text = label.index is not None if label.fitted else self.first.is_text
         if label.fitted and not is_text:

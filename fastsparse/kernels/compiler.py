@@ -149,7 +149,9 @@ def _copy_shifted(context: Any, builder: Any, kinds: Any, source: Any, target: A
     count, shift = (broadcast(builder, value, I32, 8) for value in cgutils.unpack_tuple(builder, amount))
     mask, lanes = builder.icmp_signed(">", count, count.type(list(range(8)))), count.type
     read, written = (
-        element_pointer(context, builder, kinds[0][0], *cgutils.unpack_tuple(builder, pair), 0)
+        element_pointer(
+            context, builder, kinds[0][0], builder.extract_value(pair, 0), builder.extract_value(pair, 1), 0
+        )
         for pair in (source, target)
     )
     codes = llvm_call(builder, "llvm.masked.load.v8i32.p0", lanes, read, I32(4), mask, lanes(None))

@@ -131,7 +131,7 @@ class Parser:
         import pyarrow as pa
         from pyarrow import csv
 
-        used = [str(position) for position in dict.fromkeys(self.positions)]
+        used = [str(position) for position in self.positions]
         return csv.ConvertOptions(
             include_columns=used, column_types=dict.fromkeys(used, pa.large_string()), check_utf8=False
         )
@@ -153,8 +153,7 @@ class Parser:
             csv.ParseOptions(delimiter=separator, quote_char=quote),
             self._conversion,
         )
-        by_name = dict(zip(parsed.column_names, parsed.columns, strict=True))
-        return parsed.num_rows, [from_arrow(single_chunk(by_name[str(position)])) for position in self.positions]
+        return parsed.num_rows, [from_arrow(single_chunk(column)) for column in parsed.columns]
 
 
 def encoding_error(data: bytes, position: int, reading: Section) -> str:

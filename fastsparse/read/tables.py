@@ -62,7 +62,7 @@ class TypedInput(Input):
 
         for table in tables:
             own = Names(table.schema.names, self.source)
-            chosen = pa.table(table).select([own.position(self._own_names[position]) for position in positions])
+            chosen = pa.table(table).select(own.positions([self._own_names[position] for position in positions]))
             for piece in chosen.to_batches(step):
                 yield partial(part, piece, first)
                 first += len(piece)
@@ -120,9 +120,7 @@ class ParquetInput(TypedInput):
             file = pq.ParquetFile(
                 self._file, metadata=self.metadata, read_dictionary=coded, buffer_size=1 << 20, pre_buffer=False
             )
-            pieces = file.iter_batches(
-                self.batch_rows(positions), [group], list(dict.fromkeys(wanted)), use_threads=False
-            )
+            pieces = file.iter_batches(self.batch_rows(positions), [group], wanted, use_threads=False)
         while True:
             with self.data.errors():
                 if (piece := next(pieces, None)) is None:
