@@ -105,6 +105,8 @@ def duels(rows: int) -> Iterator[Duel]:
 def the_tutorial(rows: int, rounds: int) -> None:
     path, prefix = input_file(f"ratings-{rows}.dat"), 100
     encoders = movielens.fit_encoders(path)
+    for key in set(encoders) - {"movie_type"}:  # the tutorial has scikit-learn's own
+        encoders[key] = OneHotEncoder().fit(encoders[key].categories_[0][:, None])
     X, labels = movielens.gen_res(path, encoders)
     check_equal(X[:prefix], tutorial.gen_res(path, encoders, prefix)[0])
     ours, theirs = medians(

@@ -137,10 +137,8 @@ class Assembly:
             described, _held = self._pieces.describe(slab)
             indices, data = sink.buffer("indices", entry, entries), sink.buffer("data", entry, entries)
             lengths, _ = csr.row_lengths(described, slab.rows)
-            ends = csr.fill_rows(described, lengths, indices, data if self._model.weighted else None)
+            ends = csr.fill_rows(described, lengths, indices, data)
             sink.put("indices", entry, indices)
-            if not self._model.weighted:
-                data.fill(1)
             sink.put("data", entry, data)
             sink.put(
                 "indptr", row + 1, np.add(ends, entry, out=sink.buffer("indptr", row + 1, slab.rows), casting="unsafe")

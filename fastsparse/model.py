@@ -38,7 +38,6 @@ class Model:
 
     def _check_dtype(self) -> None:
         largest = max(feature.largest_value for feature in self.features)
-        self.weighted = largest > 1
         self.dtype = np.dtype(self.spec.dtype or ("float64" if largest == math.inf else "float32"))
         if self.dtype.kind != "f" and largest > (1 if self.dtype.kind == "b" else np.iinfo(self.dtype).max):
             raise SpecError(f"--dtype {self.dtype} cannot hold this matrix's numbers or hash counts; use a float type")

@@ -16,7 +16,7 @@ from .scan.plan import Chunk, Plan
 from .scan.rows import Rows
 from .scan.spill import Spill
 
-_ROWS_WORTH_THREADS = 20_000
+_CELLS_WORTH_THREADS = 100_000
 
 
 class Progress:
@@ -89,21 +89,21 @@ class Scan:
                 progress.advance(batch.rows, batch.size)
             return recorded
 
-        results = []
-        # The first row decides the label's kind, so nothing runs beside it.
+        results, rows_read = [], 0
+        # The first row decides the label's kind, so nothing runs beside it. And a small input needs no threads.
         for part in parts:
             results.append(record(part))
-            if self.plan.first_row:
+            rows_read += sum(chunk.rows for chunk, _ in results[-1] if chunk)
+            if rows_read * len(self.inputs) >= _CELLS_WORTH_THREADS or (rows_read and len(results) > 2):
+                results += parallel_map(record, parts, self.threads)
                 break
-        results += parallel_map(record, parts, self.threads)
+        else:
+            self.threads = 1
         chunks = []
         for chunk, skipped in chain.from_iterable(results):
             chunks += [chunk] if chunk else []
             self.report.skipped += skipped
-        rows = Rows.of_chunks(self.plan, chunks, first_row)
-        if rows.count < _ROWS_WORTH_THREADS and len(chunks) < 3:
-            self.threads = 1
-        return rows
+        return Rows.of_chunks(self.plan, chunks, first_row)
 
     def fit(self, learners: Sequence[Learner], rows: Rows) -> None:
         def fit(learner: Learner) -> None:

@@ -138,7 +138,7 @@ def test_counts_with_gaps(write):
     ]
 
 
-cells = st.text("ab é", max_size=11)
+cells = st.text("ab é", max_size=17)
 
 
 @given(
@@ -179,6 +179,21 @@ def test_cross_of_a_binned_column_takes_its_bins(write):
     strict = build(write("a,b\nx,y\ny,x\n"), cross="a,b", unknown="error")
     with pytest.raises(InputError, match="record 1: column 'a,b': this combination was not seen"):
         strict.encoding.transform([{"a": "x", "b": "x"}])
+
+
+def test_many_hashed_columns_and_a_sparse_cross():
+    rng = np.random.default_rng(3)
+    for count in (2, 7, 33):
+        frame = pd.DataFrame(
+            {f"c{n}": ["x" * size + str(n) for size in rng.integers(0, 20, 700)] for n in range(count)}
+        )
+        expected = FeatureHasher(50, alternate_sign=False).transform(frame.to_dict("records"))
+        assert_same_matrix(build(frame, hash=list(frame), hash_width=50, dtype="int8").X, expected)
+    a, b = rng.integers(0, 5000, (2, 3000))
+    assert (
+        build({"a": a, "b": b}, cross="a,b").X.indices.tolist()
+        == np.unique(a * 5000 + b, return_inverse=True)[1].tolist()
+    )
 
 
 def test_hashed_cross_spreads_pairs_and_knows_their_order():

@@ -34,14 +34,17 @@ class Texts:
     `typed` says that the cells spell the numbers or booleans of a typed table, so that the spelling is ours.
     """
 
-    __slots__ = ("data", "ends", "gap", "starts", "typed")
+    __slots__ = ("data", "ends", "gap", "span", "starts", "typed")
 
     def __init__(self, data: np.ndarray, starts: np.ndarray, ends: np.ndarray, gap: int = 0, typed: bool = False):
         self.data, self.starts, self.ends, self.gap, self.typed = data, starts, ends, gap, typed
+        self.span: np.ndarray | None = None  # bytes within which the cells lie, in order and apart
 
     @classmethod
     def between(cls, data: np.ndarray, offsets: np.ndarray, typed: bool = False) -> "Texts":
-        return cls(data, offsets[:-1], offsets[1:], typed=typed)
+        texts = cls(data, offsets[:-1], offsets[1:], typed=typed)
+        texts.span = data[offsets[0] : offsets[-1]]
+        return texts
 
     @classmethod
     def of(cls, values: Iterable[str], typed: bool = False) -> "Texts":
@@ -91,12 +94,13 @@ class Texts:
 
     def end_to_end(self) -> tuple[np.ndarray, np.ndarray]:
         """The cells' bytes, copied only if they do not lie end to end already, and their lengths."""
-        if len(self) and not self.gap and np.array_equal(self.starts[1:], self.ends[:-1]):
-            return self.data[self.starts[0] : self.ends[-1]], self.lengths()
-        return self.packed()[0], self.lengths()
+        lengths = self.lengths()
+        return self.span if self.span is not None and len(self.span) == lengths.sum() else self.packed()[0], lengths
 
     def blanked(self, where: np.ndarray) -> "Texts":
-        return Texts(self.data, self.starts, np.where(where, self.starts + self.gap, self.ends), self.gap, self.typed)
+        shorter = Texts(self.data, self.starts, self.ends - self.lengths() * where, self.gap, self.typed)
+        shorter.span = self.span
+        return shorter
 
     def describe(self, table_number: int = 0) -> tuple[int, ...]:
         """The row of fields through which a kernel finds these cells."""
@@ -234,6 +238,8 @@ def clean_text(value: str, missing: Sequence[str] = ()) -> str:
 def clean(cells: Cells, missing: Sequence[str] = ()) -> Texts:
     """The cells trimmed and in Unicode NFC, with the words for a missing value emptied."""
     raw = cells.texts()
+    if not missing and raw.span is not None and text.is_bare(raw.span):
+        return raw
     starts, ends = np.empty(len(raw), np.int64), np.empty(len(raw), np.int64)
     beyond_ascii = text.trim(np.array(raw.describe(), np.int64), len(raw), starts, ends)
     cleaned = Texts(raw.data, starts, ends, typed=raw.typed)

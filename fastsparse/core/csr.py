@@ -38,11 +38,11 @@ class Table:
         self.full = pointers is None and bool(self.columns.min(initial=0) >= 0)
 
     @classmethod
-    def of_rows(cls, pointers: np.ndarray, columns: np.ndarray, add_up: bool, unknown: Any = None) -> "Table":
-        """From columns in any order, which are overwritten. A repeated one is set once, or to its count."""
-        pointers, repeats = pointers.copy(), np.empty(len(columns), np.int32)
-        size = fill.merge_within_rows(pointers, columns, repeats, np.empty(64, np.int64), np.empty(64, np.int32))
-        return cls(columns[:size], pointers, repeats[:size] if add_up else None, unknown)
+    def of_rows(cls, pointers: np.ndarray, columns: np.ndarray, unknown: np.ndarray | None = None) -> "Table":
+        """From columns in any order and with repeats, which are overwritten."""
+        pointers = pointers.copy()
+        size = fill.merge_within_rows(pointers, columns, np.empty(64, np.int64), np.empty(64, np.int32))
+        return cls(columns[:size], pointers, unknown=unknown)
 
     def describe(self, codes: np.ndarray | None, offset: int) -> tuple[int, ...]:
         """The piece that gives row i the columns of `codes[i]`, or of i. The caller keeps both alive."""
@@ -74,10 +74,13 @@ def row_lengths(pieces: np.ndarray, rows: int) -> tuple[np.ndarray, int]:
 
 def fill_rows(pieces: np.ndarray, lengths: np.ndarray, indices: np.ndarray, data: np.ndarray | None) -> np.ndarray:
     """Fills `indices` and, if given, `data`. Returns where each row ends, in place of `lengths`."""
-    values = data if data is None or data.dtype == np.float64 else scratch("values", len(data), np.float64)
-    place = 0 if values is None else address(values)
-    tile = scratch("tile", fill.TILE, np.int64)
-    fill.fill_rows(pieces, tile, lengths, address(indices), indices.itemsize, place, len(indices))
+    values = data if data is None or data.dtype.kind == "f" else scratch("values", len(data), np.float64)
+    where = (0, 0) if values is None else (address(values), values.itemsize)
+    if values is not None:
+        values.fill(1)
+    fill.fill_rows(
+        pieces, scratch("tile", fill.TILE, np.int64), lengths, len(indices), address(indices), indices.itemsize, *where
+    )
     if data is not None and values is not data:
         np.copyto(data, values, casting="unsafe")  # type: ignore[arg-type]
     return lengths

@@ -57,7 +57,7 @@ class Tap:
             counts = np.zeros(len(values), np.int64)
             for codes, weights in rows.occurrences(self.stream, counted):
                 if isinstance(codes, Ragged):
-                    distinct = Table.of_rows(codes.pointers, codes.items.copy(), add_up=False)
+                    distinct = Table.of_rows(codes.pointers, codes.items.copy())
                     weights = None if weights is None else np.repeat(weights, np.diff(distinct.pointers))  # type: ignore[type-var, arg-type]
                     codes = distinct.columns
                 np.add.at(counts, codes, 1 if weights is None else weights)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..core.cells import Integers
-from ..core.csr import Table, count_codes
+from ..core.csr import Table, as_codes, count_codes
 from ..core.dictionary import Dictionary
 from ..core.parallel import lazy
 from ..core.vocabulary import add_up
@@ -21,6 +21,8 @@ from .base import Encoder, Feature, State, section_of, stored_array
 from .bins import Bins
 from .categories import Grouped
 from .one_hot import OneHot
+
+_DENSE_KEYS = 1 << 20
 
 
 def check_arity(kind: str, columns: tuple[str, ...]) -> None:
@@ -67,32 +69,38 @@ class Cross(Grouped):
         def keys(slab: Slab) -> np.ndarray:
             pieces = (encode(slab) for encode in encoders)
             return self._keys(
-                [table.columns if codes is None else table.columns.take(codes) for codes, table in pieces]
+                [table.columns if codes is None else table.columns.take(codes, mode="clip") for codes, table in pieces]
             )
 
         return keys
 
     def _keys(self, digits: list[np.ndarray]) -> np.ndarray:
-        keys, lowest = digits[0].astype(np.int64), digits[0]
+        keys, lowest = digits[0].astype(np.int32 if self._dense_size() else np.int64), digits[0]
         for part, digit in zip(self.parts[1:], digits[1:], strict=True):
             keys *= part.width
             keys += digit
             lowest = np.minimum(lowest, digit)
-        keys[lowest < 0] = -1
-        return keys
+        return keys | lowest >> 31  # -1 where a part is unknown
 
     def tally(self, taps: list[Any], rows: Rows) -> Any:
         if not all(part.fitted for part in self.parts):
             return [None if part.fitted else part.tally(tap, rows) for part, tap in zip(self.parts, taps, strict=True)]
-        read, seen, counts = self._key_reader(taps, rows.plan), Dictionary(), np.zeros(0, np.int64)
+        read, seen = self._key_reader(taps, rows.plan), Dictionary()
+        counts = np.zeros(self._dense_size(), np.int64)
         for slab in rows.slabs:
-            codes = seen.add(Integers(read(slab)))
+            codes = read(slab) if self._dense_size() else seen.add(Integers(read(slab)))
             if len(seen) > len(counts):
                 counts = np.concatenate([counts, np.zeros(len(seen), np.int64)])
             count_codes(codes, len(counts), counts)
-        keys = seen.integers()
+        used = np.flatnonzero(counts)
+        keys = used if self._dense_size() else seen.integers()
         order = keys.argsort()
-        return Combinations(keys[order], counts[order], rows.count)
+        return Combinations(keys[order], counts[used][order], rows.count)
+
+    def _dense_size(self) -> int:
+        """The number of possible keys if they are few enough to be their own codes, else 0."""
+        possible = math.prod(part.width for part in self.parts)
+        return possible if possible <= _DENSE_KEYS else 0
 
     def merge(self, earlier: Any, later: Any) -> Any:
         if isinstance(earlier, Combinations):
@@ -122,11 +130,14 @@ class Cross(Grouped):
 
     def encoder(self, taps: list[Any], plan: Plan) -> Encoder:
         read = self._key_reader(taps, plan)
-        return lambda slab: (None, self._table(read(slab)))
+        if not 0 < self._dense_size() <= plan.rows:
+            return lambda slab: (None, self._table(read(slab)))
+        table = self._table(np.arange(-1, self._dense_size()))
+        return lambda slab: (as_codes(read(slab) + 1), table)
 
     def encode_one(self, cells: list[Any], columns: Mapping[str, Column]) -> list[tuple[int, float]]:
         entries = [part.encode_one([cell], columns) for part, cell in zip(self.parts, cells, strict=True)]
-        table = self._table(self._keys([np.array([found[0][0] if found else -1]) for found in entries]))
+        table = self._table(self._keys([np.array([found[0][0] if found else -1], np.int32) for found in entries]))
         if table.unknown is not None and self.refuses_unknown():
             raise CellError(0, "this combination was not seen in training; --unknown ignore would let it through")
         return [(int(table.columns[0]), 1)] if table.full else []

@@ -8,7 +8,10 @@ import numpy as np
 
 from ..core.cells import Cells, Coded, Texts, as_bytes
 from ..core.csr import Table
-from ..kernels import text
+from ..core.parallel import scratch
+from ..kernels import hashing
+from ..kernels.native import address
+from ..kernels.table import TILE, WORK_SIZE
 from ..scan.columns import Column, single
 from ..scan.plan import Plan, Stream
 from ..scan.rows import Slab
@@ -16,11 +19,12 @@ from ..spec import Section, Spec
 from .base import Encoder, Feature
 
 
-def murmur(prefix: str, cells: Cells) -> np.ndarray:
+def murmur(prefix: str, cells: Cells, width: int = 0) -> np.ndarray:
     if isinstance(cells, Coded):
-        return murmur(prefix, cells.values)[cells.index]
-    hashes = np.empty(len(cells), np.int32)
-    text.murmur(as_bytes(prefix), *cells.texts().bare(), hashes)
+        return murmur(prefix, cells.values, width)[cells.index]
+    texts, hashes = cells.texts(), np.empty(len(cells), np.int32)
+    work, flags = scratch("table", WORK_SIZE, np.int64), scratch("flags", TILE)
+    hashing.murmur(as_bytes(prefix), np.array(texts.describe(), np.int64), width, work, flags, hashes)
     return hashes
 
 
@@ -33,15 +37,18 @@ class Hash(Feature):
 
     def hashes(self, name: str, cells: Cells) -> np.ndarray:
         """What the scan stores for the cells of one column."""
-        # Read as unsigned, the lowest int32 is its own absolute value.
-        hashes, width = np.abs(murmur(f"{name}=", cells)).view(np.uint32), np.uint32(self.width)
-        return (hashes - hashes // width * width).view(np.int32)  # numpy vectorises // by a constant, but not %
+        return murmur(f"{name}=", cells, self.width)
 
     def table(self, hashes: list[Any]) -> Table:
+        """It lies in this thread's scratch."""
         if len(hashes) == 1:
             return Table(hashes[0])
-        columns = np.ascontiguousarray(np.array(hashes).T)
-        return Table.of_rows(np.arange(0, columns.size + 1, len(hashes)), columns.ravel(), add_up=True)
+        rows, count = len(hashes[0]), len(hashes)
+        columns = scratch(f"columns of {self.name} in {self.width}", rows * count, np.int32)
+        repeats = scratch(f"repeats of {self.name} in {self.width}", rows * count, np.float64)
+        sources, pointers = np.array(list(map(address, hashes))), np.empty(rows + 1, np.int64)
+        size = hashing.merge_across(sources, scratch("across", count * TILE, np.int32), pointers, columns, repeats)
+        return Table(columns[:size], pointers, repeats[:size])
 
     def attach(self, plan: Plan) -> list[Stream]:
         return [plan.derive(name, partial(self.hashes, name), per_cell=True) for name in self.columns]

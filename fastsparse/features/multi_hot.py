@@ -49,7 +49,7 @@ class MultiHot(Categorical):
 
         def table(cells: Ragged) -> Table:
             unknown_items = np.diff(pointers_of(unknown[cells.items])[cells.pointers]) if any_unknown else None
-            return Table.of_rows(cells.pointers, columns[cells.items], add_up=False, unknown=unknown_items)
+            return Table.of_rows(cells.pointers, columns.take(cells.items, mode="clip"), unknown_items)
 
         return Mapped(plan, taps.stream, table)
 

@@ -30,7 +30,8 @@ class OneHot(Categorical):
     def encoder(self, taps: Tap, plan: Plan) -> Mapped[Table]:
         categories = taps.categories(self.index)
         columns, unknown = self.grouping.columns(categories, self.options.unknown), categories < 0
-        return Mapped(plan, taps.stream, lambda codes: Table(columns[codes], unknown=unknown[codes]))
+        any_unknown = unknown.any()
+        return Mapped(plan, taps.stream, lambda codes: Table(columns.take(codes), unknown=unknown.take(codes) if any_unknown else None))
 
     def encode_one(self, cells: list[Any], columns: Mapping[str, Column]) -> list[tuple[int, float]]:
         column = self.column_of(single(cells[0]))

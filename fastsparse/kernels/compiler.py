@@ -25,7 +25,7 @@ class Span(types.Type):
 
     def __init__(self, dtype: Any) -> None:
         self.element = numba.from_dtype(np.dtype(dtype))
-        self.value = types.float64 if self.element == types.float64 else types.int64
+        self.value = types.float64 if isinstance(self.element, types.Float) else types.int64
         super().__init__(f"Span({self.element})")
 
 
@@ -90,6 +90,7 @@ for _function, _dtype in [
     (primitives.shorts_at, np.uint16),
     (primitives.codes_at, np.int32),
     (primitives.ints_at, np.int64),
+    (primitives.singles_at, np.float32),
     (primitives.floats_at, np.float64),
 ]:
     operation(_function, [Int, Int], Span(_dtype))(lambda context, builder, kinds, *args: make_span(builder, *args))
@@ -154,6 +155,15 @@ def _copy_shifted(context: Any, builder: Any, kinds: Any, source: Any, target: A
         )
         for pair in (source, target)
     )
+    for pair in (source, target) if CHECK_BOUNDS else ():
+        span, position = cgutils.unpack_tuple(builder, pair)
+        element_pointer(
+            context,
+            builder,
+            kinds[0][0],
+            span,
+            builder.add(position, builder.sub(builder.extract_value(amount, 0), I64(1))),
+        )
     codes = llvm_call(builder, "llvm.masked.load.v8i32.p0", lanes, read, I32(4), mask, lanes(None))
     llvm_call(builder, "llvm.masked.store.v8i32.p0", ir.VoidType(), builder.add(codes, shift), written, I32(4), mask)
 

@@ -5,8 +5,8 @@ Each feature comes as a piece: a code for each row, and a table from code to col
 
 from .native import helper, kernel
 from .primitives import (
-    CHECK_BOUNDS,
     Codes,
+    Floats,
     Ints,
     bytes_at,
     codes_at,
@@ -17,6 +17,7 @@ from .primitives import (
     lower_bits,
     shift_right,
     shorts_at,
+    singles_at,
 )
 
 # A piece is a row of these fields. A code width of 0 means that row i has code i. With POINTERS, code c owns
@@ -71,14 +72,23 @@ def row_lengths(pieces: Ints, tile: Ints, lengths: Ints) -> int:
 
 
 @helper
-def put(target: tuple, place: int, column: int, values: tuple, entry: int) -> None:
-    narrow, wide, data = target
+def put(target: tuple, place: int, columns: Codes, offset: int, values: Floats, entry: int, count: int) -> None:
+    """Copies consecutive entries to whichever arrays of the target are in use."""
+    narrow, wide, singles, doubles = target
     if len(wide):
-        wide[place] = column
+        for step in range(count):
+            wide[place + step] = offset + columns[entry + step]
     else:
-        narrow[place] = column
-    if len(data):
-        data[place] = values[0][entry] if values[1] else 1.0
+        step = 0
+        while step < count:
+            copy_shifted((columns, entry + step), (narrow, place + step), (count - step, offset))
+            step += 8
+    if len(values) and len(singles):
+        for step in range(count):
+            singles[place + step] = values[entry + step]
+    elif len(values):
+        for step in range(count):
+            doubles[place + step] = values[entry + step]
 
 
 @helper
@@ -94,15 +104,16 @@ def scatter(tile: Ints, size: int, cursors: Ints, first: int, indices: Codes) ->
 
 
 @kernel
-def fill_rows(pieces: Ints, tile: Ints, cursors: Ints, indices: int, index_width: int, data: int, entries: int) -> int:
-    """Writes `entries` indices, and float64 values unless `data` is 0, at those addresses.
+def fill_rows(
+    pieces: Ints, tile: Ints, cursors: Ints, entries: int, indices: int, index_width: int, data: int, data_width: int
+) -> int:
+    """Writes `entries` indices at one address and, at the other, the floats of the pieces that have values.
 
     `cursors` comes in as the row lengths and goes out as the position at which each row ends.
     """
     rows, place = len(cursors), 0
-    narrow, wide = codes_at(indices, entries), ints_at(indices, entries if index_width == 8 else 0)
-    target = narrow, wide, floats_at(data, entries if data else 0)
-    plain = index_width == 4 and not data
+    narrow, wide = codes_at(indices, entries), ints_at(indices, entries * (index_width == 8))
+    target = narrow, wide, singles_at(data, entries * (data_width == 4)), floats_at(data, entries * (data_width == 8))
     for row in range(rows):
         cursors[row], place = place, place + cursors[row]
     for first in range(0, rows, TILE):
@@ -110,26 +121,22 @@ def fill_rows(pieces: Ints, tile: Ints, cursors: Ints, indices: int, index_width
         for at in range(0, len(pieces), PIECE_FIELDS):
             widen(pieces[at + CODES], pieces[at + CODE_WIDTH], rows, first, size, tile)
             columns, offset = codes_at(pieces[at + COLUMNS], pieces[at + ENTRIES]), pieces[at + OFFSET]
-            values = floats_at(pieces[at + VALUES], pieces[at + ENTRIES]), pieces[at + VALUES]
-            if pieces[at + POINTERS]:
-                pointers = ints_at(pieces[at + POINTERS], pieces[at + CODE_COUNT] + 1)
-                for row in range(size):
-                    place, entry, last = cursors[first + row], pointers[tile[row]], pointers[tile[row] + 1]
-                    if plain and last - entry <= 8 and not CHECK_BOUNDS:
-                        copy_shifted((columns, entry), (narrow, place), (last - entry, offset))
-                        place, entry = place + last - entry, last
-                    while entry < last:
-                        put(target, place, offset + columns[entry], values, entry)
-                        place, entry = place + 1, entry + 1
-                    cursors[first + row] = place
-            elif pieces[at + FULL] and plain:
+            values = floats_at(pieces[at + VALUES], len(columns) if pieces[at + VALUES] else 0)
+            pointers = ints_at(pieces[at + POINTERS], pieces[at + CODE_COUNT] + 1)
+            if pieces[at + FULL] and index_width == 4 and not len(values):
                 for row in range(size):
                     tile[row] = offset + columns[tile[row]]
                 scatter(tile, size, cursors, first, narrow)
+            elif pieces[at + POINTERS]:
+                for row in range(size):
+                    entry, place = pointers[tile[row]], cursors[first + row]
+                    count = pointers[tile[row] + 1] - entry
+                    put(target, place, columns, offset, values, entry, count)
+                    cursors[first + row] = place + count
             else:
                 for row in range(size):
                     if columns[tile[row]] >= 0:
-                        put(target, cursors[first + row], offset + columns[tile[row]], values, tile[row])
+                        put(target, cursors[first + row], columns, offset, values, tile[row], 1)
                         cursors[first + row] += 1
     return 0
 
@@ -180,8 +187,8 @@ def sort_long(columns: Codes, start: int, end: int) -> None:
 
 
 @kernel
-def merge_within_rows(pointers: Ints, columns: Codes, repeats: Codes, ranks: Ints, ordered: Codes) -> int:
-    """In place: sorts each row's columns, drops negative ones and merges equal ones, whose number goes to `repeats`."""
+def merge_within_rows(pointers: Ints, columns: Codes, ranks: Ints, ordered: Codes) -> int:
+    """In place: sorts each row's columns, drops negative ones and repeats."""
     size, start = 0, 0
     for row in range(len(pointers) - 1):
         end, source, first = pointers[row + 1], columns, start
@@ -190,12 +197,10 @@ def merge_within_rows(pointers: Ints, columns: Codes, repeats: Codes, ranks: Int
             source, first = ordered, 0
         else:
             sort_long(columns, start, end)
-        previous, count = -1, 0
+        previous = -1
         for index in range(first, first + end - start):
-            column = source[index]
-            if column >= 0:
-                count = 1 if column > previous else count + 1
-                size += column > previous
-                columns[size - 1], repeats[size - 1], previous = column, count, column
+            if source[index] > previous:
+                previous = columns[size] = source[index]
+                size += 1
         pointers[row + 1], start = size, end
     return size

@@ -41,6 +41,10 @@ def ints_at(address: int, length: int) -> Ints:
     _only_in_kernels()
 
 
+def singles_at(address: int, length: int) -> NDArray[np.float32]:
+    _only_in_kernels()
+
+
 def floats_at(address: int, length: int) -> Floats:
     _only_in_kernels()
 

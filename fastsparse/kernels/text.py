@@ -24,6 +24,15 @@ def space_size(data: Bytes, position: int, end: int) -> int:
 
 
 @kernel
+def is_bare(data: Bytes) -> int:
+    """1 if the bytes are all ASCII and none is white space, so that no cell in them needs cleaning."""
+    others = False
+    for position in range(len(data)):
+        others |= (data[position] - 33) & 0xFF > 94
+    return int(not others)
+
+
+@kernel
 def trim(column: Ints, rows: int, new_starts: Ints, new_ends: Ints) -> int:
     """Writes the positions without the surrounding white space. Returns 1 if any cell is not ASCII."""
     data, starts, ends, stride, gap = open_column(column, 0, rows)
@@ -146,45 +155,6 @@ def regroup(keys: Ints, size: int, places: Ints, groups: Ints, depths: Ints, rep
             places[kept], groups[kept], depths[kept] = places[index], group, depths[index] + size
             kept += 1
     return kept
-
-
-@helper
-def rotate(word: int, bits: int) -> int:
-    word &= 0xFFFFFFFF
-    return (word << bits | word >> (32 - bits)) & 0xFFFFFFFF
-
-
-@helper
-def scramble(block: int) -> int:
-    return rotate(block * 0xCC9E2D51, 15) * 0x1B873593 & 0xFFFFFFFF
-
-
-@helper
-def absorb(state: int, block: int) -> int:
-    return (rotate(state ^ scramble(block), 13) * 5 + 0xE6546B64) & 0xFFFFFFFF
-
-
-@kernel
-def murmur(prefix: Bytes, data: Bytes, starts: Ints, ends: Ints, hashes: Codes) -> int:
-    """MurmurHash3 (x86, 32-bit, seed 0) of the prefix followed by each cell."""
-    opening, spare = 0, len(prefix) & 3
-    for position in range(0, len(prefix) - spare, 4):
-        opening = absorb(opening, word_at(prefix, position, 4))
-    leftover = word_at(prefix, len(prefix) - spare, spare)
-    for row in range(len(starts)):
-        start, end, state, pending = starts[row], ends[row], opening, leftover
-        while end - start >= 4:
-            pending |= word_at(data, start, 4) << (8 * spare)
-            state, pending = absorb(state, pending & 0xFFFFFFFF), pending >> 32
-            start += 4
-        pending |= word_at(data, start, end - start) << (8 * spare)
-        if spare + end - start >= 4:
-            state, pending = absorb(state, pending & 0xFFFFFFFF), pending >> 32
-        state ^= scramble(pending) ^ (len(prefix) + end - starts[row])
-        state = (state ^ state >> 16) * 0x85EBCA6B & 0xFFFFFFFF
-        state = (state ^ state >> 13) * 0xC2B2AE35 & 0xFFFFFFFF
-        hashes[row] = state ^ state >> 16
-    return 0
 
 
 @kernel

@@ -20,7 +20,7 @@ from ..scan.columns import spell
 from .bytes import ByteSource
 from .input import Input, Part, Request
 
-_BATCH_CELLS = 1 << 21
+_FEWEST_ROWS, _MOST_ROWS = 1 << 11, 1 << 17
 
 
 class TypedBatch(Batch):
@@ -28,6 +28,8 @@ class TypedBatch(Batch):
 
 
 class TypedInput(Input):
+    batch_cells = 1 << 20  # so that a batch's codes stay in cache
+
     def __init__(self, name: str, names: Sequence[str], request: Request) -> None:
         self.source, self._block_size, self._own_names = name, request.block_size, list(names)
         if request.reading.columns and request.reading.header:
@@ -41,8 +43,9 @@ class TypedInput(Input):
         self.list_columns = [name for name, field in zip(self.names.names, schema, strict=True) if is_list(field.type)]
 
     def batch_rows(self, positions: Sequence[int]) -> int:
-        cells = self._block_size // 8 if self._block_size else _BATCH_CELLS
-        return min(max(cells // max(len(positions), 1), 1), 1 << 18)
+        if self._block_size:
+            return max(self._block_size // (8 * len(positions)), 1)
+        return min(max(self.batch_cells // len(positions), _FEWEST_ROWS), _MOST_ROWS)
 
     def batch(self, columns: Iterable[Any], positions: Sequence[int], first: int, rows: int) -> Batch:
         converted = []
@@ -63,13 +66,15 @@ class TypedInput(Input):
         for table in tables:
             own = Names(table.schema.names, self.source)
             chosen = pa.table(table).select(own.positions([self._own_names[position] for position in positions]))
-            for piece in chosen.to_batches(step):
+            lead = 0 if first else _lead(step)
+            for piece in chosen[:lead].to_batches() + chosen[lead:].to_batches(step):
                 yield partial(part, piece, first)
                 first += len(piece)
 
 
 class ParquetInput(TypedInput):
     recognised = "Parquet"
+    batch_cells = 1 << 21  # each batch brings its dictionaries anew
 
     def __init__(self, data: ByteSource, request: Request) -> None:
         import pyarrow.parquet as pq
@@ -195,7 +200,8 @@ class TableInput(TypedInput):
             yield from self.sliced(self._tables, positions)
             return
         columns = [_to_arrow(self._columns[position]) for position in positions]
-        edges = {0, len(columns[0]), *range(0, len(columns[0]), self.batch_rows(positions))}
+        rows, step = len(columns[0]), self.batch_rows(positions)
+        edges = {0, rows, *range(_lead(step), rows, step)}
         for column in columns:
             if isinstance(column, pa.ChunkedArray):  # cut where its chunks end, so that none is copied
                 edges.update(np.cumsum([len(chunk) for chunk in column.chunks]).tolist())
@@ -207,6 +213,11 @@ class TableInput(TypedInput):
 
         for start, stop in pairwise(sorted(edges)):
             yield partial(part, start, stop)
+
+
+def _lead(step: int) -> int:
+    """The rows of the first batch, which runs alone and meets only new values."""
+    return step // 6
 
 
 def _arrow_stream(source: Any) -> tuple[pa.Schema, Iterable[Any]]:

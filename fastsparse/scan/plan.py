@@ -86,7 +86,7 @@ class Plan:
         self._always_coded, self._memoised = np.zeros(len(inputs), bool), np.zeros(len(inputs), bool)
         self._memo_sizes = np.zeros(len(inputs), np.int64)
         self._functions: dict[int, list[Stream]] = {}
-        self._lock = threading.Lock()
+        self._lock, self.rows = threading.Lock(), 0
 
     def codes(self, name: str) -> Stream:
         """A code for every distinct cell of an input column, however many there are."""
@@ -120,6 +120,7 @@ class Plan:
 
     def _record(self, batch: Batch) -> Chunk:
         self.first_row = self.first_row or batch.error(0, "")
+        self.rows += batch.rows
         memoised, faults = self._memoised.copy(), list[CellError]()
         coded = self._always_coded | memoised
         for number, cells in enumerate(batch.kinds()):
@@ -178,6 +179,7 @@ class Plan:
             self._memo_sizes[column] += len(new)
             share = max(1, len(self._functions) // 8)  # a wide file shares eight columns' budget
             full = self._memo_sizes[column] > MEMO_CELLS // share or new.ends[-1] > MEMO_BYTES // share
+            full |= self._memo_sizes[column] > max(MEMO_CELLS // 8, 0.98 * self.rows)  # hardly a cell repeats
             self._memoised[column] = self._always_coded[column] or not full
             return True
 
