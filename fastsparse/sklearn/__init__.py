@@ -1,0 +1,5 @@
+"""Transformers for scikit-learn, which the `sklearn` extra installs."""
+
+from .one_hot import OneHotEncoder
+
+__all__ = ["OneHotEncoder"]

@@ -1,0 +1,80 @@
+"""Learns a feature's categories and their counts from the distinct values of its column."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.utils._encode import _unique
+
+from ..core.ordering import sort_bytes
+from .columns import ArrowText, Column
+from .factors import Factors, factorize, factorize_unspelled, spell
+from .lookup import Lookup, OnColumns
+from .missing import na_as_nan
+
+
+class Learned(NamedTuple):
+    """`positions` says where each of the factors' values stands among the categories, with -1 for nowhere."""
+
+    factors: Factors
+    categories: np.ndarray
+    positions: np.ndarray
+
+    def counts(self) -> np.ndarray:
+        return tally(self.positions, self.factors.counts, len(self.categories))
+
+
+def tally(positions: np.ndarray, counts: np.ndarray | None, size: int) -> np.ndarray:
+    return np.bincount(positions + 1, counts, size + 1)[1:].astype(np.int64)
+
+
+def learn(column: Column) -> Learned:
+    factors = factorize_unspelled(column) if isinstance(column, ArrowText) else factorize(column)
+    try:
+        return Learned(factors, *_sort(factors))
+    except TypeError:
+        if isinstance(column, np.ndarray):
+            _unique(na_as_nan(column))  # its message lists the type of every cell, even of those that equal another
+        raise
+
+
+def _sort(factors: Factors) -> tuple[np.ndarray, np.ndarray]:
+    values, texts = factors.values, factors.texts
+    if texts is not None:
+        # UTF-8 sorts by code point, as Python does.
+        order, positions = sort_bytes(texts)[0], np.empty(len(values), np.intp)
+        positions[order] = np.arange(len(order))
+        # Strings that are made in order lie in order in memory, where they are quicker to copy and to free.
+        strings = spell(texts.take(order)) if values[0] is None else values[order]
+        if len(texts) == len(values):
+            return strings, positions
+        missing, places = _sort(Factors(values[len(texts) :]))
+        positions[len(texts) :] = places + len(texts)
+        return np.concatenate([strings, missing]), positions
+    if values.dtype.kind in "biufUS" and factors.codes is not None:
+        return np.unique(values, return_inverse=True)
+    categories = _unique(na_as_nan(values))
+    return categories, Lookup(categories).find(values)
+
+
+def learn_given(columns: list[Factors], given: Any, handle_unknown: str) -> list[Learned]:
+    """For categories that the user lists, which scikit-learn checks and converts."""
+    reference = OnColumns(categories=given)
+    reference._fit([each.reportable() for each in columns], handle_unknown=handle_unknown)
+    pairs = zip(columns, reference.categories_, strict=True)
+    return [Learned(factors, categories, Lookup(categories).find(factors.values)) for factors, categories in pairs]
+
+
+def union(earlier: np.ndarray, later: np.ndarray) -> np.ndarray:
+    """The categories of two batches together."""
+    kinds = {earlier.dtype.kind, later.dtype.kind}
+    # numpy would spell numbers out to join them with text.
+    dtype = None if len(kinds) == 1 or kinds <= set("biuf") else object
+    return learn(np.concatenate([earlier, later], dtype=dtype)).categories
+
+
+def recount(categories: np.ndarray, batches: list[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
+    """The counts of `categories`, from each batch's own categories and counts."""
+    lookup, total = Lookup(categories), np.zeros(len(categories), np.int64)
+    for values, counts in batches:
+        total += tally(lookup.find(values.astype(object) if categories.dtype == object else values), counts, len(total))
+    return total

@@ -1,0 +1,160 @@
+"""Splits an input into columns that hold what scikit-learn would see, without making an object of each cell."""
+
+import sys
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from sklearn.utils.validation import _pandas_dtype_needs_early_conversion
+
+# Up to this many rows, a column is not worth the calls that would reduce it to its distinct values.
+FEW_ROWS = 500
+
+_TEXT_TYPES = {pa.string().id, pa.large_string().id, pa.string_view().id}
+
+
+class ArrowText(NamedTuple):
+    """Strings, and the object that stands for a null among them."""
+
+    array: pa.ChunkedArray
+    null: Any
+
+
+class Indexed(NamedTuple):
+    """Cells as codes below `size`. `values_of` turns the codes in use into their values."""
+
+    codes: np.ndarray
+    size: int
+    values_of: Callable[[np.ndarray], np.ndarray]
+
+
+class Boxed(NamedTuple):
+    """Numbers that count as Python objects, as they do beside text in an Arrow or polars table."""
+
+    numbers: np.ndarray
+
+
+Column = np.ndarray | ArrowText | Indexed | Boxed
+
+
+def split_columns(X: Any) -> tuple[list[Column], int] | None:
+    """The columns and the number of rows. None leaves the input to scikit-learn, to convert or to refuse."""
+    if type(X) is np.ndarray:
+        return _from_array(X)
+    if type(X) is list:
+        return _from_rows(X)
+    if isinstance(X, pa.Table | pa.RecordBatch):
+        return _from_arrow(X)
+    if _is_frame(X, "pandas"):
+        return _from_pandas(X)
+    if _is_frame(X, "polars"):
+        return _from_polars(X)
+    return None
+
+
+def column_names(X: Any) -> list[Any] | None:
+    """The names in an input that `split_columns` took."""
+    if type(X) in (np.ndarray, list):
+        return None
+    if isinstance(X, pa.Table | pa.RecordBatch):
+        return X.schema.names
+    return X.columns if isinstance(X.columns, list) else X.columns.tolist()
+
+
+def _is_frame(X: Any, library: str) -> bool:
+    return isinstance(X, getattr(sys.modules.get(library), "DataFrame", ()))
+
+
+def _acceptable(values: np.ndarray) -> bool:
+    kind = values.dtype.kind
+    return kind in "biuOUSMm" or (kind == "f" and not np.count_nonzero(np.isinf(values)))
+
+
+def _from_array(X: np.ndarray) -> tuple[list[Column], int] | None:
+    return (list(X.T), len(X)) if X.ndim == 2 and X.size and _acceptable(X) else None
+
+
+def _from_rows(rows: list[Any]) -> tuple[list[Column], int] | None:
+    has_text = bool(rows) and isinstance(rows[0], list | tuple) and str in map(type, rows[0])
+    try:
+        array = np.array(rows, object if has_text else None)
+    except ValueError:
+        return None
+    return _from_array(np.array(rows, object) if array.dtype.kind == "U" else array)
+
+
+def _is_text(kind: pa.DataType) -> bool:
+    return (kind.value_type if isinstance(kind, pa.DictionaryType) else kind).id in _TEXT_TYPES
+
+
+def _is_number(kind: pa.DataType) -> bool:
+    return pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind)
+
+
+def _arrow_text(array: pa.Array | pa.ChunkedArray, null: Any) -> Column:
+    if len(array) <= FEW_ROWS:
+        return np.array([null if cell is None else cell for cell in array.to_pylist()], object)
+    return ArrowText(array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array]), null)
+
+
+def _from_arrow(table: pa.Table | pa.RecordBatch) -> tuple[list[Column], int] | None:
+    """scikit-learn stacks such a table into one array, so its columns take a common type."""
+    if not all(table.shape):
+        return None
+    columns: list[Any] = []
+    for array in table.columns:
+        if _is_text(array.type):
+            columns.append(_arrow_text(array, None))
+        elif _is_number(array.type):
+            columns.append(array.to_numpy(zero_copy_only=False))
+        else:
+            return None
+    dtypes = {getattr(column, "dtype", np.dtype(object)) for column in columns}
+    if np.dtype(object) in dtypes:
+        return [Boxed(each) if getattr(each, "dtype", "O") != "O" else each for each in columns], len(table)
+    common = np.result_type(*dtypes)
+    columns = [column.astype(common, copy=False) for column in columns]
+    return (columns, len(table)) if all(map(_acceptable, columns)) else None
+
+
+def _from_polars(frame: Any) -> tuple[list[Column], int] | None:
+    polars = sys.modules["polars"]
+    if len(frame) > FEW_ROWS:
+        kinds = {kind.base_type() for kind in frame.dtypes}
+        text = kinds & {polars.String, polars.Categorical, polars.Enum}
+        plain = {kind for kind in kinds if kind.is_integer() or kind.is_float() or kind is polars.Boolean}
+        if text and kinds == text | plain and not any("128" in kind.__name__ for kind in plain):  # not in Arrow
+            return _from_arrow(frame.to_arrow())
+    return _from_array(np.asarray(frame))
+
+
+def _from_pandas(frame: Any) -> tuple[list[Column], int] | None:
+    if not all(frame.shape):
+        return None
+    columns = [_pandas_column(series) for _, series in frame.items()]
+    usable = all(_acceptable(column) for column in columns if isinstance(column, np.ndarray))
+    return (columns, len(frame)) if usable else None
+
+
+def _pandas_column(series: Any) -> Column:
+    pandas, dtype = sys.modules["pandas"], series.dtype
+    if isinstance(dtype, np.dtype):
+        return series.values
+    array = series.array
+    if isinstance(array, pandas.arrays.ArrowExtensionArray | pandas.arrays.ArrowStringArray):
+        arrow = array.__arrow_array__()
+        if _is_text(arrow.type):
+            return _arrow_text(arrow, np.nan)
+    # Only where the categories pass the check for infinity can that of the cells be skipped.
+    if isinstance(dtype, pandas.CategoricalDtype) and len(array) > max(FEW_ROWS, len(dtype.categories)):
+        if dtype.categories.dtype.kind in "biuO" or _acceptable(np.asarray(dtype.categories)):
+            codes = np.add(array.codes, 1, dtype=np.int32)
+            return Indexed(
+                codes, len(dtype.categories) + 1, lambda used: _plain(array.from_codes(used - 1, dtype=dtype))
+            )
+    return _plain(array)
+
+
+def _plain(array: Any) -> np.ndarray:
+    return np.asarray(array.astype(np.float64) if _pandas_dtype_needs_early_conversion(array.dtype) else array)

@@ -1,0 +1,26 @@
+"""Missing values. None and NaN are two categories, as in scikit-learn, and `pandas.NA` counts as NaN."""
+
+import sys
+from typing import Any
+
+import numpy as np
+from sklearn.utils._missing import is_scalar_nan
+
+
+def _pandas_na() -> Any:
+    return getattr(sys.modules.get("pandas"), "NA", np.nan)
+
+
+def is_nan(value: Any) -> bool:
+    return type(value) is not str and (value is _pandas_na() or is_scalar_nan(value))
+
+
+def is_missing(value: Any) -> bool:
+    return value is None or is_nan(value)
+
+
+def na_as_nan(values: np.ndarray) -> np.ndarray:
+    na = _pandas_na()
+    if values.dtype != object or type(na) not in map(type, values):
+        return values
+    return np.fromiter((np.nan if value is na else value for value in values), object, len(values))

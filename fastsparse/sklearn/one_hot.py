@@ -1,0 +1,221 @@
+"""scikit-learn's OneHotEncoder, with the work on cells done by the engine."""
+
+import warnings
+from collections.abc import Iterable
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from sklearn import preprocessing
+from sklearn.base import _fit_context
+from sklearn.utils import _align_api_if_sparse
+from sklearn.utils._encode import _check_unknown
+from sklearn.utils._openmp_helpers import _openmp_effective_n_threads
+from sklearn.utils._set_output import _get_output_config
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from ..core.parallel import parallel_map
+from .categories import Learned, learn, learn_given, recount, union
+from .columns import Column, column_names, split_columns
+from .factors import Factors, factorize
+from .lookup import Lookup, lock_if_large
+from .matrix import Feature, one_hot_matrix
+
+# With fewer rows, threads spend more time waiting for the interpreter than they save.
+THREADED_ROWS = 50_000
+
+
+class _Plan(NamedTuple):
+    """What `transform` derives from the fitted attributes, and what it derived that from.
+
+    A feature's table gives the column of each category, then that of an unknown value. -1 is no column.
+    """
+
+    lookups: list[Lookup]
+    tables: list[np.ndarray]
+    handle_unknown: str
+
+
+class OneHotEncoder(preprocessing.OneHotEncoder):
+    """A faster `sklearn.preprocessing.OneHotEncoder`, with the same parameters, attributes and results.
+
+    It also has `partial_fit`, takes `pandas.NA` for NaN, and uses int64 indices when int32 cannot hold the output.
+    """
+
+    # One slot, filled on first use: scikit-learn forbids `transform` to set attributes.
+    _plan_slot: list[_Plan | None]
+
+    @_fit_context(prefer_skip_nested_validation=True)
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learns the categories of each column of X. `y` is ignored."""
+        self._fit_afresh(X)
+        return self
+
+    @_fit_context(prefer_skip_nested_validation=True)
+    def partial_fit(self, X: Any, y: Any = None) -> Self:
+        """Adds a batch to those seen so far, as if `fit` had been given them all. A refused batch changes nothing."""
+        before = self.__dict__.copy()
+        try:
+            if "_category_counts" in before:
+                self._fit_more(X)
+            else:
+                self._fit_afresh(X)
+        except BaseException:
+            self.__dict__ = before
+            raise
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> Any:
+        """`fit` and then `transform`, reading X once."""
+        overridden = type(self).fit is not OneHotEncoder.fit or type(self).transform is not OneHotEncoder.transform
+        if overridden or fit_params:
+            return super().fit_transform(X, y, **fit_params)
+        return self._fit_and_encode(X)
+
+    def transform(self, X: Any) -> Any:
+        """The one-hot rows of X: CSR, or an array if `sparse_output` is false."""
+        if "categories_" not in self.__dict__:
+            check_is_fitted(self, "categories_")
+        self._check_output(X)
+        columns, rows = self._read_again(X)
+        plan, strict = self._current_plan(), self.handle_unknown == "error"
+
+        def locate(number: int) -> tuple[Factors, np.ndarray]:
+            factors = factorize(columns[number])
+            return factors, plan.lookups[number].find(factors.values, strict)
+
+        numbers, threads = range(len(columns)), _threads(rows)
+        # One by one if possible, so that an unknown value is reported before a fault in a later column.
+        located = map(locate, numbers) if threads == 1 else parallel_map(locate, numbers, threads)
+        return self._encode(located, plan.tables, rows)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in super().__getstate__().items() if name != "_plan_slot"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        self._plan_slot = [None]
+        for categories in state.get("categories_", ()):
+            lock_if_large(np.asarray(categories))
+
+    def _read(self, X: Any) -> tuple[list[Column], int]:
+        return split_columns(X) or self._check_X(X, ensure_all_finite="allow-nan")[:2]
+
+    def _read_again(self, X: Any) -> tuple[list[Column], int]:
+        """`_read`, and a check that the columns are those that were fitted."""
+        if split := split_columns(X):
+            names = self.__dict__.get("feature_names_in_")
+            if len(split[0]) == self.n_features_in_ and column_names(X) == (None if names is None else names.tolist()):
+                return split
+        columns, rows = split or self._read(X)
+        validate_data(self, X=X, reset=False, skip_check_array=True)
+        return columns, rows
+
+    def _learn(self, columns: list[Column], rows: int) -> list[Learned]:
+        if self.categories == "auto":
+            return parallel_map(learn, columns, _threads(rows))
+        return learn_given(parallel_map(factorize, columns, _threads(rows)), self.categories, self.handle_unknown)
+
+    def _fit_afresh(self, X: Any) -> list[Learned]:
+        validate_data(self, X=X, reset=True, skip_check_array=True)
+        columns, rows = self._read(X)
+        self.n_features_in_ = len(columns)
+        learned = self._learn(columns, rows)
+        self._settle([each.categories for each in learned], [each.counts() for each in learned], rows)
+        return learned
+
+    def _fit_more(self, X: Any) -> None:
+        self._validate_params()
+        columns, rows = self._read_again(X)
+        self._check_category_numbers()
+        categories, counts = [], []
+        learned = self._learn(columns, rows)
+        for earlier, earlier_counts, batch in zip(self.categories_, self._category_counts, learned, strict=True):
+            categories.append(union(earlier, batch.categories) if self.categories == "auto" else batch.categories)
+            counts.append(recount(categories[-1], [(earlier, earlier_counts), (batch.categories, batch.counts())]))
+        self._settle(categories, counts, self._rows_seen + rows)
+
+    def _settle(self, categories: list[np.ndarray], counts: list[np.ndarray], rows: int) -> None:
+        self._plan_slot = [None]
+        self.categories_, self._category_counts, self._rows_seen = categories, counts, rows
+        for each in categories:
+            lock_if_large(each)
+        self._check_infrequent_enabled()
+        if self._infrequent_enabled:
+            self._fit_infrequent_category_mapping(rows, counts, {})
+        self._set_drop_idx()
+        self._n_features_outs = self._compute_n_features_outs()
+
+    @_fit_context(prefer_skip_nested_validation=True)
+    def _fit_and_encode(self, X: Any) -> Any:
+        learned = self._fit_afresh(X)
+        self._check_output(X)
+        return self._encode([(each.factors, each.positions) for each in learned], self._tables(), self._rows_seen)
+
+    def _check_output(self, X: Any) -> None:
+        if self.sparse_output and _get_output_config("transform", estimator=self)["dense"] != "default":
+            super().transform(X)  # refuses to put a sparse matrix in a data frame
+
+    def _check_category_numbers(self) -> None:
+        if list(map(len, self.categories_)) != list(map(len, self._category_counts)):
+            raise ValueError(
+                "The number of categories in `categories_` has changed since `fit`. "
+                "Pass the new ones as `categories` and fit again."
+            )
+
+    def _current_plan(self) -> _Plan:
+        """Replaced whole, never changed, so threads need no lock."""
+        plan, categories = self._plan_slot[0], self.categories_
+        if (
+            plan is None
+            or plan.handle_unknown != self.handle_unknown
+            or len(plan.lookups) != len(categories)
+            or not all(map(Lookup.describes, plan.lookups, categories))
+        ):
+            self._check_category_numbers()
+            lookups = [Lookup(np.asarray(each)) for each in categories]
+            plan = self._plan_slot[0] = _Plan(lookups, self._tables(), self.handle_unknown)
+        return plan
+
+    def _tables(self) -> list[np.ndarray]:
+        tables = []
+        for number, categories in enumerate(self.categories_):
+            table = np.arange(len(categories) + 1, dtype=np.int32)
+            table[-1] = -1
+            if self._infrequent_enabled and (grouped := self._default_to_infrequent_mappings[number]) is not None:
+                table[:-1] = grouped
+                if self.handle_unknown in ("infrequent_if_exist", "warn"):
+                    table[-1] = grouped.max()
+            drops = self._drop_idx_after_grouping
+            if drops is not None and drops[number] is not None:
+                table[table == drops[number]] = -1
+                table -= table > drops[number]
+            tables.append(table)
+        return tables
+
+    def _encode(self, located: Iterable[tuple[Factors, np.ndarray]], tables: list[np.ndarray], rows: int) -> Any:
+        policy = self.handle_unknown
+        report = policy in ("error", "warn") or self.drop is not None
+        features: list[Feature] = []
+        with_unknown = []
+        for number, (factors, positions) in enumerate(located):
+            if report and positions[positions.argmin()] < 0:
+                if policy == "error":
+                    unknown = _check_unknown(factors.reportable(), self.categories_[number])
+                    raise ValueError(f"Found unknown categories {unknown} in column {number} during transform")
+                with_unknown.append(number)
+            features.append((factors.codes, tables[number][positions]))
+        if with_unknown:
+            outcome = "all zeros" if policy == "ignore" else "the infrequent category."
+            warnings.warn(
+                f"Found unknown categories in columns {with_unknown} during transform. "
+                f"These unknown categories will be encoded as {outcome}",
+                UserWarning,
+                stacklevel=1,
+            )
+        matrix = one_hot_matrix(features, self._n_features_outs, rows, self.dtype, _threads(rows))
+        return _align_api_if_sparse(matrix) if self.sparse_output else matrix.toarray()
+
+
+def _threads(rows: int) -> int:
+    """As many as scikit-learn's own code may use, which joblib lowers in its workers."""
+    return _openmp_effective_n_threads() if rows >= THREADED_ROWS else 1

@@ -1,0 +1,169 @@
+"""Compares our class with scikit-learn's over random data and parameters. ONEHOT_EXAMPLES asks for a longer run."""
+
+import os
+import re
+import warnings
+from unittest import mock
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import scipy.sparse
+from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis import strategies as st
+from sklearn.preprocessing import OneHotEncoder as Reference
+
+from fastsparse.sklearn import OneHotEncoder, columns, matrix, one_hot
+
+WORDS = ["", "a", "b", " a", "A", "a\0", "a\0b", "\xe9", "e\u0301", "\uffff", "\U0001f600", "long " * 9, "long " * 8]
+# The values that a column of each type draws from.
+POOLS = {
+    "text": WORDS,
+    "gappy text": [*WORDS[:4], None],
+    "object": [*WORDS[:4], None, np.nan, float("nan"), "\ud800", np.str_("b")],
+    "number object": [0, 1, True, 1.0, 2.5, 2**70, None, np.nan],
+    "mixed object": [17, 17.0, "flute", "17", b"17"],
+    "bytes": [b"", b"a", b"a\0b", b"\x7f"],  # scikit-learn fails on other bytes in a list with text
+    "int64": [0, 1, 2, -1, -(2**63), 2**63 - 1, 4_000_000_000_000],
+    "int8": [0, 1, 2, -128, 127],
+    "uint64": [0, 1, 2**63, 2**64 - 1, 2**64 - 2],
+    "gappy int": [0, 1, 2, None],
+    "float64": [0.0, -0.0, 1.0, 2.0, 0.1, np.nan, -np.nan],
+    "float32": [0.0, 1.0, 0.1, np.nan],
+    "bool": [False, True],
+    "gappy bool": [False, True, None],
+    "datetime64[s]": [0, 86_400, -5],
+}
+TYPED = ["int64", "int8", "uint64", "float64", "float32", "bool"]
+ARROW_TYPES = {"text": "string", "gappy text": "large_string", "gappy int": "int32", "gappy bool": "bool"}
+PANDAS_TYPES = {
+    "text": ["str", "string", "string[python]", "category", object, pd.ArrowDtype(pa.string())],
+    "gappy text": ["str", "category", object, pd.StringDtype("python", np.nan)],
+    "gappy int": ["Int64", "category", "int32[pyarrow]", "Float32"],
+    "gappy bool": ["boolean", "category", "bool[pyarrow]"],
+    "int8": ["int8", "category", "Int8", "Sparse[int8]"],
+    "bool": ["bool", "category"],
+    "float32": ["float32", "category"],
+    "datetime64[s]": ["datetime64[s]", "datetime64[s, UTC]"],
+}
+
+
+def numpy_array(kinds, cells, choice):
+    dtype = {"text": "U", "bytes": "S"}.get(kinds[0], kinds[0] if kinds[0] in [*TYPED, "datetime64[s]"] else object)
+    array = np.array(cells, dtype).T
+    return np.ascontiguousarray(array) if choice % 2 else array
+
+
+def rows_list(kinds, cells, choice):
+    return [list(row) for row in zip(*cells, strict=True)]
+
+
+def pandas_frame(kinds, cells, choice):
+    frame = {}
+    for number, (kind, column) in enumerate(zip(kinds, cells, strict=True)):
+        dtypes = PANDAS_TYPES.get(kind, [kind if kind in TYPED else object])
+        frame[f"c{number}"] = pd.Series([column[-1], *column], dtype=dtypes[(choice + number) % len(dtypes)])
+    return pd.DataFrame(frame)[1:]
+
+
+def arrow_table(kinds, cells, choice):
+    arrays = [pa.array([column[-1], *column], ARROW_TYPES.get(k, k)) for k, column in zip(kinds, cells, strict=True)]
+    chunked = [pa.chunked_array([array[1 : 1 + choice], array[1 + choice :]]) for array in arrays]
+    return pa.table(chunked, [f"c{number}" for number in range(len(kinds))])
+
+
+def polars_frame(kinds, cells, choice):
+    frame = pl.DataFrame(arrow_table(kinds, cells, choice))
+    return frame.cast({pl.String: pl.Categorical}) if choice % 2 else frame
+
+
+CONTAINERS = {
+    numpy_array: list(POOLS),
+    rows_list: list(POOLS),
+    pandas_frame: list(POOLS),
+    arrow_table: [*ARROW_TYPES, *TYPED],
+    polars_frame: [*ARROW_TYPES, *TYPED],
+}
+
+
+@st.composite
+def problems(draw):
+    container, choice = draw(st.sampled_from(list(CONTAINERS))), draw(st.integers(0, 11))
+    kinds = draw(st.lists(st.sampled_from(CONTAINERS[container]), min_size=1, max_size=3))
+    kinds = kinds[:1] * len(kinds) if container is numpy_array else kinds
+
+    def cells():
+        rows = draw(st.integers(1, 14))
+        return [draw(st.lists(st.sampled_from(POOLS[kind]), min_size=rows, max_size=rows)) for kind in kinds]
+
+    train, test = cells(), cells()
+    parameters = {
+        "drop": draw(st.sampled_from([None, None, "first", "if_binary", [column[0] for column in train]])),
+        "dtype": draw(st.sampled_from([np.float64, np.float32, np.int8, bool])),
+        "handle_unknown": draw(st.sampled_from(["error", "ignore", "infrequent_if_exist", "warn"])),
+        "max_categories": draw(st.sampled_from([None, None, 1, 2, 3])),
+        "min_frequency": draw(st.sampled_from([None, None, 2, 0.3])),
+        "sparse_output": draw(st.booleans()),
+    }
+    train, test = container(kinds, train, choice), container(kinds, test, choice)
+    # scikit-learn cannot count bytes or dates against given categories.
+    if draw(st.integers(0, 3)) == 0 and not {"bytes", "mixed object", "datetime64[s]"} & set(kinds):
+        given_categories = outcome(lambda: Reference().fit(test).categories_, raw=True)
+        parameters["categories"] = given_categories if isinstance(given_categories, list) else "auto"
+    return parameters, train, test
+
+
+def described(result):
+    if scipy.sparse.issparse(result):
+        return type(result), result.shape, described([result.data, result.indices, result.indptr])
+    if isinstance(result, np.ndarray):
+        return result.dtype, result.shape, repr(result.tolist())
+    return [described(each) for each in result] if isinstance(result, list) else result
+
+
+def outcome(call, raw=False):
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        warnings.filterwarnings("ignore", "invalid value encountered in cast")  # from a step that ours does not take
+        try:
+            result = call()
+        except (AttributeError, TypeError, ValueError) as error:
+            # Unknown values are listed in the order of a set, which varies from run to run.
+            message = str(error)
+            return type(error), sorted(re.split(r"\[|\]|, ", message)) if "Found unknown" in message else message
+    return result if raw else (described(result), [(each.category, str(each.message)) for each in caught])
+
+
+def behaviour(encoder, train, test):
+    yield outcome(lambda: encoder.fit_transform(train))
+    if hasattr(encoder, "_n_features_outs"):
+        for name in ("categories_", "drop_idx_", "infrequent_categories_", "n_features_in_", "feature_names_in_"):
+            yield outcome(lambda name=name: getattr(encoder, name))
+        yield outcome(encoder.get_feature_names_out)
+        yield outcome(lambda: encoder.transform(test))
+        yield outcome(lambda: encoder.inverse_transform(encoder.transform(train)))
+
+
+quick = settings(
+    max_examples=int(os.environ.get("ONEHOT_EXAMPLES", 400)),
+    derandomize=True,
+    deadline=None,
+    database=None,
+    phases=[Phase.generate],
+    suppress_health_check=list(HealthCheck),
+)
+
+
+@quick
+@given(problems())
+def test_both_classes_behave_alike(problem):
+    parameters, train, test = problem
+    expected = list(behaviour(Reference(**parameters), train, test))
+    assert list(behaviour(OneHotEncoder(**parameters), train, test)) == expected
+    with (
+        mock.patch.object(columns, "FEW_ROWS", 0),
+        mock.patch.object(matrix, "BLOCK_ROWS", 4),
+        mock.patch.object(one_hot, "THREADED_ROWS", 8),
+    ):
+        assert list(behaviour(OneHotEncoder(**parameters), train, test)) == expected
