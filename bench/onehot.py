@@ -4,8 +4,6 @@ usage: python -m bench.onehot [targets] [one-row] [kinds] [--rows N] [--sizes N,
 """
 
 import argparse
-import statistics
-import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -19,11 +17,11 @@ from sklearn.preprocessing import OneHotEncoder as Reference
 
 from fastsparse.sklearn import OneHotEncoder
 
+from .timing import duel
 from .workloads import clicks, ratings
 
 # A label, the rival's call, ours, and the least ratio of their times that we aim for.
 Case = tuple[str, Callable[[], Any], Callable[[], Any], float]
-SHORTEST_SAMPLE = 0.01
 
 
 def click_strings(rows: int) -> pa.Table:
@@ -125,27 +123,6 @@ def kinds(options: argparse.Namespace) -> Iterator[Case]:
             yield transforming(f"transform, {label}", X[: rows // 2], X, 1, handle_unknown="ignore")
 
 
-def sample(call: Callable[[], Any]) -> tuple[float, Any]:
-    calls, start = 0, time.perf_counter()
-    while True:
-        result, calls = call(), calls + 1
-        if (elapsed := time.perf_counter() - start) >= SHORTEST_SAMPLE:
-            return elapsed / calls, result
-
-
-def race(rival: Callable[[], Any], ours: Callable[[], Any], repeats: int) -> tuple[float, float]:
-    ours()  # loads the kernels
-    their_times, our_times = [], []
-    for _ in range(repeats):
-        (their_time, expected), (our_time, found) = sample(rival), sample(ours)
-        parts = ("shape", "indptr", "indices", "data")
-        if not all(np.array_equal(getattr(expected, part), getattr(found, part)) for part in parts):
-            raise SystemExit("the results differ")
-        their_times.append(their_time)
-        our_times.append(our_time)
-    return statistics.median(their_times), statistics.median(our_times)
-
-
 def main() -> None:
     suites = {"targets": targets, "one-row": one_row, "kinds": kinds}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
@@ -157,13 +134,10 @@ def main() -> None:
     options = parser.parse_args()
     if unknown := set(options.suites) - set(suites):
         parser.error(f"no such suite: {', '.join(unknown)}")
-    print(f"{'case':<56}{'rival ms':>11}{'ours ms':>11}{'ratio':>9}{'target':>8}")
     for suite in options.suites or suites:
         for label, rival, ours, target in suites[suite](options):
             if options.only in label:
-                theirs, mine = race(rival, ours, options.repeats)
-                times, verdict = f"{theirs * 1e3:>11.3f}{mine * 1e3:>11.3f}", "  missed" * (theirs < target * mine)
-                print(f"{label:<56}{times}{theirs / mine:>8.1f}x{target:>7}x{verdict}", flush=True)
+                duel(label, ours, "rival", rival, target, options.repeats)
 
 
 if __name__ == "__main__":

@@ -7,19 +7,17 @@ folder, which needs room for three times the input.
 """
 
 import argparse
-import statistics
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import scipy.sparse
 
 import fastsparse
+
+from .timing import check_equal, faster, medians, report
 
 PREFIX_ROWS = 500_000  # dump_svmlight_file takes the same time for every row, and a long one
 
@@ -31,33 +29,6 @@ def command(*arguments: Any) -> None:
 def build(source: Path, output: Path, *flags: str) -> None:
     output.unlink(missing_ok=True)
     command("build", source, "-o", output, "--preset", "movielens", *flags)
-
-
-def medians(rounds: int, *rivals: Callable[[], Any]) -> list[float]:
-    """Seconds, from runs that take turns."""
-    times: list[list[float]] = [[] for _ in rivals]
-    for _ in range(rounds):
-        for rival, own in zip(rivals, times, strict=True):
-            started = time.perf_counter()
-            result = rival()
-            own.append(time.perf_counter() - started)
-            del result
-    return [statistics.median(own) for own in times]
-
-
-def report(what: str, figures: str, target: str = "", met: bool = True) -> None:
-    print(f"{what:<28}{figures:<58}" + (f"target {target}: {'met' if met else 'MISSED'}" if target else ""), flush=True)
-
-
-def faster(what: str, ours: float, rival: str, theirs: float, target: float) -> None:
-    figures = f"{ours:.2f} s, {rival} {theirs:.2f} s, {theirs / ours:.1f}x"
-    report(what, figures, f"{target}x", theirs / ours >= target)
-
-
-def check_equal(ours: Any, theirs: Any) -> None:
-    same = all(np.array_equal(getattr(ours, name), getattr(theirs, name)) for name in ("data", "indices", "indptr"))
-    if not same or ours.shape != theirs.shape:
-        sys.exit("the results differ")
 
 
 def compress(source: Path, plain: Path, rounds: int) -> None:

@@ -75,6 +75,7 @@ class Cross(Grouped):
         return keys
 
     def _keys(self, digits: list[np.ndarray]) -> np.ndarray:
+        keys: Any
         keys, lowest = digits[0].astype(np.int32 if self._dense_size() else np.int64), digits[0]
         for part, digit in zip(self.parts[1:], digits[1:], strict=True):
             keys *= part.width

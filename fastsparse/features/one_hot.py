@@ -31,7 +31,11 @@ class OneHot(Categorical):
         categories = taps.categories(self.index)
         columns, unknown = self.grouping.columns(categories, self.options.unknown), categories < 0
         any_unknown = unknown.any()
-        return Mapped(plan, taps.stream, lambda codes: Table(columns.take(codes), unknown=unknown.take(codes) if any_unknown else None))
+        return Mapped(
+            plan,
+            taps.stream,
+            lambda codes: Table(columns.take(codes), unknown=unknown[codes] if any_unknown else None),
+        )
 
     def encode_one(self, cells: list[Any], columns: Mapping[str, Column]) -> list[tuple[int, float]]:
         column = self.column_of(single(cells[0]))

@@ -1,5 +1,6 @@
 """Transformers for scikit-learn, which the `sklearn` extra installs."""
 
 from .one_hot import OneHotEncoder
+from .sparse_encoder import SparseEncoder
 
-__all__ = ["OneHotEncoder"]
+__all__ = ["OneHotEncoder", "SparseEncoder"]

@@ -41,7 +41,7 @@ def _fill_few(
     indptr = np.arange(0, len(indices) + 1, len(features), dtype=np.int32)
     if np.count_nonzero(empty := within < 0):
         indices[empty.ravel()] = -1
-        packed = Table.of_rows(indptr.astype(np.int64), indices, add_up=False)
+        packed = Table.of_rows(indptr.astype(np.int64), indices)
         indices, indptr = packed.columns, np.asarray(packed.pointers, np.int32)
     return np.ones(len(indices), dtype), indices, indptr
 
