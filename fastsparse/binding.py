@@ -1,8 +1,9 @@
 """Binds a spec to its inputs: spells out its columns, and loads its side tables."""
 
 import os
-from collections.abc import Iterable, Sequence
-from contextlib import ExitStack, closing
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from itertools import groupby
 from typing import Any
 
@@ -20,7 +21,7 @@ from .scan.columns import InputColumn, SideTable, check_pattern
 from .spec import Section, Spec, kind_of
 
 INPUT_FOLDER = "{input_folder}"
-_MAY_CHANGE_AFTER_FITTING = (*READING, "unknown", "dtype", "join", "ignore")
+_MAY_CHANGE_AFTER_FITTING = (*READING, "unknown", "dtype", "join", "ignore", "keep")
 
 
 def join_path(join: Section, sources: Sequence[Any]) -> str:
@@ -31,15 +32,31 @@ def join_path(join: Section, sources: Sequence[Any]) -> str:
     return (os.path.dirname(sources[0]) or ".") + join.file.removeprefix(INPUT_FOLDER)
 
 
+@contextmanager
+def _explained() -> Iterator[None]:
+    """The flags that a reading error suggests would go to the main file."""
+    try:
+        yield
+    except InputError as error:
+        if not re.search("--(columns|header|separator|skip-rows)", error.cause):
+            raise
+        example = 'join = [{ file = "...", key = "id", columns = ["id", "name"] }]'
+        cause = f"{error.cause}. A joined file takes such options from a --spec file: {example}"
+        raise InputError(cause, error.source, error.line, error.unit) from None
+
+
 class Side:
     """An opened side file."""
 
     def __init__(self, spec: Spec, join: Section, sources: Sequence[Any]) -> None:
         self.reading, self.key = join_reading(spec, join), join.get("side_key", join.key)
         paths = list_sources(join_path(join, sources))
-        self.inputs = [open_input(path, Request(self.reading, [self.key])) for path in paths]
-        own = self.inputs[0].names
-        key = own.position(self.key)
+        with ExitStack() as opened, _explained():
+            request = Request(self.reading, [self.key])
+            self.inputs = [opened.enter_context(closing(open_input(path, request))) for path in paths]
+            own = self.inputs[0].names
+            key = own.position(self.key)
+            opened.pop_all()
         self.own = {join.get("prefix", "") + name: name for at, name in enumerate(own.names) if at != key}
         self.names = Names(list(self.own), own.source)
 
@@ -117,6 +134,7 @@ def bind(spec: Spec, sources: list[Any], also: Sequence[str], block_size: int | 
         try:
             everything = _all_names(first, sides, made)
             spec = _spelled_out(spec, everything, made, [*first.list_columns, *_side_lists(sides)])
+            spec = spec.updated(by_position=True) if first.reordered else spec  # so that --like does the same
             used = {name: _place(name, everything, first, sides, made) for name in [*_mentioned(spec), *also]}
             tables = [side.load([name for name, place in used.items() if place is side]) for side in sides]
             taken = {everything.position(name) for name in [*used, *spec.ignore]}
@@ -137,7 +155,7 @@ def _all_names(first: Input, sides: Sequence[Side], made: Sequence[str]) -> Name
             raise SpecError(
                 f"--extract or --time makes a column {quoted(name)}, but that name is taken; choose another"
             )
-    return Names([*given, *made], first.names.source)
+    return Names([*given, *made], first.names.source, first.names.is_text)
 
 
 def _place(name: str, everything: Names, first: Input, sides: Sequence[Side], made: Sequence[str]) -> Any:
@@ -156,6 +174,14 @@ def _place(name: str, everything: Names, first: Input, sides: Sequence[Side], ma
 
 
 def _spelled_out(spec: Spec, everything: Names, made: Sequence[str], lists: Sequence[str]) -> Spec:
+    chain, parents = (
+        [spec.label] if spec.label else [],
+        {entry.name: entry.column for entry in spec.extract + spec.time},
+    )
+    while chain and chain[-1] in parents:
+        chain.append(parents.pop(chain[-1]))
+    leaks = {everything.names[everything.position(name)] for name in chain}  # the label, and what it is made from
+
     def expand(names: Iterable[str]) -> list[str]:
         expanded = []
         for name in names:
@@ -163,9 +189,9 @@ def _spelled_out(spec: Spec, everything: Names, made: Sequence[str], lists: Sequ
             if not dots or everything.find(name) is not None:
                 expanded.append(name)
             elif (numbered := expand_ranges((name,))) != (name,):
-                expanded += numbered
+                expanded += (each for each in numbered if everything.names[everything.position(each)] not in leaks)
             elif (start := everything.position(low)) <= (stop := everything.position(high)):
-                expanded += everything.names[start : stop + 1]
+                expanded += (each for each in everything.names[start : stop + 1] if each not in leaks)
             else:
                 raise InputError(f"the range {quoted(name)} runs backwards", everything.source)
         return expanded
@@ -180,12 +206,6 @@ def _spelled_out(spec: Spec, everything: Names, made: Sequence[str], lists: Sequ
             entry[kind] = left if len(left) == len(entry[kind]) or not kind.endswith("cross") else []
         features = [entry for entry in features if entry[kind_of(entry)]]
     else:
-        leaks, parents = (
-            [spec.label] if spec.label else [],
-            {entry.name: entry.column for entry in spec.extract + spec.time},
-        )
-        while leaks and leaks[-1] in parents:
-            leaks.append(parents.pop(leaks[-1]))
         left_out = ignored | {everything.position(name) for name in [*leaks, *keep]}
         rest = [name for at, name in enumerate(everything.names) if at not in left_out]
         runs = groupby(rest, lambda name: "multi_hot" if name in lists else "one_hot")
@@ -209,9 +229,10 @@ def rebind(model: Model, changes: Spec, sources: Sequence[Any]) -> Model:
         words["features"] = [
             {word: entry[word] for word in entry if word != "unknown"} for entry in model.spec.features
         ]
-    if "header" in changes or "columns" in changes:
-        words |= {"header": None, "columns": words.get("columns") if not changes.header else None}
+    if "columns" in changes:
+        words["header"] = None
     spec = Spec(**words).updated(**changes)
+    spec = Spec(**{**spec, "keep": list(dict.fromkeys(spec.keep)) or None})
     if len(spec.join) > len(model.spec.join):
         keys = listed([join.key for join in model.spec.join]) or "none"
         raise SpecError(f"--join can only replace a join of the training run, whose keys are: {keys}")

@@ -107,19 +107,15 @@ class Encoding:
 
     def transform(self, data: Any) -> Any:
         """The CSR rows that training would give for records (dicts), a table or files. Labels are not looked at."""
+        model = self._features_only
         records = [data] if isinstance(data, Mapping) and self._is_record(data) else data
         if isinstance(records, list | tuple) and all(isinstance(record, Mapping) for record in records):
             if len(records) <= _FEW_RECORDS:
                 return self._transform_records(records)
             chosen = [self._cells_of(record, number) for number, record in enumerate(records, 1)]
+            model = self._for_records
             data = dict(zip(self._inputs, zip(*chosen, strict=True), strict=True))
-        model = self._features_only
-        spec = (
-            Spec()
-            if isinstance(data, str | os.PathLike | list | tuple) or not model.spec.header
-            else Spec(header=False)
-        )
-        result = run(data, spec, model, Job(), Progress(), partial(run_here, allow_empty=True)).results[0]
+        result = run(data, Spec(), model, Job(), Progress(), partial(run_here, allow_empty=True)).results[0]
         arrays = result.arrays
         return csr.csr_matrix(arrays["data"], arrays["indices"], arrays["indptr"], (result.rows, self.width))
 
@@ -131,6 +127,11 @@ class Encoding:
     def _features_only(self) -> Model:
         label = [self.model.label.name] if self.model.label else []
         return self.model.under(self.spec.updated(ignore=[*label, *self.spec.keep]), self.model.side_tables)
+
+    @lazy
+    def _for_records(self) -> Model:
+        """Records have names, and no positions."""
+        return self.model.under(self._features_only.spec.updated(header=False), self.model.side_tables)
 
     @lazy
     def _columns(self) -> dict[str, Any]:
@@ -152,7 +153,7 @@ class Encoding:
         if type(record) is dict:  # a defaultdict would invent the missing ones
             with suppress(KeyError):
                 return [record[name] for name in self._inputs]
-        names, values = Names(list(map(str, record)), f"record {number}"), list(record.values())
+        names, values = Names(list(map(str, record)), f"record {number}", is_text=False), list(record.values())
         return [values[position] for position in names.positions(self._inputs)]
 
     def _transform_records(self, records: Sequence[Mapping]) -> Any:

@@ -1,4 +1,6 @@
-"""The exceptions that fastsparse raises."""
+"""The exceptions that fastsparse raises, and how their messages show what users wrote."""
+
+from collections.abc import Sequence
 
 
 class FastsparseError(ValueError):
@@ -46,7 +48,7 @@ def quoted(text: str, limit: int = 60) -> str:
     return repr(text[:limit]) + ("..." if len(text) > limit else "")
 
 
-def listed(names: "list[str] | tuple[str, ...]", limit: int = 50) -> str:
+def listed(names: Sequence[str], limit: int = 50) -> str:
     more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
     return ", ".join(quoted(name) for name in names[:limit]) + more
 

@@ -19,7 +19,7 @@ from .scan.columns import Column, Extracted, InputColumn, Joined, SideTable
 from .spec import Section, Spec
 
 # Beyond these, a side file is taken to be written as the main file is.
-_OWN_READING = ("separator", "columns", "header", "skip_rows")
+_OWN_READING = ("separator", "columns", "header", "by_position", "skip_rows")
 
 
 def join_reading(spec: Spec, join: Section) -> Section:
@@ -75,7 +75,7 @@ class Model:
     def under(self, spec: Spec, side_tables: Sequence[SideTable]) -> "Model":
         """What was learnt, under a spec that differs in how to read, the unknown policy or the value type."""
         other = Model(spec, side_tables)
-        other.label, other.kept = self.label, self.kept
+        other.label, other.kept[: len(self.kept)] = self.label, self.kept
         for at, (learnt, fresh) in enumerate(zip(self.features, other.features, strict=True)):
             other.features[at] = copy.copy(learnt)
             other.features[at].adopt(fresh)

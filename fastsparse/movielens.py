@@ -70,7 +70,9 @@ def _transformed(encoder: Any, categories: np.ndarray) -> Any:
 
 
 def _tutorial_spec(**changes: Any) -> Spec:
-    return Spec.preset("movielens").updated(separator="::", quote="none", label_type="text", **changes)
+    return Spec.preset("movielens").updated(
+        separator="::", quote="none", label_type="text", by_position=True, **changes
+    )
 
 
 def gen_res(source_data: _Path, oh_encoder: Mapping[str, Any]) -> tuple[Any, np.ndarray]:
@@ -86,7 +88,11 @@ def gen_res(source_data: _Path, oh_encoder: Mapping[str, Any]) -> tuple[Any, np.
         feature.index, grouping, unknown = mappings[key]
         feature.options = Section({"unknown": unknown})
         feature.settle(grouping)
-    data = build(source_data, like=Encoding(model))
+    try:
+        data = build(source_data, like=Encoding(model))
+    except InputError as error:
+        cause = error.cause.replace("--unknown ignore", 'an encoder with handle_unknown="ignore"')
+        raise InputError(cause, error.source, error.line, error.unit) from None
     index, grouping, unknown = mappings["scores"]
     scores = index.find(Texts.of(data.classes))
     if unknown == "error" and (row := first(scores[data.y] < 0)) is not None:

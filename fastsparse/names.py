@@ -16,8 +16,8 @@ def loose(name: str) -> str:
 class Names:
     """The columns of one input."""
 
-    def __init__(self, names: Sequence[str], source: str) -> None:
-        self.names, self.source = list(names), source
+    def __init__(self, names: Sequence[str], source: str, is_text: bool = True) -> None:
+        self.names, self.source, self.is_text = list(names), source, is_text
         self._exact = {name: position for position, name in enumerate(names)}
         if len(self._exact) < len(names):
             twice = [name for name, count in Counter(names).items() if count > 1]
@@ -45,13 +45,18 @@ class Names:
     def position(self, name: str) -> int:
         position = self.find(name)
         if position is None:
-            advice = "if those are values, name the columns with --columns"
-            if len(self.names) == 1:
-                advice = "if that is several, give --separator"
-            raise InputError(
-                f"there is no column {quoted(name)}; the columns are {listed(self.names)} ({advice})", self.source
-            )
+            cause = f"there is no column {quoted(name)}; the columns are {listed(self.names)}"
+            raise InputError(cause + self._advice(name), self.source)
         return position
+
+    def _advice(self, name: str) -> str:
+        import difflib
+
+        if close := difflib.get_close_matches(name, self.names[:2000], 1, 0.75):
+            return f" (did you mean {quoted(close[0])}?)"
+        if self.is_text and len(self.names) == 1:
+            return " (if that is several, give --separator)"
+        return " (if those are values, name the columns with --columns)" if self.is_text else ""
 
     def positions(self, names: Sequence[str]) -> list[int]:
         """A column for each name. Two names never share one: the other may simply be missing."""

@@ -141,6 +141,7 @@ READING = {
     "separator": Option(separator, None, "TEXT", "between fields (default: recognise , ; | :: or tab)"),
     "columns": Option(column_names, None, "COLS", "the names of the columns, for a file without a header"),
     "header": Option(switch, False, "", "the first row is a header, whatever it looks like; --columns renames it"),
+    "by_position": Option(switch, False, "", "under --like, --columns renames a header even if it has those names"),
     "encoding": Option(encoding, "utf-8", "NAME", "the text encoding"),
     "quote": Option(mark, '"', "CHAR", "encloses a value; 'none' makes quotes ordinary text"),
     "escape": Option(mark, "none", "CHAR", "makes the next character ordinary text"),

@@ -141,7 +141,8 @@ def learners_for(model: Model, first: Input) -> list[Learner]:
     return [*model.features, *filter(wanted, model.learners()[len(model.features) :])]
 
 
-def request_for(model: Model, block_size: int | None, label_is_optional: bool) -> Request:
+def request_for(model: Model, block_size: int | None, is_like: bool) -> Request:
     needed = {column.input: None for column in model.columns(model.features).values()}
     label = [name for name in ([model.column(model.label.name).input] if model.label else []) if name not in needed]
-    return Request(model.spec, [*needed, *label], label if label_is_optional else [], block_size)
+    by_name = is_like and not model.spec.by_position
+    return Request(model.spec, [*needed, *label], label if is_like else [], block_size, by_name)

@@ -22,7 +22,7 @@ from .read.sources import list_sources, total_size
 from .scan.rows import Rows
 from .scan.spill import Spill
 from .spec import Section, Spec
-from .store.atomic import AtomicFile, refuse_overwriting, work_folder, writing_errors
+from .store.atomic import AtomicFile, refuse_overwriting, refuse_replacing_other_kind, work_folder, writing_errors
 from .store.format import encoding_members, matrix_members
 from .store.shards import MANIFEST, ShardFolder, fingerprint, prepare_folder
 from .writing import Result, finish_folders, to_file, to_memory, to_parts
@@ -49,6 +49,7 @@ class Build:
             if job.shards:
                 prepare_folder(output)
             else:
+                refuse_replacing_other_kind(output)
                 self.files.append(cleanup.enter_context(AtomicFile(output)))
         if job.spill_dir and job.scheduler is None:  # or it is a folder of the workers
             with writing_errors(job.spill_dir), AtomicFile(os.path.join(job.spill_dir, "spill")):

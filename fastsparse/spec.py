@@ -69,7 +69,8 @@ class Spec(Section):
             if value is None:
                 continue
             if word in KINDS:
-                word, value = "features", [{word: value}]
+                several = isinstance(value, list | tuple) and value and isinstance(value[0], list | tuple)
+                word, value = "features", [{word: each} for each in (value if several else [value])]
             if word in _LISTS:
                 entries = value if isinstance(value, list | tuple) else [value]
                 for entry in entries:
@@ -87,6 +88,9 @@ class Spec(Section):
         try:
             with open(path, encoding="utf-8-sig") as file:
                 return cls(**tomllib.loads(file.read()))
+        except UnicodeError:
+            advice = "a built file goes to --like, and in Python the output is the third argument"
+            raise SpecError(f"{printable(str(path))} is not a TOML spec; {advice}") from None
         except (OSError, ValueError) as error:
             raise SpecError(f"{printable(str(path))}: {getattr(error, 'strerror', None) or error}") from None
 
@@ -104,14 +108,20 @@ class Spec(Section):
         if not isinstance(spec, Mapping | None):
             raise SpecError(f"a spec is a Spec, a dict or the path of a TOML file, not a {type(spec).__name__}")
         base = spec if isinstance(spec, Spec) else cls(**spec or {})
-        base = cls.preset(preset).updated(**base) if preset else base
-        return base.updated(**words) if words else base
+        base = base.updated(**words) if words else base
+        if not preset:
+            return base
+        known = cls.preset(preset)
+        return known.updated(**{**base, "missing": known.missing + base.missing or None})
 
     def to_toml(self) -> str:
         import tomli_w
 
         # TOML can escape any character, so none that acts on a terminal needs to stand bare.
-        escaped = (c if c.isprintable() or c == "\n" else f"\\U{ord(c):08x}" for c in tomli_w.dumps(self.to_dict()))
+        escaped = (
+            c if c.isprintable() or c == "\n" else f"\\U{ord(c):08x}"
+            for c in tomli_w.dumps(self.to_dict()).replace("\t", "\\t")
+        )
         return "".join(escaped)
 
     def updated(self, **changes: Any) -> "Spec":
@@ -181,7 +191,7 @@ def _check(given: Any, checks: _Checks, where: str, required: Iterable[str] = ()
             checked[word] = checks[word](value)
         except ValueError as error:
             name = key if where else f"{key} ({flag(word)})"
-            raise SpecError(f"{name} must be {error}, not {printable(repr(value))}") from None
+            raise SpecError(f"{name} must be {error}, not {printable(repr(value)[:80])}") from None
     for word in required:
         if word not in checked:
             raise SpecError(f"{where}.{word} is required")

@@ -1,14 +1,17 @@
 """What a build tells its user at the end."""
 
+import os
 import unicodedata
 from collections.abc import Iterator
 
+import numpy as np
+
+from .core.cells import Texts
 from .core.ordering import number_keys
 from .errors import counted, listed, printable, quoted
 from .features.categories import Categorical
 from .read.sample import is_number
 from .run import Outcome
-from .writing import Result
 
 _SMALL_VOCABULARY, _ENOUGH_ROWS, _MOST_LINES = 1000, 100, 60
 _SKIPPED = {
@@ -49,7 +52,8 @@ def summarise(outcome: Outcome, is_like: bool, seconds: float) -> str:
     ]
     for at, join in enumerate(model.spec.join):
         if unmatched := sum(result.unmatched[at] for result in outcome.results):
-            lines.append(f"join: no match in {join.file} for the {join.key} of {counted(unmatched, 'row')}")
+            table = "the table stored in training (--join gives a newer)" if is_like else os.path.basename(join.file)
+            lines.append(f"join: no match in {table} for the {join.key} of {counted(unmatched, 'row')}")
     lines += _shortened([f"note: {note}" for note in _notes(outcome, is_like)])
     return "\n".join([*map(printable, lines), f"took {seconds:.2f} s"])
 
@@ -71,22 +75,33 @@ def _feature_lines(outcome: Outcome) -> Iterator[str]:
 
 
 def _notes(outcome: Outcome, is_like: bool) -> Iterator[str]:
-    training: Result = outcome.results[0]
+    training, label = outcome.results[0], outcome.model.label
+    if label and label.index and len(label.index) <= _SMALL_VOCABULARY:
+        for group in _look_alikes(label.index.values)[:3]:
+            yield f"the label has look-alike classes, kept apart: {' and '.join(map(quoted, group[:4]))}"
     for at, feature in enumerate(outcome.model.features):
         name = quoted(feature.name)
-        for result in outcome.results:
+        for result in outcome.results if is_like else []:
             if 2 * result.unknown[at] > result.rows:
                 share = f"{result.unknown[at]:,} in {counted(result.rows, 'row')}"
                 yield f"{name} is mostly unknown ({share}); is it spelled as in training?"
+        if label and label.name in feature.columns and not is_like:
+            yield f"{name} encodes the label, so a model can read the answer from it"
+        if feature.width == 1 and feature.kind in ("one_hot", "bins") and training.rows >= _ENOUGH_ROWS and not is_like:
+            advice = "; try --bin-strategy log or uniform" if feature.kind == "bins" else ""
+            yield f"{name} is {feature.values(np.arange(1))[0]} in every row{advice}"
         if is_like or not isinstance(feature, Categorical):
             continue
+        some = feature.index.values.take(slice(100)).tolist()
+        if feature.kind == "one_hot" and 2 * sum("|" in value for value in some) > len(some):
+            yield f"{name} has values such as {quoted(next(value for value in some if '|' in value))}; see --multi-hot"
         if training.rows >= _ENOUGH_ROWS and feature.width > 0.9 * training.rows:
             advice = "if it is an id or a measurement, see --ignore, --keep, --hash or --bins"
             yield f"{name} is nearly all distinct ({feature.width:,} values in {training.rows:,} rows); {advice}"
         if words := _stray_words(feature):
             advice = "see --missing, and look for a row of totals, units or names"
             yield f"{name} holds numbers, and also {listed(words)}; {advice}"
-        if len(feature.index) <= _SMALL_VOCABULARY and (alike := _look_alikes(feature)):
+        if len(feature.index) <= _SMALL_VOCABULARY and (alike := _look_alikes(feature.index.values)):
             more = f", and {counted(len(alike) - 3, 'more group')}" if len(alike) > 3 else ""
             groups = "; ".join(" and ".join(map(quoted, group[:4])) for group in alike[:3])
             yield f"{name} has look-alike values, kept apart: {groups}{more}"
@@ -100,12 +115,12 @@ def _stray_words(feature: Categorical) -> list[str]:
     return words if len(words) <= 2 < sum(map(is_number, ends)) else []
 
 
-def _look_alikes(feature: Categorical) -> list[list[str]]:
-    """Values that differ only in case, width, inner spacing or the spelling of a number."""
-    keys = number_keys(feature.index.values, break_ties=False)
+def _look_alikes(values: Texts) -> list[list[str]]:
+    """Values that differ only in case, width, inner spacing, a last full stop or the spelling of a number."""
+    keys = number_keys(values, break_ties=False)
     assert keys is not None
     numbers, groups = keys.data.tobytes(), dict[str | bytes, list[str]]()
-    for value, start, end in zip(feature.index.values.tolist(), keys.starts.tolist(), keys.ends.tolist(), strict=True):
-        plain = " ".join(unicodedata.normalize("NFKC", value).casefold().split())
+    for value, start, end in zip(values.tolist(), keys.starts.tolist(), keys.ends.tolist(), strict=True):
+        plain = " ".join(unicodedata.normalize("NFKC", value).casefold().split()).rstrip(".")
         groups.setdefault(numbers[start:end] or plain, []).append(value)
     return [group for group in groups.values() if len(group) > 1]

@@ -14,7 +14,7 @@ def to_torch(matrix: Callable[[], Any], layout: str, dtype: Any) -> Any:
     try:
         import torch
     except ImportError:
-        raise MissingTorch("to_torch needs PyTorch: pip install 'fastsparse[torch]'") from None
+        raise MissingTorch("to_torch needs PyTorch: pip install torch") from None
     dtype = _torch_dtype(torch, dtype)
     X = matrix()
     if not X.has_canonical_format:  # torch takes it on trust, and another program's file may not have it

@@ -100,7 +100,7 @@ def test_a_bad_layout_and_no_torch(monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
     with pytest.raises(fastsparse.SpecError, match="the layout must be"):
         data.to_torch("bsr")
-    with pytest.raises(ImportError, match=r"pip install 'fastsparse\[torch\]'"):
+    with pytest.raises(ImportError, match="pip install torch"):
         data.to_torch()
 
 

@@ -3,6 +3,7 @@
 import argparse
 import gc
 import os
+import re
 import signal
 import sys
 import threading
@@ -26,7 +27,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         about = (module.__doc__ or "").splitlines()[0]
         module.add_arguments(commands.add_parser(name, help=about, description=about, allow_abbrev=False))
     try:
-        args = parser.parse_args(arguments)
+        args, extra = parser.parse_known_args(arguments)
+        if extra:
+            raise SpecError(_unrecognised(extra, commands.choices[args.command]))
         COMMANDS[args.command].execute(args)
     except SystemExit as leaving:
         return int(leaving.code or 0)
@@ -38,6 +41,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(f"fastsparse: out of memory{advice if args.command == 'build' else ''}", file=sys.stderr)
         return 1
     return 0
+
+
+def _unrecognised(extra: list[str], parser: argparse.ArgumentParser) -> str:
+    import difflib
+
+    close = difflib.get_close_matches(extra[0], re.findall(r"--[a-z-]+", parser.format_help()), 1)
+    advice = f"did you mean {close[0]}?" if close else "see --help"
+    advice = advice if extra[0].startswith("-") else "columns go together with commas between, and inputs side by side"
+    return f"unrecognized arguments: {' '.join(extra)}; {advice}"
 
 
 def _stop(number: int, frame: Any) -> None:

@@ -10,10 +10,19 @@ from ..spec import Spec, preset_names
 _REPEATABLE = ("keep", "ignore", "missing")
 
 
+class _Once(argparse.Action):
+    """Feature flags are ordered, so a user may expect an option to bind to the one before it."""
+
+    def __call__(self, parser: Any, namespace: Any, value: Any, option: str | None = None) -> None:
+        if getattr(namespace, self.dest) not in (None, value):
+            parser.error(f"{option} holds for the whole command; a --spec file can set options for each feature")
+        setattr(namespace, self.dest, value)
+
+
 def _add_options(group: Any, options: Mapping[str, Option]) -> None:
     for word, option in options.items():
         shown = f" (default: {option.default})" if option.default else ""
-        how: dict[str, Any] = {"metavar": option.metavar, "action": "append" if word in _REPEATABLE else "store"}
+        how: dict[str, Any] = {"metavar": option.metavar, "action": "append" if word in _REPEATABLE else _Once}
         how = how if option.metavar else {"action": "store_const", "const": True}
         group.add_argument(flag(word), help=(option.help + shown).replace("%", "%%"), **how)
 
@@ -33,7 +42,7 @@ def add_spec_arguments(parser: argparse.ArgumentParser) -> None:
             metavar="A,B" if "cross" in name else "COLS",
             help=kind.help,
         )
-    _add_options(parser.add_argument_group("other roles"), RESULT)
+    _add_options(parser.add_argument_group("other roles, and the type"), RESULT)
     more = parser.add_argument_group("more columns")
     more.add_argument("--extract", action="append", metavar="NAME=COL:REGEX", help="the first group of a match")
     more.add_argument("--join", action="append", metavar="FILE:KEY", help="the columns of a side table")

@@ -57,5 +57,5 @@ def progress_bar(quiet: bool) -> Iterator[Progress]:
 
 
 def announce_compiling(quiet: bool) -> None:
-    message = "fastsparse: compiling kernels for this machine; this takes some seconds, once"
+    message = "fastsparse: compiling kernels that this job is the first to need; later runs skip this"
     native.compile_listeners[:] = [] if quiet else [lambda: print(message, file=sys.stderr)]

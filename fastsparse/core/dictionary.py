@@ -54,9 +54,9 @@ class Dictionaries:
 
     def encode(self, columns: np.ndarray, rows: int, codes: np.ndarray, grow: bool = True) -> None:
         """Fills a row of `codes` for each described column. Without `grow`, an absent cell gets -1."""
-        work, misses = scratch("table", table.WORK_SIZE, np.int64), np.zeros(len(columns), np.int64)
-        state = self._state
-        if table.look_up(columns, state[0], rows, SEED, work, scratch("flags", table.TILE), codes, misses) and grow:
+        work, ahead = scratch("table", 2 * table.WORK_SIZE, np.int64).reshape(2, -1)
+        flags, misses, state = scratch("flags", table.TILE), np.zeros(len(columns), np.int64), self._state
+        if len(columns) and table.look_up(columns, state[0], rows, SEED, work, ahead, flags, codes, misses) and grow:
             self._insert(columns, rows, work, codes, misses)
 
     def _insert(self, columns: np.ndarray, rows: int, work: np.ndarray, codes: np.ndarray, misses: np.ndarray) -> None:

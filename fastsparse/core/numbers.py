@@ -6,7 +6,8 @@ import numpy as np
 
 from ..errors import CellError, quoted
 from ..kernels import numbers
-from .cells import NO_INTEGER, Cells, Floats, Integers, Texts, first
+from .cells import NO_INTEGER, Cells, Coded, Floats, Integers, Texts, first
+from .vocabulary import truth_values
 
 _EXACT_POWERS = np.array([float(10**power) for power in range(23)])
 
@@ -17,6 +18,8 @@ def parse_floats(cells: Cells, decimal: str = ".") -> np.ndarray:
         return np.where(cells.values == NO_INTEGER, np.nan, cells.values)
     if isinstance(cells, Floats) and cells.values.dtype == np.float64:
         return cells.values + 0.0  # a copy, without negative zeros
+    if isinstance(cells, Coded) and len(cells.values) < len(cells):
+        return parse_floats(cells.values, decimal).take(cells.index)
     texts = cells.texts()
     values, point = np.empty(len(texts)), ord("." if texts.typed else decimal)
     if numbers.parse_floats(*texts.bare(), point, _EXACT_POWERS, values):
@@ -37,6 +40,9 @@ def _parse_with_arrow(texts: Texts) -> np.ndarray:
 def finite_floats(cells: Cells, decimal: str) -> np.ndarray:
     """`parse_floats`, refusing what is neither empty nor a finite number."""
     values = parse_floats(cells, decimal)
+    if cells.typed and np.isinf(values).any():  # as a number, a boolean is 0 or 1
+        truth = truth_values(cells.texts())
+        values = np.where(truth >= 0, truth, values)
     if (index := first(np.isinf(values))) is not None:
         text = cells.take(slice(index, index + 1)).texts()[0]
         advice = explain_marks(text, decimal) or "if it stands for a missing value, list it in --missing"

@@ -141,14 +141,19 @@ def _is_integer_text(value: str) -> bool:
     return value == "0" or (value.isascii() and value.isdigit() and value[0] != "0")
 
 
+def truth_values(values: Texts) -> np.ndarray:
+    """0 for a spelling of false, 1 for one of true, and -1 for other cells."""
+    spellings = Dictionary()
+    spellings.add(Texts.of(["false", "true", "False", "True", "FALSE", "TRUE"]))
+    return np.fmod(spellings.find(values), 2)
+
+
 def _meaning(values: Texts) -> Texts:
     """A key that equal numbers share, and so do the spellings of true and of false. Other cells get an empty one."""
     keys = number_keys(values, break_ties=False)
     assert keys is not None
-    spellings = Dictionary()
-    spellings.add(Texts.of(["false", "true", "False", "True", "FALSE", "TRUE"]))
-    truth = spellings.find(values)
+    truth = truth_values(values)
     if truth.max(initial=-1) < 0:
         return keys
     both = Texts.joined([Texts.of(["false", "true"]), keys])
-    return both.take(np.where(truth >= 0, truth % 2, np.arange(2, len(both))))
+    return both.take(np.where(truth >= 0, truth, np.arange(2, len(both))))

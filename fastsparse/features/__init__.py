@@ -17,6 +17,8 @@ def features_of(spec: Spec) -> list[Feature]:
         options = spec.feature_options(entry)
         for columns in [entry[kind]] if KINDS[kind].together else [(column,) for column in entry[kind]]:
             if (kind, columns, options) in features or len(set(columns)) < len(columns):
-                raise SpecError(f"{flag(kind)} is given {quoted(','.join(columns))} with a column twice")
+                raise SpecError(
+                    f"{flag(kind)} {quoted(','.join(columns))}: the flags and any preset give a column twice"
+                )
             features[kind, columns, options] = make(kind, columns, options, spec)
     return list(features.values())

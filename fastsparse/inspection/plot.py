@@ -20,7 +20,7 @@ try:
     from matplotlib import font_manager, ticker
     from matplotlib.figure import Figure
 except ImportError:
-    raise FastsparseError("--plot needs matplotlib: pip install 'fastsparse[plot]'") from None
+    raise FastsparseError("--plot needs matplotlib: pip install matplotlib") from None
 
 _FORMATS = (".png", ".svg", ".pdf")
 _FONTS = ("DejaVu Sans", "Noto Sans CJK SC", "Noto Sans CJK JP", "WenQuanYi Zen Hei", "Arial Unicode MS")

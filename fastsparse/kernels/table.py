@@ -37,9 +37,10 @@ SLOTS, SLOT_COUNT, OFFSETS, CAPACITY, ARENA, ARENA_SIZE, COUNT, TABLE_FIELDS = r
 NO_INTEGER = -(2**63)
 INLINE_BYTES = 11
 LONG_TAG, INTEGER_TAG = 0x20 << 24, 0x40 << 24
-TILE = 256
+TILE = 128
 # The lists in the work array, each a tile long.
 KEYS, TAGS, SIZES, PLACES, STORED, ENTRIES, UNUSUAL, WAITING, WORK_SIZE = range(0, 9 * TILE, TILE)
+CACHED_WORDS = 1 << 14  # a larger table is worth prefetching from
 MIX = 0x2545F4914F6CDD1D
 
 
@@ -170,14 +171,27 @@ def load_keys(column: tuple, first: int, size: int, seed: int, work: Ints, flags
 
 
 @helper
-def match_keys(slots: Ints, count: int, size: int, seed: int, work: Ints, flags: Bytes, codes: Codes, at: int) -> None:
-    """Gives each cell of a tile the code of the first slot with its key and tag, or -1.
-
-    Most cells find it in their home slot. That takes three loops without a branch: two that vectorise, and one
-    between them that only loads, so that the cache misses of many cells overlap.
-    """
+def prepare(
+    columns: Ints, number: int, tables: Ints, rows: int, first: int, seed: int, work: Ints, flags: Bytes
+) -> int:
+    """`load_keys` for a tile of a column. It also finds their home slots, and starts to fetch them."""
+    column, size = open_column(columns, number * COLUMN_FIELDS, rows), min(TILE, rows - first)
+    slots = open_table(tables, columns[number * COLUMN_FIELDS + TABLE] * TABLE_FIELDS)[0]
+    unusual = load_keys(column, first, size, seed, work, flags)
     for cell in range(size):
         work[PLACES + cell] = 2 * home(work[KEYS + cell], work[TAGS + cell], seed, len(slots) // 2)
+    for cell in range(size if len(slots) > CACHED_WORDS else 0):
+        prefetch(slots, work[PLACES + cell])
+    return unusual
+
+
+@helper
+def match_keys(slots: Ints, count: int, size: int, work: Ints, flags: Bytes, codes: Codes, at: int) -> None:
+    """Gives each cell of a tile the code of the first slot with its key and tag, or -1.
+
+    Most cells find it in their home slot. That takes two loops without a branch: one that only loads, and one
+    that vectorises.
+    """
     for cell in range(size):
         place = work[PLACES + cell]
         work[STORED + cell], work[ENTRIES + cell] = slots[place], slots[place + 1]
@@ -216,23 +230,30 @@ def confirm_long(column: tuple, first: int, table: tuple, unusual: int, work: In
 
 @kernel
 def look_up(
-    columns: Ints, tables: Ints, rows: int, seed: int, work: Ints, flags: Bytes, codes: Codes, misses: Ints
+    columns: Ints, tables: Ints, rows: int, seed: int, work: Ints, ahead: Ints, flags: Bytes, codes: Codes, misses: Ints
 ) -> int:
-    """Fills `codes`, a row per column, with -1 for an absent value. Returns the number of those."""
-    total = 0
-    for first in range(0, rows, TILE):  # a tile of rows stays in cache while each column visits it
-        size = min(TILE, rows - first)
-        for number in range(len(misses)):
+    """Fills `codes`, a row per column, with -1 for an absent value. Returns the number of those.
+
+    A tile of rows stays in cache while each column visits it. Each visit is prepared one step ahead, so that its
+    slots arrive while the step before is matched.
+    """
+    total, number, first, unusual = 0, -1, 0, 0
+    while first < rows:
+        next_number, next_first = (number + 1, first) if number + 1 < len(misses) else (0, first + TILE)
+        next_unusual = 0
+        if next_first < rows:
+            next_unusual = prepare(columns, next_number, tables, rows, next_first, seed, ahead, flags)
+        if number >= 0:
             column = open_column(columns, number * COLUMN_FIELDS, rows)
             table = open_table(tables, columns[number * COLUMN_FIELDS + TABLE] * TABLE_FIELDS)
-            at, missed = number * rows + first, 0
-            unusual = load_keys(column, first, size, seed, work, flags)
-            match_keys(table[0], table[3], size, seed, work, flags, codes, at)
+            at, size, missed = number * rows + first, min(TILE, rows - first), 0
+            match_keys(table[0], table[3], size, work, flags, codes, at)
             confirm_long(column, first, table, unusual, work, codes, at)
             for cell in range(size):
                 missed += codes[at + cell] < 0
             misses[number] += missed
             total += missed
+        number, first, unusual, work, ahead = next_number, next_first, next_unusual, ahead, work
     return total
 
 

@@ -105,7 +105,9 @@ class Parser:
         from pyarrow import ArrowInvalid
 
         try:
-            rows, columns = self._read(block.buffer, dialect.separator, dialect.quote >= 0 and chr(dialect.quote))
+            rows, columns = self._read(
+                block.buffer, dialect.separator, bool(block.flags & lines.QUOTED) and chr(dialect.quote)
+            )
         except ArrowInvalid:
             return None  # a ragged row, which tidying will place
         if rows == block.line_count:
@@ -133,7 +135,7 @@ class Parser:
 
         used = [str(position) for position in self.positions]
         return csv.ConvertOptions(
-            include_columns=used, column_types=dict.fromkeys(used, pa.large_string()), check_utf8=False
+            include_columns=used, column_types=dict.fromkeys(used, pa.large_string()), check_utf8=False, null_values=[]
         )
 
     @lazy

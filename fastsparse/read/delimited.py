@@ -43,6 +43,7 @@ class TextInput(Input):
         whole_lines = head if head.endswith(b"\n") else head + b"\n"
         layout = Recogniser(whole_lines, data.name, self.line, request).layout(separator, mark)
         self.dialect, self.names = layout.dialect, Names(layout.names, data.name)
+        self.reordered = layout.reordered
         self.recognised = ", ".join([*notes, layout.description])
         data.put_back(head[skip_lines(head, layout.data_line) :])
         self.line += layout.data_line

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from ..names import Names
+from ..errors import counted, listed
+from ..names import Names, loose
 from ..scan.batch import Batch
 from ..spec import Section
 
@@ -18,6 +19,28 @@ class Request(NamedTuple):
     expected: Sequence[str] = ()
     optional: Sequence[str] = ()  # columns that a file without a header may lack
     block_size: int | None = None
+    by_name: bool = False  # whether a header that --columns would rename keeps its names, if they are the right ones
+
+    def rename(self, own: Sequence[str]) -> list[str] | str:
+        """What `--header --columns` makes of a header, or why it cannot."""
+        columns, optional = list(self.reading.columns), set(map(loose, self.optional))
+        fewer = [name for name in columns if loose(name) not in optional]
+        lacking = set(map(loose, columns)) - set(map(loose, own))
+        if self.by_name and (not lacking or (lacking <= optional and len(own) != len(columns))):
+            return list(own)
+        if len(own) not in (len(columns), len(fewer)):
+            return f"the header has {counted(len(own), 'field')}, but --columns names {len(columns)}: {listed(columns)}"
+        names = columns if len(own) == len(columns) else fewer
+        if self.by_name and is_reordered(own, names):
+            cause = f"the header {listed(own)} has some of the names {listed(names)} in other places"
+            return f"{cause}; give --columns in this file's order, or pass --by-position"
+        return names
+
+
+def is_reordered(own: Sequence[str], names: Sequence[str]) -> bool:
+    """Whether renaming by position gives a column the name that another had."""
+    places = {loose(name): at for at, name in enumerate(names)}
+    return any(places.get(loose(name), at) != at for at, name in enumerate(own))
 
 
 class Input:
@@ -28,6 +51,7 @@ class Input:
     list_columns: Sequence[str] = ()
     recognised = ""  # for the summary
     excluded = False
+    reordered = False  # see `is_reordered`
 
     def parts(self, positions: Sequence[int], has_label: bool) -> Iterator[Part]:
         """The rows of these columns. It closes the input at the end."""

@@ -11,7 +11,7 @@ from ..errors import InputError, SpecError, counted, listed, quoted
 from ..names import loose
 from ..options import MAX_COLUMNS
 from .dialect import Dialect
-from .input import Request
+from .input import Request, is_reordered
 from .sample import MAX_TITLE_ROWS, Sample, filled, is_number
 
 SEPARATORS = ("\t", "::", ",", ";", "|")
@@ -22,14 +22,15 @@ class Layout(NamedTuple):
     names: list[str]
     data_line: int  # how many lines of the sample come before the data
     description: str
+    reordered: bool = False
 
 
 class Recogniser:
-    header_recurs = False
+    header_recurs = reordered = False
 
     def __init__(self, head: bytes, source: str, first_line: int, request: Request) -> None:
         self.head, self.source, self.first_line, self.reading = head, source, first_line, request.reading
-        self.columns = list(self.reading.columns or ())
+        self.request, self.columns = request, list(self.reading.columns or ())
         optional = set(map(loose, request.optional))
         self.unlabelled = [name for name in self.columns if loose(name) not in optional]
         # The names that show a header. A number would as well be found in data.
@@ -61,7 +62,7 @@ class Recogniser:
         notes += [f"{counted(row, 'title row')} skipped"] if row else []
         notes += ["a trailing separator"] if width > len(names) else []
         dialect = Dialect(sample.separator, self.reading, len(names), width, header)
-        return Layout(dialect, names, data_line, ", ".join(notes))
+        return Layout(dialect, names, data_line, ", ".join(notes), self.reordered)
 
     def _error(self, row: int, cause: str) -> InputError:
         return InputError(cause, self.source, self.first_line + int(self.sample.lines[row]))
@@ -197,7 +198,8 @@ class Recogniser:
         if self.reading.skip_rows is not None:
             return None, names
         if row == 0 and found > max(1, len(self.known) / 2) and not self.sample.recurs(0):
-            cause = f"the first row, {listed(cells, 8)}, holds only some of the names {listed(self.columns, 8)}"
+            lacking = [name for name in self.columns if loose(name) not in set(map(loose, cells))]
+            cause = f"the first row holds only some of the names: it lacks {listed(lacking, 8)}"
             raise self._error(0, f"{cause}; pass --header if it is a header, or --skip-rows 0 if it is data")
         if len(self.sample.rows()[0]) == 1 < len(names) == self.sample.width() and self.reading.bad_rows == "error":
             cause = f"1 field where {len(names):,} are expected"
@@ -206,12 +208,18 @@ class Recogniser:
 
     def _renamed_header(self) -> tuple[int, list[str]]:
         row = self._row_below_titles() if len(filled(self.sample.rows()[0])) < len(self.unlabelled) - 1 else 0
-        sizes = len(self._cells(row)), len(self.sample.rows()[row])
-        for size in sizes:
-            if size in (len(self.columns), len(self.unlabelled)):
-                return row, self.columns if size == len(self.columns) else self.unlabelled
-        cause = f"the header has {counted(sizes[0], 'field')}, but --columns names {len(self.columns)}"
-        raise self._error(row, f"{cause}: {listed(self.columns)}")
+        sample, cells = self.sample, self._cells(row)
+        numbers = sum(map(is_number, cells))
+        if 1 < numbers < len(filled(cells)) and len(sample.lines) > row + 1 and not sample.has_word_above_numbers(row):
+            advice = "add a header, or give --columns without --header, and --skip-rows 1 if it is one after all"
+            raise self._error(row, f"a header is expected, but {listed(cells, 8)} looks like data; {advice}")
+        names = self.request.rename(cells)
+        if isinstance(names, str) and isinstance(padded := self.request.rename(sample.rows()[row]), list):
+            names = padded  # its last columns have neither a name nor, so far, a value
+        if isinstance(names, str):
+            raise self._error(row, names)
+        self.reordered = is_reordered(cells, names)
+        return row, [name or f"unnamed_{position}" for position, name in enumerate(names, 1)]
 
     def _lacks_label(self) -> bool:
         sample, size = self.sample, len(self.unlabelled)

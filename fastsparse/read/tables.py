@@ -18,7 +18,7 @@ from ..names import Names
 from ..scan.batch import Batch
 from ..scan.columns import spell
 from .bytes import ByteSource
-from .input import Input, Part, Request
+from .input import Input, Part, Request, is_reordered
 
 _FEWEST_ROWS, _MOST_ROWS = 1 << 11, 1 << 17
 
@@ -33,11 +33,11 @@ class TypedInput(Input):
     def __init__(self, name: str, names: Sequence[str], request: Request) -> None:
         self.source, self._block_size, self._own_names = name, request.block_size, list(names)
         if request.reading.columns and request.reading.header:
-            optional = request.optional if len(names) < len(request.reading.columns) else ()
-            names = [each for each in request.reading.columns if each not in optional]
-            if len(names) != len(self._own_names):
-                raise InputError(f"there are {len(self._own_names)} columns, but --columns names {len(names)}", name)
-        self.names = Names(names, name)
+            renamed = request.rename(names)
+            if isinstance(renamed, str):
+                raise InputError(renamed, name)
+            names, self.reordered = renamed, is_reordered(names, renamed)
+        self.names = Names(names, name, is_text=False)
 
     def note_lists(self, schema: pa.Schema) -> None:
         self.list_columns = [name for name, field in zip(self.names.names, schema, strict=True) if is_list(field.type)]
@@ -64,7 +64,7 @@ class TypedInput(Input):
             return [self.batch(piece.columns, positions, first, len(piece))]
 
         for table in tables:
-            own = Names(table.schema.names, self.source)
+            own = Names(table.schema.names, self.source, is_text=False)
             chosen = pa.table(table).select(own.positions([self._own_names[position] for position in positions]))
             lead = 0 if first else _lead(step)
             for piece in chosen[:lead].to_batches() + chosen[lead:].to_batches(step):
@@ -225,7 +225,7 @@ def _arrow_stream(source: Any) -> tuple[pa.Schema, Iterable[Any]]:
         source = iter(source.collect_batches())
     if isinstance(source, pa.Table | pa.RecordBatch):
         return source.schema, [source]
-    if hasattr(source, "__arrow_c_stream__"):
+    if hasattr(source, "__arrow_c_stream__") and len(getattr(source, "shape", (0, 0))) == 2:
         reader = pa.RecordBatchReader.from_stream(source)
         return reader.schema, reader
     if isinstance(source, Iterator):
@@ -257,6 +257,8 @@ def _to_arrow(column: Any) -> Any:
     """An Arrow array, or Python objects if they are of several types."""
     if isinstance(column, pa.Array | pa.ChunkedArray):
         return column
+    if "interval" in str(getattr(getattr(getattr(column, "cat", None), "categories", column), "dtype", "")):
+        column = column.map(str, na_action="ignore")  # as pandas.cut gives
     try:
         array = pa.array(column, from_pandas=True)
     except (pa.ArrowException, OverflowError, UnicodeError, TypeError):

@@ -44,6 +44,15 @@ def refuse_overwriting(output: str, inputs: Iterable[Any]) -> None:
                 )
 
 
+def refuse_replacing_other_kind(output: str) -> None:
+    """`-o train.csv` is a slip, and would cost that file."""
+    if not output.lower().endswith(".npz") and os.path.isfile(output):
+        with writing_errors(output), open(output, "rb") as file:
+            start = file.read(128)
+        if start and not (start.startswith(b"PK") and b".npy" in start):
+            raise SpecError(f"{printable(output)} exists and is not an .npz file; remove it or choose another name")
+
+
 def work_folder(location: str) -> str:
     """Where to keep temporary data for an output: beside it, since the temporary folder may be memory."""
     if is_uri(location):

@@ -1,0 +1,98 @@
+"""Slips that users make, which must not give a wrong matrix or cost a file."""
+
+import pandas as pd
+import pytest
+
+from fastsparse import InputError, SpecError, build
+from fastsparse.movielens import fit_encoders, gen_res
+
+from .support import assert_same_matrix, decoded
+
+RENAMED = {"header": True, "columns": "y,a,b", "label": "y"}
+
+
+def test_like_matches_by_name_although_training_went_by_position(write):
+    data = build(write("p,q,r\n1,x,z\n"), RENAMED)
+    for text in ["b,a,y\nz,x,1\n", "B,A\nz,x\n", "p,q,r\n1,x,z\n", "id,y,b,a\n7,1,z,x\n"]:
+        for source in (write(text), pd.read_csv(write(text))):
+            assert decoded(build(source, like=data)) == [["a=x", "b=z"]]
+    with pytest.raises(InputError, match="in other places.*--by-position"):
+        build(write("b,a,other\nz,x,1\n"), like=data)
+    assert decoded(build(write("y,b,a\n1,x,z\n"), like=data, by_position=True)) == [["a=x", "b=z"]]
+
+
+def test_like_goes_by_position_if_training_overruled_the_same_names(write):
+    path = write("y,b,a\n1,x,z\n")
+    data = build(path, RENAMED)
+    assert decoded(build(path, like=data)) == decoded(data) == [["a=x", "b=z"]]
+    assert_same_matrix(data.encoding.transform([{"b": "z", "a": "x"}] * 50)[:1], data.X)
+
+
+def test_a_header_with_another_name_for_the_label(write):
+    data, later = build(write("x,z,u,1\n"), columns="a,b,c,y", label="y"), write("a,b,c,Target\nx,z,u,1\n", "b.csv")
+    with pytest.raises(InputError, match="it lacks 'y'; pass --header"):
+        build(later, like=data)
+    assert build(later, like=data, header=True).y.tolist() == [1]
+
+
+def test_the_first_row_is_not_lost_to_a_header_that_is_not_there(write):
+    row = "5::10::Moss (1991)::War::7::F::18::2\n"
+    encoders = fit_encoders(write("r::user_id::t::g::movie_id::s::a::o\n" + row, "a.dat"))
+    assert gen_res(write("r::user_id::t::g::movie_id::s::a::o\n" + row, "a.dat"), encoders)[0].nnz == 7
+    for call in (lambda path: gen_res(path, encoders), lambda path: build(path, preset="movielens")):
+        with pytest.raises(InputError, match="line 1: a header is expected, but .* looks like data"):
+            call(write(row * 2, "b.dat"))
+
+
+def test_a_range_skips_the_label():
+    table = {"a": [1], "C1": [2], "C2": [3], "z": [4]}
+    assert build(table, label="c1", one_hot="a..z").feature_names == ["a=1", "C2=3", "z=4"]
+    assert build(table, label="C1", one_hot="C1..C2").feature_names == ["C2=3"]
+    assert "'z' encodes the label" in build(table, label="z", one_hot="z").summary
+
+
+def test_notes_on_features_that_say_nothing():
+    table = {"y": ["no", "no."] * 50, "n": [0] * 99 + [5], "tags": ["a|b"] * 100}
+    summary = build(table, label="y", extract=r"x=tags:\d", one_hot="x,tags", bins="n").summary
+    for note in ["'x' is <missing> in every row", "try --bin-strategy log", "see --multi-hot", "'no' and 'no.'"]:
+        assert note in summary
+
+
+def test_slips_on_the_command_line(cli, write, tmp_path):
+    path, other, output = write("user,film\n1,2\n"), write("precious", "other.csv"), tmp_path / "a.bin"
+    assert cli("build", path, "-o", output)[0] == cli("build", path, "-o", output)[0] == 0
+    for arguments, cause in [
+        (["--hash", "user", "--hash-width", 8, "--hash", "film", "--hash-width", 4], "holds for the whole command"),
+        (["--onehot", "user"], "did you mean --one-hot?"),
+        (["--one-hot", "user", "film"], "commas between"),
+        (["--one-hot", "usr"], "did you mean 'user'?"),
+        (["--spec", output], "goes to --like"),
+        (["--join", f"{write('2::x' + chr(10), 'side.dat')}:film"], "takes such options from a --spec file"),
+        (["-o", other], "exists and is not an .npz file"),
+    ]:
+        status, _, message = cli("build", path, "-o", tmp_path / "b.npz", *arguments)
+        assert status and cause in message
+    assert other.read_text() == "precious"
+
+
+def test_like_keeps_a_column_that_training_lacked(write, tmp_path):
+    data = build(write("a,w\nx,1\n"), keep="w")
+    later = build(write("id,a,w\n07,x,2\n"), like=data, keep="id,w", output=tmp_path / "a.npz")
+    assert {name: column.tolist() for name, column in later.kept.items()} == {"w": [2], "id": ["07"]}
+
+
+def test_missing_words_add_to_those_of_a_preset(cli):
+    assert (
+        '"(no genres listed)",\n    "NA"'
+        in cli("build", "-", "--preset", "ml-latest", "--missing", "NA", "--print-spec")[1]
+    )
+
+
+def test_frames_as_users_have_them():
+    frame = pd.DataFrame({"flag": [True, False], "band": pd.cut([1, 9], [0, 5]), "c": ["x", "y"]})
+    data = build(frame, numeric="flag", cross=[["band", "c"], ["c", "flag"]])
+    assert decoded(data)[0] == ["flag=<number>", "band,c=(0, 5],x", "c,flag=x,true"] and data.X[1, 0] == 0
+    with pytest.raises(InputError, match="a Series is not an input"):
+        data.encoding.transform(frame.iloc[0])
+    with pytest.raises(SpecError, match="join.1..file must be"):
+        build(frame, join={"file": frame, "key": "c"})
