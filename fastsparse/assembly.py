@@ -57,7 +57,9 @@ class Assembly:
         model, self.threads, self._rows, self._encoders = scan.model, scan.threads, rows, encoders
         self._model, self.shape = model, (rows.count, model.offsets[-1])
         direct = {stream for slab in rows.slabs for stream in slab.chunk.direct}
-        self._is_shared = [isinstance(each, Mapped) and each.stream not in direct for each in encoders]
+        self._is_shared = [
+            bool(rows.count) and isinstance(each, Mapped) and each.stream not in direct for each in encoders
+        ]
         self._pieces = Pieces(encoders, model.offsets, self._is_shared)
         self.slab_entries, self.unknown = self._count()
         self.entries = sum(self.slab_entries)

@@ -96,6 +96,8 @@ class Side:
 
 
 def _with_empty_last(parts: list[Any]) -> Texts | Lists:
+    if len({isinstance(part, Lists) for part in parts}) > 1:
+        raise InputError("a joined column holds lists in some of its files, and single values in others")
     if not isinstance(parts[0], Lists):
         return Texts.joined([*parts, Texts.of([""])])
     lengths = np.concatenate([*(np.diff(part.pointers) for part in parts), [0]])
@@ -121,8 +123,13 @@ def open_first(sources: list[Any], request: Request) -> Input:
         del sources[0]
 
 
-def bind(spec: Spec, sources: list[Any], also: Sequence[str], block_size: int | None) -> tuple[Model, Input, list[str]]:
-    """The unfitted model, the opened first input, and the columns left unused. `also` names more columns in use."""
+def bind(
+    spec: Spec, sources: list[Any], also: Sequence[str], block_size: int | None, lenient: bool
+) -> tuple[Model, Input, list[str]]:
+    """The unfitted model, the opened first input, and the columns left unused.
+
+    `also` names more columns in use. If `lenient`, a label or kept column that the input lacks is dropped.
+    """
     made = [entry.name for entry in spec.extract + spec.time]
     for entry in spec.extract:
         check_pattern(entry.pattern)
@@ -130,9 +137,10 @@ def bind(spec: Spec, sources: list[Any], also: Sequence[str], block_size: int | 
         sides = [opened.enter_context(closing(Side(spec, join, sources))) for join in spec.join]
         named = expand_ranges((*_mentioned(spec), *spec.ignore, *also))
         expected = [name for name in named if name not in made and all(side.names.find(name) is None for side in sides)]
-        first = open_first(sources, Request(spec, expected, block_size=block_size))
+        first = open_first(sources, Request(spec, expected, [spec.label] if lenient and spec.label else [], block_size))
         try:
             everything = _all_names(first, sides, made)
+            spec = _without_absent(spec, everything) if lenient else spec
             spec = _spelled_out(spec, everything, made, [*first.list_columns, *_side_lists(sides)])
             spec = spec.updated(by_position=True) if first.reordered else spec  # so that --like does the same
             used = {name: _place(name, everything, first, sides, made) for name in [*_mentioned(spec), *also]}
@@ -142,6 +150,12 @@ def bind(spec: Spec, sources: list[Any], also: Sequence[str], block_size: int | 
         except Exception:
             first.close()
             raise
+
+
+def _without_absent(spec: Spec, everything: Names) -> Spec:
+    keep = [name for name in expand_ranges(spec.keep) if everything.find(name.partition("..")[0]) is not None]
+    absent = {"label": None, "label_type": None} if spec.label and everything.find(spec.label) is None else {}
+    return Spec(**{**spec, **absent, "keep": keep or None})
 
 
 def _side_lists(sides: Sequence[Side]) -> list[str]:
@@ -224,6 +238,8 @@ def rebind(model: Model, changes: Spec, sources: Sequence[Any]) -> Model:
         if word not in _MAY_CHANGE_AFTER_FITTING:
             name = flag(kind_of(changes.features[0]) if word == "features" else word)
             raise SpecError(f"{name} cannot be combined with --like, which freezes the features, label and vocabulary")
+    for name in set(changes.ignore) & set(model.columns(model.features)):
+        raise SpecError(f"--ignore cannot drop {quoted(name)} under --like, which freezes the features")
     words = dict(model.spec)
     if "unknown" in changes:
         words["features"] = [

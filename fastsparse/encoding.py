@@ -18,6 +18,7 @@ from .model import Model
 from .names import Names
 from .pipeline import Progress
 from .run import run, run_here
+from .scan.columns import is_columns, kinds_in
 from .spec import Spec
 from .store.format import read_model
 from .store.shards import is_folder, read_manifest
@@ -113,15 +114,20 @@ class Encoding:
             if len(records) <= _FEW_RECORDS:
                 return self._transform_records(records)
             chosen = [self._cells_of(record, number) for number, record in enumerate(records, 1)]
-            model = self._for_records
-            data = dict(zip(self._inputs, zip(*chosen, strict=True), strict=True))
+            model, data = self._for_records, dict(zip(self._inputs, zip(*chosen, strict=True), strict=True))
+            if any(str in kinds and len(kinds) > 1 for kinds in map(kinds_in, data.values())):
+                return self._transform_records(records)  # a column is text or typed, but these are each their own
         result = run(data, Spec(), model, Job(), Progress(), partial(run_here, allow_empty=True)).results[0]
-        arrays = result.arrays
-        return csr.csr_matrix(arrays["data"], arrays["indices"], arrays["indptr"], (result.rows, self.width))
+        return result.matrix(self.width)
 
     def _is_record(self, data: Mapping) -> bool:
         """Rather than a dict of columns."""
-        return not all(hasattr(value, "__len__") and not isinstance(value, str | bytes) for value in data.values())
+        if not is_columns(data):
+            return True
+        if all(feature.kind == "multi_hot" for feature in self.model.features):
+            if all(isinstance(value, list) and all(isinstance(item, str) for item in value) for value in data.values()):
+                raise InputError("this dict could be one record or columns; pass a list of records, or a table")
+        return False
 
     @lazy
     def _features_only(self) -> Model:

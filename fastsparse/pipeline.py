@@ -47,13 +47,14 @@ class Scan:
 
     def __init__(self, model: Model, learners: Sequence[Learner], spill: Spill, threads: int) -> None:
         self.model, self.threads, self.report = model, threads, Report()
-        columns = model.columns(learners) | {join.key: model.column(join.key) for join in model.spec.join}
+        columns = model.columns(learners)
         self.inputs = list(dict.fromkeys(column.input for column in columns.values()))
-        self.plan = Plan(columns, self.inputs, spill)
+        keys = {join.key: model.column(join.key) for join in model.spec.join}
+        self.plan = Plan(columns | keys, self.inputs, spill)
         self.taps = {learner: learner.attach(self.plan) for learner in learners}
         self.has_label = model.label in self.taps
         self._unmatched = [
-            self.plan.derive(join.key, lambda cells, table=table: table.keys.find(cells.texts()) < 0)  # type: ignore[misc]
+            self.plan.derive(join.key, table.lacks) if keys[join.key].input in self.inputs else None
             for join, table in zip(model.spec.join, model.side_tables, strict=True)
         ]
 
@@ -127,7 +128,7 @@ class Scan:
             parts = rows.occurrences(stream, counted=True)
             return sum(int(lacking.sum() if counts is None else counts[lacking].sum()) for lacking, counts in parts)
 
-        return [count(stream) for stream in self._unmatched]
+        return [count(stream) if stream else 0 for stream in self._unmatched]
 
 
 def learners_for(model: Model, first: Input) -> list[Learner]:

@@ -37,7 +37,9 @@ class Outcome(NamedTuple):
 class Build:
     """A spec bound to its inputs, with the first of them open and the outputs known to be writable."""
 
-    def __init__(self, source: Any, spec: Spec, like: Model | None, job: Job, cleanup: ExitStack) -> None:
+    def __init__(
+        self, source: Any, spec: Spec, like: Model | None, job: Job, cleanup: ExitStack, lenient: bool
+    ) -> None:
         self.job, self.sources, self.is_like = job, list_sources(source), like is not None
         sides = [path for join in spec.join for path in list_sources(join_path(join, self.sources))]
         named = source if isinstance(source, list | tuple) else [source]
@@ -54,17 +56,19 @@ class Build:
         if job.spill_dir and job.scheduler is None:  # or it is a folder of the workers
             with writing_errors(job.spill_dir), AtomicFile(os.path.join(job.spill_dir, "spill")):
                 pass
-        self.model, self.first, self.unused = self._bind(spec, like)
+        self.model, self.first, self.unused = self._bind(spec, like, lenient)
         self.identities = [identity(each) if job.shards and isinstance(each, str) else None for each in self.sources]
         self.holdout = self._holdout()
         self.learners = learners_for(self.model, self.first)
         self.request = request_for(self.model, job.block_size, self.is_like)
 
-    def _bind(self, spec: Spec, like: Model | None) -> tuple[Model, Input, list[str] | None]:
+    def _bind(self, spec: Spec, like: Model | None, lenient: bool) -> tuple[Model, Input, list[str] | None]:
         job = self.job
         if like is None:
             spec.check_options_apply(splits_by_time=bool(job.holdout_time))
-            return bind(spec, self.sources, list(filter(None, [job.holdout_by, job.holdout_time])), job.block_size)
+            return bind(
+                spec, self.sources, list(filter(None, [job.holdout_by, job.holdout_time])), job.block_size, lenient
+            )
         model = rebind(like, spec, self.sources)
         return model, open_first(self.sources, request_for(model, job.block_size, True)), None
 
@@ -160,9 +164,18 @@ def _write_whole(
     return results
 
 
-def run(source: Any, spec: Spec, like: Model | None, job: Job, progress: Progress, runner: Any = run_here) -> Outcome:
+def run(
+    source: Any,
+    spec: Spec,
+    like: Model | None,
+    job: Job,
+    progress: Progress,
+    runner: Any = run_here,
+    lenient: bool = False,
+) -> Outcome:
+    """With `lenient`, the input need not have the spec's label and kept columns."""
     with ExitStack() as cleanup:
-        build = Build(source, spec, like, job, cleanup)
+        build = Build(source, spec, like, job, cleanup, lenient)
         try:
             return runner(build, progress, cleanup)
         except Exception:  # but not on Ctrl-C, when a thread may still be waiting on the input

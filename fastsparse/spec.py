@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 from . import options
-from .errors import SpecError, listed, printable, quoted
+from .errors import SpecError, counted, listed, printable, quoted
 from .options import KINDS, OPTIONS, POLICY, READING, TIME_PARTS, TIMES, flag, one_of, text, words
 
 _PRESETS = os.path.join(os.path.dirname(__file__), "presets")
@@ -63,7 +63,7 @@ class Spec(Section):
     The matrix is laid out in the order written. docs/commands.md lists every word.
     """
 
-    def __init__(self, **given: Any) -> None:
+    def __init__(self, /, **given: Any) -> None:
         checked: dict[str, Any] = {}
         for word, value in given.items():
             if value is None:
@@ -107,7 +107,7 @@ class Spec(Section):
             spec = cls.load(spec)
         if not isinstance(spec, Mapping | None):
             raise SpecError(f"a spec is a Spec, a dict or the path of a TOML file, not a {type(spec).__name__}")
-        base = spec if isinstance(spec, Spec) else cls(**spec or {})
+        base = spec if isinstance(spec, Spec) else cls(**{str(word): value for word, value in (spec or {}).items()})
         base = base.updated(**words) if words else base
         if not preset:
             return base
@@ -124,15 +124,23 @@ class Spec(Section):
         )
         return "".join(escaped)
 
-    def updated(self, **changes: Any) -> "Spec":
+    def updated(self, /, **changes: Any) -> "Spec":
         """A spec in which these words override, and these lists extend, ours. A join replaces ours on its key."""
         newer = Spec(**changes)
         merged = {**self, **newer}
         for word in ("features", "extract", "time", "keep", "ignore"):
             merged[word] = getattr(self, word) + getattr(newer, word) or None
-        replacements = {join.key: join for join in newer.join}
-        joins = [{**join, **replacements.pop(join.key, {})} for join in self.join]
-        merged["join"] = joins + [join for join in newer.join if join.key in replacements] or None
+        joins = [dict(join) for join in self.join]
+        for key in dict.fromkeys(join.key for join in newer.join):
+            ours, theirs = ([join for join in each if join["key"] == key] for each in (joins, newer.join))
+            if ours and len(ours) != len(theirs):
+                raise SpecError(
+                    f"the spec joins {counted(len(ours), 'table')} on {quoted(key)}; replace each, in order"
+                )
+            for old, new in zip(ours, theirs, strict=False):
+                old.update(new)
+            joins += [] if ours else theirs
+        merged["join"] = joins or None
         return Spec(**merged)
 
     def feature_options(self, feature: Section) -> Section:
@@ -153,6 +161,8 @@ class Spec(Section):
             each.bin_edges or each.bin_strategy == "log" for each in bins
         ):
             raise SpecError("--bin-count does nothing with --bin-edges or logarithmic bins")
+        if any("bin_strategy" in each for each in bins) and all(each.bin_edges for each in bins):
+            raise SpecError("--bin-strategy does nothing with --bin-edges")
         if "label_type" in self and not self.label:
             raise SpecError("--label-type does nothing without --label")
 

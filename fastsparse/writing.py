@@ -44,6 +44,10 @@ class Result:
         unmatched = scan.unmatched(rows)
         return cls(location, rows.count, assembly.entries, assembly.unknown, unmatched, assembly.kept, scan.has_label)
 
+    def matrix(self, width: int) -> Any:
+        """Of a result in memory."""
+        return csr.csr_matrix(self.arrays["data"], self.arrays["indices"], self.arrays["indptr"], (self.rows, width))
+
     def about(self) -> dict[str, Any]:
         return {"unknown": self.unknown, "unmatched": self.unmatched, "kept": self.kept}
 

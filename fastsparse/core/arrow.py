@@ -7,7 +7,10 @@ import numpy as np
 import pyarrow as pa
 
 from ..errors import CellError
-from .cells import NO_INTEGER, Cells, Coded, Floats, Integers, Lists, Texts, Timestamps, pointers_of
+from .cells import NO_INTEGER, Cells, Coded, Floats, Integers, Lists, Texts, Timestamps, pointers_of, spell_float
+
+NOT_UTF8 = "it holds bytes that are not UTF-8 text"
+_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 
 def to_arrow(texts: Texts) -> pa.Array:
@@ -20,6 +23,20 @@ def one_text(text: str) -> pa.Array:
     return pa.Array.from_buffers(
         pa.string(), 1, [None, pa.py_buffer(struct.pack("ii", 0, len(data))), pa.py_buffer(data)]
     )
+
+
+def spell_floats(values: np.ndarray) -> Texts:
+    """`spell_float` for many. Arrow spells those of ordinary size as Python does."""
+    ordinary = (np.abs(values) > 2e-4) & (np.abs(values) < 1e7) & (values.itemsize > 2)
+    chosen = values[ordinary].astype(np.promote_types(values.dtype, np.float32), copy=False)
+    array = pa.Array.from_buffers(pa.from_numpy_dtype(chosen.dtype), len(chosen), [None, pa.py_buffer(chosen)])
+    others, index = np.unique(values[~ordinary], return_inverse=True)
+    both = Texts.joined(
+        [from_arrow(array.cast(pa.large_string())).texts(), Texts.of(map(spell_float, others), typed=True)]
+    )
+    places = np.cumsum(ordinary) - 1
+    places[~ordinary] = len(chosen) + index
+    return both.take(places)
 
 
 def first_invalid_utf8(data: np.ndarray) -> int | None:
@@ -60,17 +77,19 @@ def is_list(kind: pa.DataType) -> bool:
     return kind.num_fields == 1 and "list" in str(kind).partition("<")[0]
 
 
-def from_arrow(array: pa.Array, binary_is_text: bool = False) -> Cells:
-    """The array's cells. Text is not copied. Binary data must be UTF-8, which is checked unless `binary_is_text`."""
+def from_arrow(array: pa.Array) -> Cells:
+    """The array's cells. Text is not copied."""
     kind, types = array.type, pa.types
     if isinstance(array, pa.ExtensionArray):
         if kind.extension_name == "arrow.uuid":
             return Texts.of("" if value is None else str(value) for value in array.to_pylist())
+        if kind.extension_name != "arrow.json":  # or its storage would pass for its meaning
+            raise CellError(0, f"it has the type {kind.extension_name}, which cannot be encoded; convert it to text")
         return from_arrow(array.storage)
     if types.is_null(kind) or not len(array):
         return Texts.of([""]).take(np.zeros(len(array), np.intp))
     missing = nulls(array)
-    if kind in (pa.string(), pa.large_string()) or (binary_is_text and kind == pa.binary()):
+    if kind in (pa.string(), pa.large_string()):
         offsets = fixed_width(array, np.int64 if kind == pa.large_string() else np.int32, extra=1)
         data = np.frombuffer(array.buffers()[2] or b"", np.uint8)
         texts = Texts.between(data, offsets.astype(np.int64, copy=False))
@@ -91,10 +110,14 @@ def from_arrow(array: pa.Array, binary_is_text: bool = False) -> Cells:
         return _coded(index, from_arrow(array.dictionary).texts(), missing)
     if is_list(kind):
         return _lists(array)
+    if types.is_duration(kind):
+        seconds = Floats(fixed_width(array, np.int64) / _PER_SECOND[kind.unit])
+        return seconds if missing is None else seconds.blanked(missing)
     if types.is_timestamp(kind):
-        seconds = fixed_width(array, np.int64) // 1000 ** ("s", "ms", "us", "ns").index(kind.unit)
-        seconds = seconds if missing is None else np.where(missing, NO_INTEGER, seconds)
-        return Timestamps(Integers(seconds), kind.tz is not None, lambda: _other(array))
+        whole = Integers(fixed_width(array, np.int64) // _PER_SECOND[kind.unit])
+        return Timestamps(
+            whole if missing is None else whole.blanked(missing), kind.tz is not None, lambda: _other(array)
+        )
     return _other(array)
 
 
@@ -132,8 +155,10 @@ def _other(array: pa.Array) -> Texts:
     kind = array.type
     try:
         text = array.cast(pa.large_string())
-    except pa.ArrowInvalid:
-        raise CellError(0, "it holds bytes that are not UTF-8 text") from None
+    except pa.ArrowInvalid as error:
+        raise CellError(
+            0, f"it cannot be written as text: {error}" if pa.types.is_timestamp(kind) else NOT_UTF8
+        ) from None
     except pa.ArrowNotImplementedError:
         raise CellError(0, f"it has the type {kind}, which cannot be encoded; leave it out with --ignore") from None
     if pa.types.is_decimal(kind) or pa.types.is_timestamp(kind) or pa.types.is_time(kind):

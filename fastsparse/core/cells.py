@@ -125,6 +125,9 @@ class Integers:
     def take(self, index: Any) -> "Integers":
         return Integers(self.values[index])
 
+    def blanked(self, where: np.ndarray) -> "Integers":
+        return Integers(np.where(where, NO_INTEGER, self.values))
+
     def texts(self) -> Texts:
         data, offsets = np.empty(20 * len(self), np.uint8), np.empty(len(self) + 1, np.int64)
         return Texts.between(data[: text.spell_integers(self.values, data, offsets)], offsets, typed=True)
@@ -147,15 +150,19 @@ class Floats:
     def take(self, index: Any) -> "Floats":
         return Floats(self.values[index])
 
-    def compact(self) -> "Integers | Coded":
+    def blanked(self, where: np.ndarray) -> "Floats":
+        return Floats(np.where(where, np.nan, self.values))
+
+    def compact(self) -> Integers | Texts:
         """The same cells in a shape that a dictionary takes."""
         missing = np.isnan(self.values)
         if (missing | ((self.values == np.rint(self.values)) & (np.abs(self.values) < 2.0**53))).all():
             whole = np.where(missing, 0, self.values).astype(np.int64)
             whole[missing] = NO_INTEGER
             return Integers(whole)
-        distinct, index = np.unique(self.values, return_inverse=True)
-        return Coded(index, Texts.of(map(spell_float, distinct), typed=True))
+        from .arrow import spell_floats
+
+        return spell_floats(self.values)
 
     def texts(self) -> Texts:
         return self.compact().texts()
@@ -226,7 +233,9 @@ def spell_float(value: Any) -> str:
     """The shortest text that reads back as the value; a whole one is an integer."""
     if value != value:
         return ""
-    return str(int(value)) if float(value).is_integer() else str(value)
+    if float(value).is_integer():
+        return str(int(value))
+    return np.format_float_positional(value) if isinstance(value, np.floating) and abs(value) >= 1e-4 else str(value)
 
 
 def clean_text(value: str, missing: Sequence[str] = ()) -> str:
@@ -244,7 +253,11 @@ def clean(cells: Cells, missing: Sequence[str] = ()) -> Texts:
     beyond_ascii = text.trim(np.array(raw.describe(), np.int64), len(raw), starts, ends)
     cleaned = Texts(raw.data, starts, ends, typed=raw.typed)
     if beyond_ascii and not unicodedata.is_normalized("NFC", str(cleaned.packed(joint=10)[0].data, "utf-8")):
-        cleaned = Texts.of(map(clean_text, cleaned.tolist()), raw.typed)
+        # One call for all: the byte 0xFF, which no UTF-8 holds, marks where each cell ends.
+        joined = unicodedata.normalize("NFC", str(cleaned.packed(joint=0xFF)[0].data, "utf-8", "surrogateescape"))
+        data = np.frombuffer(joined.encode("utf-8", "surrogateescape"), np.uint8)
+        ends = np.flatnonzero(data == 0xFF)
+        cleaned = Texts(data, np.concatenate([[0], ends[:-1] + 1]), ends, typed=raw.typed)
     for word in missing:
         text.blank_word(cleaned.data, cleaned.starts, ends := cleaned.ends.copy(), as_bytes(word))
         cleaned.ends = ends

@@ -84,6 +84,7 @@ class Dictionaries:
                 self.encode_cells([(number, cells if isinstance(cells, Integers) else cells.texts())], out[None], grow)
                 continue
             used = np.flatnonzero(count_codes(cells.index, len(cells.values)))
+            used = np.roll(used, -used.searchsorted(cells.index[0]))  # as in any column, the first cell comes first
             found, translation = np.empty((1, len(used)), np.int32), np.empty(len(cells.values), np.int32)
             self.encode_cells([(number, cells.values.take(used))], found, grow)
             translation[used] = found[0]

@@ -7,7 +7,7 @@ import numpy as np
 from ..errors import CellError, quoted
 from ..kernels import numbers
 from .cells import NO_INTEGER, Cells, Coded, Floats, Integers, Texts, first
-from .vocabulary import truth_values
+from .dictionary import Dictionary
 
 _EXACT_POWERS = np.array([float(10**power) for power in range(23)])
 
@@ -59,3 +59,10 @@ def explain_marks(text: str, decimal: str) -> str | None:
         mark = f"a decimal {'comma' if other == ',' else 'point'}"
         return f"it has {mark} ({flag}) or a thousands mark (remove it)" if grouped else f"it has {mark}: {flag}"
     return "it has a thousands mark, which must be removed" if grouped else None
+
+
+def truth_values(values: Texts) -> np.ndarray:
+    """0 for a spelling of false, 1 for one of true, and -1 for other cells."""
+    spellings = Dictionary()
+    spellings.add(Texts.of(["false", "true", "False", "True", "FALSE", "TRUE"]))
+    return np.fmod(spellings.find(values), 2)

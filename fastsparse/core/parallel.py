@@ -10,6 +10,7 @@ import numpy as np
 T = TypeVar("T")
 R = TypeVar("R")
 
+_END: Any = object()
 _local = threading.local()
 
 
@@ -53,7 +54,9 @@ def parallel_map(function: Callable[[T], R], items: Iterable[T], threads: int) -
                         return
                     number = len(results)
                     results.append(None)
-                    item = next(iterator)
+                    if (item := next(iterator, _END)) is _END:
+                        results.pop()
+                        return
                 if -1 not in failures:
                     results[number] = function(item)
                 del item
@@ -71,11 +74,10 @@ def parallel_map(function: Callable[[T], R], items: Iterable[T], threads: int) -
         for worker in filter(threading.Thread.is_alive, workers):
             worker.join(0.5 / threads)  # not for ever: one may be waiting on a pipe
         raise
-    first = min(failures)
     try:
-        if isinstance(failures[first], StopIteration):
-            return results[:first]
-        raise failures[first]
+        if failures:
+            raise failures[min(failures)]
+        return results
     finally:
         failures.clear()  # their tracebacks make a cycle, which would keep all that `function` holds
 

@@ -7,6 +7,7 @@ import numpy as np
 from ..errors import CellError, listed, quoted
 from .cells import Texts, first
 from .dictionary import Dictionary
+from .numbers import parse_floats, truth_values
 from .ordering import number_keys, sort_categories
 from .parallel import lazy
 
@@ -141,19 +142,16 @@ def _is_integer_text(value: str) -> bool:
     return value == "0" or (value.isascii() and value.isdigit() and value[0] != "0")
 
 
-def truth_values(values: Texts) -> np.ndarray:
-    """0 for a spelling of false, 1 for one of true, and -1 for other cells."""
-    spellings = Dictionary()
-    spellings.add(Texts.of(["false", "true", "False", "True", "FALSE", "TRUE"]))
-    return np.fmod(spellings.find(values), 2)
-
-
 def _meaning(values: Texts) -> Texts:
     """A key that equal numbers share, and so do the spellings of true and of false. Other cells get an empty one."""
     keys = number_keys(values, break_ties=False)
     assert keys is not None
-    truth = truth_values(values)
-    if truth.max(initial=-1) < 0:
-        return keys
-    both = Texts.joined([Texts.of(["false", "true"]), keys])
-    return both.take(np.where(truth >= 0, truth, np.arange(2, len(both))))
+    others = np.flatnonzero(keys.lengths() == 0)
+    truth, numbers = truth_values(values.take(others)), parse_floats(values.take(others))
+    tiny = (np.abs(numbers) < 1) & (numbers != 0)  # such as 1e-05, which is how Python writes them
+    expanded = number_keys(Texts.of(map(np.format_float_positional, numbers[tiny])), break_ties=False)
+    assert expanded is not None
+    places = np.arange(len(keys))
+    places[others[truth >= 0]] = len(keys) + truth[truth >= 0]
+    places[others[tiny]] = len(keys) + 2 + np.arange(len(expanded))
+    return Texts.joined([keys, Texts.of(["false", "true"]), expanded]).take(places)

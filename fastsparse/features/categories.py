@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.cells import Cells, Lists, Texts, clean
+from ..core.cells import Cells, Lists, Texts
 from ..core.csr import Table
 from ..core.dictionary import Dictionary
 from ..core.ordering import sort_categories
@@ -33,7 +33,8 @@ class Tap:
 
     def _encode(self, cells: Cells) -> Values:
         assert self._own is not None
-        self._typed |= cells.typed
+        if cells.typed:
+            self._typed = True
         if self._split is None:
             return self._own.add(cells.texts() if isinstance(cells, Lists) else cells)
         lists = self._split(cells)
@@ -44,7 +45,7 @@ class Tap:
         if self._own is None:
             raw = self._plan.dictionaries.values(self.stream.column)
             raw.typed = bool(self._plan.typed[self.stream.column])
-            return clean(raw, self._column.missing)
+            return self._column.read(raw).texts()
         values = self._own.values()
         values.typed = self._typed
         return values

@@ -44,8 +44,8 @@ class Hash(Feature):
         if len(hashes) == 1:
             return Table(hashes[0])
         rows, count = len(hashes[0]), len(hashes)
-        columns = scratch(f"columns of {self.name} in {self.width}", rows * count, np.int32)
-        repeats = scratch(f"repeats of {self.name} in {self.width}", rows * count, np.float64)
+        columns = scratch(f"columns of {self.columns} in {self.width}", rows * count, np.int32)
+        repeats = scratch(f"repeats of {self.columns} in {self.width}", rows * count, np.float64)
         sources, pointers = np.array(list(map(address, hashes))), np.empty(rows + 1, np.int64)
         size = hashing.merge_across(sources, scratch("across", count * TILE, np.int32), pointers, columns, repeats)
         return Table(columns[:size], pointers, repeats[:size])

@@ -1,4 +1,4 @@
-"""A column stored beside the matrix: as numbers if that loses nothing, else as text."""
+"""A column stored beside the matrix: as numbers if all its cells are plainly that, else as text."""
 
 from typing import Any, NamedTuple
 
@@ -34,11 +34,6 @@ class Shape(NamedTuple):
 class Kept(Learner):
     def __init__(self, name: str) -> None:
         self.name, self.columns, self.shape = name, (name,), Shape(0, 1)
-
-    def unfitted(self) -> "Kept":
-        other = Kept(self.name)
-        other.shape = self.shape
-        return other
 
     def attach(self, plan: Plan) -> tuple[Stream, str]:
         decimal = plan.columns[self.name].decimal

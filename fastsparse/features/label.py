@@ -57,6 +57,8 @@ class Tap:
             advice = "; pass --ignore with its name if this file has no labels" if label.fitted else ""
             raise CellError(index, f"the label is missing{advice}")
         words = np.isinf(numbers)
+        if isinstance(cells, Floats) and not label.declared_text and (index := first(words)) is not None:
+            raise CellError(index, "the label is infinite")
         if self.first is None:
             assert self._plan.first_row is not None
             guessed = bool(words[0]) and not label.declared_text and not label.fitted

@@ -87,7 +87,7 @@ def total_size(sources: list[Any]) -> int | None:
 
 def open_input(source: Any, request: Request) -> Input:
     if not isinstance(source, str) and not (hasattr(source, "readinto") or hasattr(source, "readline")):
-        from .tables import TableInput
+        from .frames import TableInput
 
         return TableInput(source, request)
     raw: Any

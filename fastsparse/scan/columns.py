@@ -1,7 +1,8 @@
 """Named columns: those of the input, and those that are computed from one."""
 
+import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sized
 from functools import lru_cache
 from numbers import Integral, Real
 from typing import Any
@@ -9,12 +10,14 @@ from typing import Any
 import numpy as np
 
 from ..core.cells import Cells, Coded, Floats, Integers, Lists, Texts, Timestamps, clean, clean_text, spell_float
+from ..core.numbers import parse_floats
 from ..core.vocabulary import Index
 from ..errors import CellError, SpecError, quoted
 from ..spec import Section
 
 # One clean cell: its text and whether it is typed, or a list of such.
 Cell = tuple[str, bool]
+LIST_TYPES = (list, tuple, set, np.ndarray)
 
 
 class Column:
@@ -36,45 +39,69 @@ class Column:
 class InputColumn(Column):
     def __init__(self, name: str, reading: Section) -> None:
         super().__init__(name, reading)
-        self._missing_numbers = any(re.match(r"-?(\d|inf)", word) for word in self.missing)
+        numbers = parse_floats(Texts.of(self.missing), self.decimal).tolist() if self.missing else []
+        # A typed number has no spelling, so it is missing by value.
+        self._missing_numbers = [number for number in numbers if abs(number) < 2**53]
+        self._missing_numbers += [float(word) for word in self.missing if word.lower() in ("inf", "-inf")]
 
     def read(self, cells: Cells) -> Cells:
         if isinstance(cells, Lists):
             return Lists(cells.pointers, self.read(cells.items))
-        if isinstance(cells, Integers | Floats | Timestamps) and not self._missing_numbers:
-            return cells
         if isinstance(cells, Coded) and len(cells.values) < len(cells):
-            return Coded(cells.index, clean(cells.values, self.missing))
-        return clean(cells, self.missing)
+            return Coded(cells.index, self.read(cells.values).texts())
+        if isinstance(cells, Floats | Integers):
+            return cells.blanked(self._are_missing(cells)) if self._missing_numbers else cells
+        if isinstance(cells, Timestamps) and not any(word[:1].isdigit() for word in self.missing):
+            return cells
+        texts = clean(cells, self.missing)
+        return texts.blanked(self._are_missing(texts)) if texts.typed and self._missing_numbers else texts
+
+    def _are_missing(self, cells: Cells) -> np.ndarray:
+        finite = [number for number in self._missing_numbers if math.isfinite(number)]
+        return np.isin(parse_floats(cells), self._missing_numbers if isinstance(cells, Floats) else finite)
 
     def read_one(self, value: Any) -> Any:
         if isinstance(value, str):
             return clean_text(value, self.missing), False
-        if isinstance(value, list | tuple | set | np.ndarray):
-            return [self.read_one(item) for item in value]
+        if isinstance(value, LIST_TYPES) and getattr(value, "ndim", 1):
+            return [single(self.read_one(item)) for item in value]
         text, typed = spell(value)
+        if typed and self._missing_numbers:
+            return self.read(Texts.of([text], typed)).texts()[0], typed
         return clean_text(text, self.missing), typed
+
+
+def kinds_in(values: Iterable[Any]) -> set[type]:
+    return set(map(type, values)) - {type(None)}
+
+
+def is_columns(data: Mapping) -> bool:
+    """Rather than one record."""
+    return all(
+        isinstance(value, Sized) and not isinstance(value, str | bytes) and getattr(value, "ndim", 1) > 0
+        for value in data.values()
+    )
 
 
 def spell(value: Any) -> Cell:
     """A Python value as the cell that a typed table would give."""
     if isinstance(value, bool | np.bool_):
         return ("true" if value else "false"), True
-    if isinstance(value, int | Integral):
+    if isinstance(value, int | Integral) and not isinstance(value, np.timedelta64):
         return str(value), True
-    if isinstance(value, float | Real):
+    if isinstance(value, float | Real) and not isinstance(value, np.timedelta64):
         return spell_float(value), True
     if value is None or type(value).__name__ in ("NAType", "NaTType"):
         return "", False
-    if isinstance(value, str):
-        return value, False
+    if isinstance(value, str) or type(value).__name__ in ("Interval", "Period"):
+        return str(value), False
     import pyarrow as pa
 
     from ..core.arrow import from_arrow
 
     try:
         cells = from_arrow(pa.array([value])).texts()
-    except pa.ArrowException:
+    except (pa.ArrowException, TypeError, ValueError):
         raise CellError(0, f"a {type(value).__name__} cannot be encoded") from None
     return cells[0], cells.typed
 
@@ -143,6 +170,8 @@ def _first_group(pattern: str) -> Any:
     groups = []
 
     def rename(token: re.Match) -> str:
+        if token[0] == r"\C":
+            raise SpecError(f"--extract: \\C in {quoted(pattern)} would cut characters in two")
         if not token["group"]:
             return token[0]
         groups.append(token)
@@ -172,6 +201,9 @@ class SideTable:
 
     def __init__(self, keys: Texts, columns: Mapping[str, Texts | Lists]) -> None:
         self.keys, self.columns = Index(keys), columns
+
+    def lacks(self, keys: Cells) -> np.ndarray:
+        return self.keys.find(keys.texts()) < 0
 
 
 class Joined(Derived):

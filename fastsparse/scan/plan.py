@@ -81,7 +81,7 @@ class Plan:
         self.keep_lines = False  # whether an error may arise after the scan, and need its line
         self.first_row: InputError | None = None  # only its place matters
         self.dictionaries = Dictionaries(len(inputs))
-        self.typed = np.zeros(len(inputs), bool)
+        self.typed, self._memo_typed = np.zeros(len(inputs), bool), np.zeros(len(inputs), bool)
         self._numbers = {name: number for number, name in enumerate(inputs)}
         self._always_coded, self._memoised = np.zeros(len(inputs), bool), np.zeros(len(inputs), bool)
         self._memo_sizes = np.zeros(len(inputs), np.int64)
@@ -119,17 +119,22 @@ class Plan:
         return chunk
 
     def _record(self, batch: Batch) -> Chunk:
-        self.first_row = self.first_row or batch.error(0, "")
+        if self.first_row is None:  # no other thread has started yet
+            self._memo_typed[: len(batch.kinds())] = [cells.typed for cells in batch.kinds()]
+            self.first_row = batch.error(0, "")
         self.rows += batch.rows
         memoised, faults = self._memoised.copy(), list[CellError]()
-        coded = self._always_coded | memoised
+        typed = np.zeros(len(memoised), bool)
         for number, cells in enumerate(batch.kinds()):
-            self.typed[number] |= cells.typed
+            typed[number] = cells.typed
             if isinstance(cells, Lists) and self._always_coded[number]:
                 name = quoted(list(self._numbers)[number])
                 raise batch.error(0, f"column {name}: {Lists.ONLY_MULTI_HOT}")
             if isinstance(cells, Floats | Timestamps | Lists):
-                memoised[number], coded[number] = False, self._always_coded[number]
+                memoised[number] = False
+        self.typed[typed] = True
+        memoised &= typed == self._memo_typed  # the same text may mean something else as a typed number
+        coded = self._always_coded | memoised
         columns = np.flatnonzero(coded)
         codes = scratch("codes", len(columns) * batch.rows, np.int32).reshape(len(columns), batch.rows)
         if len(columns):
@@ -166,7 +171,7 @@ class Plan:
             new = self.dictionaries.values(column, self._memo_sizes[column])
             if not len(new):
                 return True
-            new.typed = bool(self.typed[column])
+            new.typed = bool(self._memo_typed[column])
             streams = [stream for stream in self._functions[column] if not stream.per_cell]
             try:
                 results = [stream(new) for stream in streams]

@@ -69,6 +69,7 @@ class Spill:
         view, offset = array.view(np.uint8), handle.offset + start * handle.dtype.itemsize
         while len(view):
             got = os.preadv(self._file.fileno(), [view.data], offset)
+            assert got, "the spill file is shorter than what was written to it"
             view, offset = view[got:], offset + got
         return array
 

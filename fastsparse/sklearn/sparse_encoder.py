@@ -6,8 +6,10 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from ..api import build
-from ..names import loose
+from ..encoding import Encoding
+from ..job import Job
+from ..pipeline import Progress
+from ..run import run
 from ..spec import Spec
 
 
@@ -26,13 +28,13 @@ class SparseEncoder(TransformerMixin, BaseEstimator):
         return self
 
     def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> Any:
-        spec, names = Spec.combined(self.spec, None, {}), _column_names(X)
+        # In a pipeline, the label and the kept columns have usually been taken out of X.
+        outcome = run(X, Spec.combined(self.spec, None, {}), None, Job(), Progress(), lenient=True)
+        self.encoding_ = Encoding(outcome.model)
+        names = getattr(X, "column_names", None) or getattr(X, "columns", None)
         if names is not None:
-            spec = _without_absent(spec, names)
-            self.n_features_in_, self.feature_names_in_ = len(names), np.array(names, object)
-        dataset = build(X, spec)
-        self.encoding_ = dataset.encoding
-        return dataset.X
+            self.n_features_in_, self.feature_names_in_ = len(names), np.array(list(map(str, names)), object)
+        return outcome.results[0].matrix(self.encoding_.width)
 
     def transform(self, X: Any) -> Any:
         check_is_fitted(self, "encoding_")
@@ -47,21 +49,3 @@ class SparseEncoder(TransformerMixin, BaseEstimator):
         tags.input_tags.string = tags.input_tags.categorical = tags.input_tags.allow_nan = True
         tags.transformer_tags.preserves_dtype = []
         return tags
-
-
-def _column_names(X: Any) -> list[str] | None:
-    if isinstance(X, list) and X and isinstance(X[0], dict):
-        X = X[0]
-    names = X if isinstance(X, dict) else getattr(X, "column_names", None) or getattr(X, "columns", None)
-    return None if names is None else list(map(str, names))
-
-
-def _without_absent(spec: Spec, names: list[str]) -> Spec:
-    """In a pipeline, the label and the kept columns have usually been taken out of X."""
-    known = set(map(loose, [*names, *(entry.name for entry in spec.extract + spec.time)]))
-    words = {**spec, "keep": [name for name in spec.keep if loose(name) in known] or None}
-    if spec.label and loose(spec.label) not in known:
-        words |= {"label": None, "label_type": None}
-    if spec.header and spec.columns and len(names) != len(spec.columns):
-        words |= {"header": None, "columns": None}  # positions mean nothing once a column is gone
-    return Spec(**words)
