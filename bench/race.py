@@ -157,7 +157,7 @@ def run(race: Race, rounds: int) -> dict:
 def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("words", nargs="*")
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--list", action="store_true")
     args = parser.parse_args(arguments)
     races = [race for race in RACES if all(word in race.title for word in args.words)]

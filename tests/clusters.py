@@ -13,7 +13,6 @@ from fastsparse.cluster import rounds
 
 from .sharding import (
     assert_as_in_one_piece,
-    sales_csv,
 )
 
 BLOCK = 400  # a range is 16 blocks, which cuts the usual input into 6
@@ -70,16 +69,6 @@ def client(s3_port):
         Client(cluster, set_as_default=False) as client,
     ):
         yield client
-
-
-@pytest.fixture
-def source(write):
-    return write(sales_csv())
-
-
-@pytest.fixture
-def out(tmp_path):
-    return tmp_path / "out"
 
 
 @pytest.fixture

@@ -50,3 +50,16 @@ def read(write):
     import fastsparse
 
     return lambda content, name="data.csv", **words: fastsparse.build(write(content, name), **words)
+
+
+@pytest.fixture
+def source(write):
+    """A file with every kind of column, for the tests of shards and clusters."""
+    from .sharding import sales_csv
+
+    return write(sales_csv())
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "out"

@@ -11,7 +11,7 @@ import pytest
 import fastsparse
 from fastsparse.core import csr
 
-from .clusters import BLOCK, check, client, out, s3, s3_port, source, submitted  # noqa: F401
+from .clusters import BLOCK, check, client, s3, s3_port, submitted  # noqa: F401
 from .sharding import (
     HEADER,
     PLAIN,

@@ -16,7 +16,7 @@ from fastsparse.cluster import rounds, runner, work
 from fastsparse.cluster.ranges import File, ranges_of
 from fastsparse.store.shards import ShardFolder
 
-from .clusters import BLOCK, check, client, out, s3_port, source, submitted, wait_until  # noqa: F401
+from .clusters import BLOCK, check, client, s3_port, submitted, wait_until  # noqa: F401
 from .sharding import (
     PLAIN,
     RICH,

@@ -24,16 +24,6 @@ from .sharding import (
 
 
 @pytest.fixture
-def source(write):
-    return write(sales_csv())
-
-
-@pytest.fixture
-def out(tmp_path):
-    return tmp_path / "out"
-
-
-@pytest.fixture
 def interrupt(monkeypatch):
     """Runs a build that stops after writing three parts."""
 

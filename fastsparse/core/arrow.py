@@ -27,7 +27,8 @@ def one_text(text: str) -> pa.Array:
 
 def spell_floats(values: np.ndarray) -> Texts:
     """`spell_float` for many. Arrow spells those of ordinary size as Python does."""
-    ordinary = (np.abs(values) > 2e-4) & (np.abs(values) < 1e7) & (values.itemsize > 2)
+    size = np.abs(values, dtype=np.float64)
+    ordinary = (size > 2e-4) & (size < 1e7) & (values.itemsize > 2)
     chosen = values[ordinary].astype(np.promote_types(values.dtype, np.float32), copy=False)
     array = pa.Array.from_buffers(pa.from_numpy_dtype(chosen.dtype), len(chosen), [None, pa.py_buffer(chosen)])
     others, index = np.unique(values[~ordinary], return_inverse=True)

@@ -23,9 +23,12 @@ class Counts(NamedTuple):
 
     def merged(self, *others: "Counts") -> "Counts":
         parts = self, *others
-        values, ranks = sort_categories(Texts.joined([part.values for part in parts]))
+        distinct = Dictionary()  # most values are in several parts, and finding one costs less than sorting it
+        codes = np.concatenate([distinct.add(part.values) for part in parts])
+        values, ranks = sort_categories(distinct.values())
+        values.typed = any(part.values.typed for part in parts)
         counts = [part.counts for part in parts if part.counts is not None]
-        totals = add_up(ranks, np.concatenate(counts), len(values)) if len(counts) == len(parts) else None
+        totals = add_up(ranks[codes], np.concatenate(counts), len(values)) if len(counts) == len(parts) else None
         return Counts(values, totals, sum(part.rows for part in parts))
 
 

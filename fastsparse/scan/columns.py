@@ -63,7 +63,7 @@ class InputColumn(Column):
     def read_one(self, value: Any) -> Any:
         if isinstance(value, str):
             return clean_text(value, self.missing), False
-        if isinstance(value, LIST_TYPES) and getattr(value, "ndim", 1):
+        if isinstance(value, LIST_TYPES) and getattr(value, "shape", None) != ():
             return [single(self.read_one(item)) for item in value]
         text, typed = spell(value)
         if typed and self._missing_numbers:
@@ -77,10 +77,8 @@ def kinds_in(values: Iterable[Any]) -> set[type]:
 
 def is_columns(data: Mapping) -> bool:
     """Rather than one record."""
-    return all(
-        isinstance(value, Sized) and not isinstance(value, str | bytes) and getattr(value, "ndim", 1) > 0
-        for value in data.values()
-    )
+    shapes = (getattr(value, "shape", isinstance(value, Sized)) for value in data.values())
+    return all(shapes) and not any(isinstance(value, str | bytes) for value in data.values())
 
 
 def spell(value: Any) -> Cell:
