@@ -44,6 +44,14 @@ def test_the_first_row_is_not_lost_to_a_header_that_is_not_there(write):
             call(write(row * 2, "b.dat"))
 
 
+def test_a_trailing_separator_is_not_taken_for_the_label(write):
+    data, later = build(write("1,2,3\n"), columns="y,a,b", label="y"), write("2,3,\n" * 10, "b.csv")
+    with pytest.raises(InputError, match="may lack the label and have a trailing separator"):
+        build(later, like=data)
+    assert decoded(build(later, like=data, columns="a,b"))[0] == ["a=2", "b=3"]
+    assert build(later, like=data, by_position=True).y[0] == 2
+
+
 def test_a_range_skips_the_label():
     table = {"a": [1], "C1": [2], "C2": [3], "z": [4]}
     assert build(table, label="c1", one_hot="a..z").feature_names == ["a=1", "C2=3", "z=4"]

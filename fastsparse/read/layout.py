@@ -227,6 +227,15 @@ class Recogniser:
             return False
         if self.columns[-1] not in self.unlabelled and sample.trails(size):
             return True
+        # In a few rows, an empty last field is more likely chance.
+        if (
+            sample.trails(size)
+            and sample.width() == size + 1
+            and len(sample.rows()) >= 10
+            and not self.reading.by_position
+        ):
+            cause = "every row ends in an empty field, so the rows may lack the label and have a trailing separator"
+            raise self._error(0, f"{cause}; if so, give --columns without the label, and otherwise pass --by-position")
         if sample.width() == size and self.reading.bad_rows == "pad" and not sample.is_empty_from(size):
             cause = "most rows are one field short, so they may lack the label or need padding"
             raise self._error(0, f"{cause}; give the file a header, or pass --bad-rows skip if they lack the label")
