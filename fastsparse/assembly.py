@@ -8,7 +8,7 @@ import numpy as np
 from .core import csr
 from .core.parallel import parallel_map
 from .errors import quoted
-from .features.base import Encoder
+from .features.base import UNKNOWN_ADVICE, Encoder
 from .kernels import fill
 from .kernels.native import address
 from .pipeline import Progress, Scan
@@ -116,9 +116,7 @@ class Assembly:
                 refused.append((int(unknown.nonzero()[0][0]), self._model.features[at].name))
         if refused:  # the scan reports those that it can see; a cross or a held-out row shows only now
             row, name = min(refused)
-            raise slab.error(
-                row, f"{quoted(name)} has a value that training did not see; --unknown ignore would let it through"
-            )
+            raise slab.error(row, f"{quoted(name)} has a value that training did not see; {UNKNOWN_ADVICE}")
         return counts
 
     def nbytes(self) -> int:

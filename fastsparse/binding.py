@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from .core.cells import Lists, Texts, pointers_of
+from .core.cells import first as first_true
 from .core.dictionary import Dictionary
 from .errors import CellError, InputError, SpecError, listed, quoted
 from .model import Model, join_reading
@@ -81,7 +82,8 @@ class Side:
         except CellError as error:
             raise batch.error(0, f"column {quoted(self.key)}: {error}") from None
         rows, known = np.flatnonzero(own.lengths()), len(keys)  # a row without a key matches nothing
-        for row in rows[keys.add(own.take(rows)) != np.arange(known, known + len(rows))][:1]:
+        if (repeat := first_true(keys.add(own.take(rows)) != np.arange(known, known + len(rows)))) is not None:
+            row = rows[repeat]
             raise batch.error(
                 row, f"the key {quoted(own[row])} occurs twice in {quoted(self.key)}; a join needs each once"
             )

@@ -14,6 +14,7 @@ from ..scan.rows import Rows, Slab
 from ..spec import Section, Spec
 
 MISSING, INFREQUENT = "<missing>", "<infrequent>"
+UNKNOWN_ADVICE = "--unknown ignore would let it through"
 
 # Gives a slab's codes with the table from code to columns, or None with a table that has an entry for each row.
 Encoder = Callable[[Slab], tuple[np.ndarray | None, Table]]
@@ -82,7 +83,7 @@ class Feature(Learner):
 
 def unknown_error(index: int, value: str) -> CellError:
     what = quoted(value) if value else "a missing value"
-    return CellError(index, f"{what} was not seen in training; --unknown ignore would let it through")
+    return CellError(index, f"{what} was not seen in training; {UNKNOWN_ADVICE}")
 
 
 def store_texts(texts: Texts, name: str = "values") -> State:

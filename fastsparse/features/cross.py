@@ -17,7 +17,7 @@ from ..scan.columns import Column
 from ..scan.plan import Plan
 from ..scan.rows import Rows, Slab
 from ..spec import Section, Spec
-from .base import Encoder, Feature, State, section_of, stored_array
+from .base import UNKNOWN_ADVICE, Encoder, Feature, State, section_of, stored_array
 from .bins import Bins
 from .categories import Grouped
 from .one_hot import OneHot
@@ -140,7 +140,7 @@ class Cross(Grouped):
         entries = [part.encode_one([cell], columns) for part, cell in zip(self.parts, cells, strict=True)]
         table = self._table(self._keys([np.array([found[0][0] if found else -1], np.int32) for found in entries]))
         if table.unknown is not None and self.refuses_unknown():
-            raise CellError(0, "this combination was not seen in training; --unknown ignore would let it through")
+            raise CellError(0, f"this combination was not seen in training; {UNKNOWN_ADVICE}")
         return [(int(table.columns[0]), 1)] if table.full else []
 
     def category_names(self, categories: np.ndarray) -> list[str]:

@@ -25,7 +25,7 @@ class First(NamedTuple):
     value: str
     place: InputError
 
-    def clash(self, value: str, decimal: str = ".") -> str:
+    def clash(self, value: str, decimal: str) -> str:
         place = f"{self.place.unit} {self.place.line}"
         advice = explain_marks(self.value if self.is_text else value, decimal)
         advice = advice or "mend it, or pass --label-type text to take every label as a class name"

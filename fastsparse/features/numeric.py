@@ -45,8 +45,9 @@ class OfNumbers(Feature):
 
     def numbers(self, cells: Cells, decimal: str) -> np.ndarray:
         numbers = finite_floats(cells, decimal)
-        if self.fitted and self.refuses_unknown() and not self.gaps and np.isnan(numbers).any():
-            raise unknown_error(int(np.isnan(numbers).argmax()), "")
+        if self.fitted and self.refuses_unknown() and not self.gaps:
+            if (index := first(np.isnan(numbers))) is not None:
+                raise unknown_error(index, "")
         return numbers
 
     def place(self, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:

@@ -55,9 +55,9 @@ class TypedInput(Input):
     def cells_of(self, column: Any) -> Cells:
         return from_arrow(column)
 
-    def sliced(self, tables: Iterable[Any], positions: Sequence[int], first: int = 0) -> Iterator[Part]:
+    def sliced(self, tables: Iterable[Any], positions: Sequence[int]) -> Iterator[Part]:
         """Parts of Arrow tables or record batches, whose columns are matched by name."""
-        step = self.batch_rows(positions)
+        step, first = self.batch_rows(positions), 0
 
         def part(piece: pa.RecordBatch, first: int) -> list[Batch]:
             return [self.batch(piece.columns, positions, first, len(piece))]
