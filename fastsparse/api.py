@@ -12,7 +12,7 @@ from .encoding import Encoding
 from .errors import SpecError
 from .job import Job
 from .pipeline import Progress
-from .run import run, run_here
+from .run import refuse_overwriting_recipes, run, run_here
 from .spec import Spec
 from .store.parts import Part
 from .summary import summarise
@@ -39,6 +39,7 @@ def build(
     started = time.perf_counter()
     settings = {field.name: words.pop(field.name) for field in fields(Job) if field.name in words}
     job = Job(output, **settings | ({} if client is None else {"scheduler": client}))  # type: ignore[arg-type]
+    refuse_overwriting_recipes(job, like, spec)
     encoding = Encoding.load(like) if isinstance(like, str | os.PathLike) else like
     encoding = encoding.encoding if isinstance(encoding, Dataset) else encoding
     if like is not None and not isinstance(encoding, Encoding):

@@ -107,6 +107,13 @@ class Build:
             check_both_have_rows(*counts)
 
 
+def refuse_overwriting_recipes(job: Job, *recipes: Any) -> None:
+    """A spec and a `like` are inputs too, where they are given as paths."""
+    paths = [os.fsdecode(each) for each in recipes if isinstance(each, str | os.PathLike)]
+    for output in filter(None, job.outputs):
+        refuse_overwriting(output, paths)
+
+
 def new_scan(model: Model, learners: list[Learner], holdout: Holdout | None, spill: Spill, threads: int) -> Scan:
     scan = Scan(model, [*learners, *([holdout] if holdout else [])], spill, threads)
     late = [feature for feature in model.features if holdout or len(feature.columns) > 1]

@@ -52,6 +52,15 @@ def test_a_trailing_separator_is_not_taken_for_the_label(write):
     assert build(later, like=data, by_position=True).y[0] == 2
 
 
+def test_the_training_file_is_not_replaced_by_a_build_like_it(write, tmp_path):
+    trained = tmp_path / "train.npz"
+    build(write("a\nx\ny\n"), output=trained)
+    before = trained.read_bytes()
+    with pytest.raises(SpecError, match="also an input"):
+        build(write("a\nx\n"), like=trained, output=trained)
+    assert trained.read_bytes() == before
+
+
 def test_a_range_skips_the_label():
     table = {"a": [1], "C1": [2], "C2": [3], "z": [4]}
     assert build(table, label="c1", one_hot="a..z").feature_names == ["a=1", "C2=3", "z=4"]

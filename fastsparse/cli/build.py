@@ -44,8 +44,7 @@ def execute(args: argparse.Namespace) -> None:
     job = Job(**{field.name: getattr(args, field.name) for field in fields(Job)})
 
     from ..encoding import Encoding
-    from ..run import run, run_here
-    from ..store.atomic import refuse_overwriting
+    from ..run import refuse_overwriting_recipes, run, run_here
     from ..summary import summarise
     from .progress import announce_compiling, progress_bar
 
@@ -53,8 +52,7 @@ def execute(args: argparse.Namespace) -> None:
     if args.print_spec:
         print((like.spec.updated(**spec) if like else spec).to_toml(), end="")
         return
-    for output in filter(None, job.outputs):
-        refuse_overwriting(output, [args.like, args.spec])
+    refuse_overwriting_recipes(job, args.like, args.spec)
     runner: Any = run_here
     if job.scheduler:
         from ..cluster import run_on_cluster as runner
