@@ -19,7 +19,7 @@ from .storage_support import as_json, members_of, numbered, rewritten
 from .support import assert_same_matrix, decoded
 
 # Never build this file again: it stands for those that users have.
-STORED, SOURCE = (Path(__file__).parent / "data" / f"version-1.{suffix}" for suffix in ("npz", "csv"))
+STORED, SOURCE = (Path(__file__).parent / "data/version-1" / f"small.{suffix}" for suffix in ("npz", "csv"))
 FUZZ_ROUNDS = 3000 if os.environ.get("HYPOTHESIS_PROFILE") == "thorough" else 100
 STORED_ROWS = [
     "town=Alby; zone=1; weekday=0; tags=a; tags=b; size=<number>; age=[-inf, 35); device=#5; "
