@@ -1,6 +1,7 @@
 """Counts the entries of scanned rows, then fills the arrays of their matrix."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -8,13 +9,13 @@ import numpy as np
 from .core import csr
 from .core.parallel import parallel_map
 from .errors import quoted
-from .features.base import UNKNOWN_ADVICE, Encoder
+from .features.base import UNKNOWN_ADVICE, Encoder, RowArray, RowTexts
 from .kernels import fill
 from .kernels.native import address
 from .pipeline import Progress, Scan
-from .scan.plan import places_of
 from .scan.rows import Mapped, Rows, Slab
 from .store.format import kept_members
+from .store.parts import BYTES, OFFSETS
 from .store.sinks import Sink
 
 
@@ -38,7 +39,7 @@ class Pieces:
         """The pieces, and the codes and tables that they point into, by feature."""
         pieces, held = self._template.copy(), dict[int, Any]()
         if slab.whole and len(self._shared):
-            places = places_of(slab.chunk.widths, slab.rows)
+            places = slab.chunk.places
             start, stop = places[self._columns.min()], places[self._columns.max() + 1]
             packed = slab.plan.spill.get(slab.chunk.packed, start, stop, reuse="packed")
             pieces[self._shared, fill.CODES] = places[self._columns] + (address(packed) - start)
@@ -66,7 +67,7 @@ class Assembly:
         self.kept = kept_members([kept.name for kept in model.kept if kept in scan.taps])
         beside: dict[str, Any] = {"y": model.label} if scan.has_label else {}
         beside |= {self.kept[kept.name]: kept for kept in model.kept if kept in scan.taps}
-        self._beside: dict[str, Any] = (
+        self._beside: dict[str, RowArray | RowTexts] = (
             whole._beside
             if whole
             else {name: learner.writer(scan.taps[learner], rows) for name, learner in beside.items()}
@@ -77,7 +78,15 @@ class Assembly:
             "indptr": (index, rows.count + 1),
             "data": (model.dtype, self.entries),
         }
-        self.arrays |= {name: (dtype, rows.count) for name, (dtype, _) in self._beside.items()}
+        self._text_starts: dict[str, list[int]] = {}  # where each slab's bytes start
+        for name, writer in self._beside.items():
+            if isinstance(writer, RowArray):
+                self.arrays[name] = writer.dtype, rows.count
+                continue
+            sizes = (len(writer.of_slab(slab).items) for slab in rows.slabs)
+            self._text_starts[name] = list(accumulate(sizes, initial=0))
+            self.arrays[name + BYTES] = np.dtype(np.uint8), self._text_starts[name][-1]
+            self.arrays[name + OFFSETS] = np.dtype(np.int64), rows.count + 1
 
     def _count(self) -> tuple[list[int], list[int]]:
         """The entries of each slab, and the unknown values of each feature."""
@@ -143,11 +152,18 @@ class Assembly:
             sink.put(
                 "indptr", row + 1, np.add(ends, entry, out=sink.buffer("indptr", row + 1, slab.rows), casting="unsafe")
             )
-            for name, (_, values) in self._beside.items():
-                sink.put(name, row, values(slab))
+            for name, writer in self._beside.items():
+                if isinstance(writer, RowArray):
+                    sink.put(name, row, writer.of_slab(slab))
+                    continue
+                texts, start = writer.of_slab(slab), self._text_starts[name][number]
+                sink.put(name + BYTES, start, texts.items)
+                sink.put(name + OFFSETS, row + 1, texts.pointers[1:] + start)
             progress.advance(slab.rows, total * slab.rows // self.shape[0])
 
         sink.put("indptr", 0, np.zeros(1, self.arrays["indptr"][0]))
+        for name in self._text_starts:
+            sink.put(name + OFFSETS, 0, np.zeros(1, np.int64))
         parallel_map(write, range(len(slabs)), self.threads)
 
 

@@ -9,15 +9,18 @@ from typing import Any
 
 import numpy as np
 
-from .core.cells import Lists, Texts, pointers_of
+from .core.cells import Cells, Lists, Texts, pointers_of
 from .core.cells import first as first_true
 from .core.dictionary import Dictionary
+from .core.values.index import first_of_equals
+from .core.values.missing import MissingWords
 from .errors import CellError, InputError, SpecError, listed, quoted
-from .model import Model, join_reading
+from .model import Model, TrainingInput, join_reading
 from .names import Names
 from .options import READING, expand_ranges, flag
 from .read.input import Input, Request
 from .read.sources import list_sources, open_input
+from .scan.batch import Batch
 from .scan.columns import InputColumn, SideTable, check_pattern
 from .spec import Section, Spec, kind_of
 
@@ -51,6 +54,7 @@ class Side:
 
     def __init__(self, spec: Spec, join: Section, sources: Sequence[Any]) -> None:
         self.reading, self.key = join_reading(spec, join), join.get("side_key", join.key)
+        self._cleaner = InputColumn("", MissingWords(self.reading.missing, self.reading.decimal), None)
         paths = list_sources(join_path(join, sources))
         with ExitStack() as opened, _explained():
             request = Request(self.reading, [self.key])
@@ -61,20 +65,38 @@ class Side:
         self.own = {join.get("prefix", "") + name: name for at, name in enumerate(own.names) if at != key}
         self.names = Names(list(self.own), own.source)
 
-    def load(self, wanted: Sequence[str]) -> SideTable:
+    def load(self, wanted: Sequence[str], exact_names: bool) -> SideTable:
         names = [self.key, *(self.own[self.names.names[position]] for position in self.names.positions(wanted))]
-        keys, parts, cleaner = Dictionary(), [list[Any]() for _ in names], InputColumn("", self.reading)
+        keys, parts = Dictionary(), [list[Any]() for _ in names]
         for source in self.inputs:
             for part in source.parts(source.names.positions(names), has_label=True):
                 for batch in part():
                     if batch.rows:
-                        self._add(batch, [cleaner.read(batch.cells(at)) for at in range(len(names))], keys, parts)
+                        self._add(batch, [self._clean(batch, at, name) for at, name in enumerate(names)], keys, parts)
                     if batch.fault:
                         raise batch.fault
         if not len(keys):
             raise InputError("the file to join has no rows", self.names.source)
         columns = {name: _with_empty_last(cells) for name, cells in zip(wanted, parts[1:], strict=True)}
-        return SideTable(Texts.joined(parts[0]), columns)
+        all_keys = Texts.joined(parts[0])
+        self._refuse_equal_keys(all_keys)
+        return SideTable(all_keys, columns, exact_names)
+
+    def _clean(self, batch: Batch, column: int, name: str) -> Cells:
+        try:
+            return self._cleaner.read(batch.cells(column))
+        except CellError as error:
+            raise batch.error(error.index, f"column {quoted(name)}: {error}") from None
+
+    def _refuse_equal_keys(self, keys: Texts) -> None:
+        """A typed file and another can spell one key in two ways."""
+        try:
+            firsts = first_of_equals(keys)
+        except CellError as error:
+            raise InputError(f"column {quoted(self.key)}: {error}", self.names.source) from None
+        if (repeat := first_true(firsts != np.arange(len(keys)))) is not None:
+            both = f"{quoted(keys[firsts[repeat]])} and {quoted(keys[repeat])}"
+            raise InputError(f"{both} are one key of {quoted(self.key)}; a join needs each once", self.names.source)
 
     def _add(self, batch: Any, columns: list[Any], keys: Dictionary, parts: list[list[Any]]) -> None:
         try:
@@ -82,7 +104,9 @@ class Side:
         except CellError as error:
             raise batch.error(0, f"column {quoted(self.key)}: {error}") from None
         rows, known = np.flatnonzero(own.lengths()), len(keys)  # a row without a key matches nothing
-        if (repeat := first_true(keys.add(own.take(rows)) != np.arange(known, known + len(rows)))) is not None:
+        if (
+            repeat := first_true(keys.add(own.take(rows).without_origins()) != np.arange(known, known + len(rows)))
+        ) is not None:
             row = rows[repeat]
             raise batch.error(
                 row, f"the key {quoted(own[row])} occurs twice in {quoted(self.key)}; a join needs each once"
@@ -143,12 +167,16 @@ def bind(
         try:
             everything = _all_names(first, sides, made)
             spec = _without_absent(spec, everything) if lenient else spec
-            spec = _spelled_out(spec, everything, made, [*first.list_columns, *_side_lists(sides)])
+            spec = _spelled_out(spec, everything, made, {*first.list_columns, *_side_lists(sides)}, first.index_columns)
             spec = spec.updated(by_position=True) if first.reordered else spec  # so that --like does the same
             used = {name: _place(name, everything, first, sides, made) for name in [*_mentioned(spec), *also]}
-            tables = [side.load([name for name, place in used.items() if place is side]) for side in sides]
+            tables = []
+            for side in sides:
+                wanted = [name for name, place in used.items() if place is side]
+                tables.append(side.load(wanted, exact_names=any(first.names.resembles(name) for name in wanted)))
             taken = {everything.position(name) for name in [*used, *spec.ignore]}
-            return Model(spec, tables), first, [name for at, name in enumerate(everything.names) if at not in taken]
+            unused = [name for at, name in enumerate(everything.names) if at not in taken]
+            return Model(spec, tables, TrainingInput(first.dropped)), first, unused
         except Exception:
             first.close()
             raise
@@ -189,7 +217,7 @@ def _place(name: str, everything: Names, first: Input, sides: Sequence[Side], ma
     return holders[0] if holders else None
 
 
-def _spelled_out(spec: Spec, everything: Names, made: Sequence[str], lists: Sequence[str]) -> Spec:
+def _spelled_out(spec: Spec, everything: Names, made: Sequence[str], lists: set[str], index: Sequence[str]) -> Spec:
     chain, parents = (
         [spec.label] if spec.label else [],
         {entry.name: entry.column for entry in spec.extract + spec.time},
@@ -222,7 +250,7 @@ def _spelled_out(spec: Spec, everything: Names, made: Sequence[str], lists: Sequ
             entry[kind] = left if len(left) == len(entry[kind]) or not kind.endswith("cross") else []
         features = [entry for entry in features if entry[kind_of(entry)]]
     else:
-        left_out = ignored | {everything.position(name) for name in [*leaks, *keep]}
+        left_out = ignored | {everything.position(name) for name in [*leaks, *keep, *index]}
         rest = [name for at, name in enumerate(everything.names) if at not in left_out]
         runs = groupby(rest, lambda name: "multi_hot" if name in lists else "one_hot")
         features = [{kind: list(names)} for kind, names in runs]
@@ -258,5 +286,5 @@ def rebind(model: Model, changes: Spec, sources: Sequence[Any]) -> Model:
     for at, join in enumerate(spec.join):
         if any(newer.key == join.key for newer in changes.join):
             with closing(Side(spec, join, sources)) as side:
-                tables[at] = side.load(list(tables[at].columns))
+                tables[at] = side.load(list(tables[at].columns), tables[at].exact_names)
     return model.under(spec, tables)

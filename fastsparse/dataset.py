@@ -2,18 +2,21 @@
 
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .batches import in_batches, in_order, shuffled
-from .core.cells import first
+from .core.cells import first, fit_one_width
 from .core.parallel import default_threads, lazy
 from .encoding import Encoding
 from .errors import FastsparseError, InputError, SpecError
+from .locations import absolute, identity, location_of
 from .options import whole
 from .store.opening import open_stored
-from .store.parts import Part, Piece, stacked
+from .store.parts import CSR, Part, Piece, stacked
+from .store.texts import kept_rows
 from .tensors import to_torch
 
 READ_AT_ONCE = 1 << 22  # rows and entries
@@ -28,10 +31,20 @@ class Dataset:
         about: Mapping[str, Any],
         encoding: Callable[[], Encoding | None],
         files: Sequence[str] = (),
+        origin: "Origin | None" = None,
     ) -> None:
         self.parts, self.about, self._encoding, self.files = parts, about, encoding, files
         self.shape = sum(part.shape[0] for part in parts), parts[0].shape[1]
         self.summarise: Callable[[], str] = str
+        self._origin = origin
+
+    def __reduce__(self) -> tuple:
+        """A matrix that is in memory goes whole. One that is mapped or still unread goes as the name of its file."""
+        if self._origin and (self._origin.mmap or "X" not in self.__dict__):
+            return _reopened, (self._origin, self.summary)
+        arrays = {name: getattr(self.X, name) for name in CSR} | ({} if self.y is None else {"y": self.y})
+        arrays |= {member: self.kept[name] for name, member in self.about.get("kept", {}).items()}
+        return _rebuilt, (arrays, self.X.shape, dict(self.about), self.encoding, self.files, self.summary)
 
     @property
     def summary(self) -> str:
@@ -54,14 +67,22 @@ class Dataset:
         return f"<fastsparse.Dataset: {self.shape[0]:,} x {self.shape[1]:,}>"
 
     def _stacked(self, name: str) -> np.ndarray:
-        if len(self.parts) == 1:
+        if len(self.parts) == 1 and self.parts[0].has(name):
             return self.parts[0].array(name)
-        return np.concatenate([part.slice(name, 0, part.shape[0]) for part in self.parts])
+        source = self.files[0] if self.files else None
+        arrays = [kept_rows(part, name, 0, part.shape[0], source) for part in self.parts]
+        if all(array.dtype.kind == "U" for array in arrays):  # one part's long text must not widen all the others
+            widest = max(array.itemsize for array in arrays)
+            if not fit_one_width(widest, sum(array.nbytes for array in arrays), len(self)):
+                return np.concatenate(arrays, dtype=object)
+        return np.concatenate(arrays)
 
     @lazy
     def X(self) -> Any:
         """The matrix, as a `scipy.sparse.csr_matrix`."""
         if len(self.parts) == 1:
+            if self._origin and not self._origin.mmap:
+                _ = self.y, self.kept  # now, since `save_npz(path, data.X)` overwrites the file in place
             return self.parts[0].matrix()
         return stacked([Piece(part, 0, part.shape[0]) for part in self.parts], threads=default_threads()).matrix()
 
@@ -131,6 +152,40 @@ class Dataset:
         return to_torch(self.parts[0].private_matrix if len(self.parts) == 1 else lambda: self.X, layout, dtype)
 
 
+class Origin(NamedTuple):
+    """The file or folder that a Dataset was loaded from. `version` is that of the file, or of the manifest."""
+
+    location: str
+    mmap: bool
+    version: tuple[object, ...]
+
+
+def _version_of(file: str) -> tuple[object, ...]:
+    found = identity(file)
+    return () if found is None else (found.size, found.modified)
+
+
+def _reopened(origin: Origin, summary: str) -> Dataset:
+    dataset = load(origin.location, origin.mmap)
+    if dataset._origin != origin:
+        raise InputError("has changed since this Dataset was pickled; load it again", origin.location)
+    dataset.summarise = partial(str, summary)
+    return dataset
+
+
+def _rebuilt(
+    arrays: Mapping[str, np.ndarray],
+    shape: tuple[int, int],
+    about: Mapping[str, Any],
+    encoding: Encoding | None,
+    files: Sequence[str],
+    summary: str,
+) -> Dataset:
+    dataset = Dataset([Part(arrays, shape)], about, lambda: encoding, files)
+    dataset.summarise = partial(str, summary)
+    return dataset
+
+
 def check_class_numbers(numbers: np.ndarray, classes: int, files: Sequence[str]) -> None:
     if numbers.dtype.kind != "i" or numbers.min(initial=0) < 0 or numbers.max(initial=0) >= classes:
         raise InputError("is damaged: y holds something other than the numbers of its classes", files[0])
@@ -144,13 +199,15 @@ def load(path: str | os.PathLike[str], mmap: bool = False) -> Dataset:
 
     With `mmap`, `X`, `y` and `kept` of a single file are read-only views of it, which are not verified.
     """
-    stored = open_stored(os.fsdecode(path), mmap)
+    location = location_of(path)
+    stored = open_stored(location, mmap)
 
     def encoding() -> Encoding | None:
         model = stored.model()
         return Encoding(model) if model else None
 
-    dataset = Dataset(stored.parts, stored.about, encoding, stored.files)
+    origin = Origin(absolute(location), mmap, _version_of(stored.files[0]))
+    dataset = Dataset(stored.parts, stored.about, encoding, stored.files, origin)
     if not mmap and len(dataset) <= READ_AT_ONCE and dataset.entries + len(dataset) <= READ_AT_ONCE:
         _ = dataset.X, dataset.y, dataset.kept
     return dataset

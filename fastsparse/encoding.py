@@ -3,7 +3,6 @@
 import os
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from functools import partial
 from itertools import count
 from typing import Any, NamedTuple
@@ -12,19 +11,24 @@ import numpy as np
 
 from .core import csr
 from .core.parallel import lazy
-from .errors import CellError, FastsparseError, InputError, quoted
+from .errors import FastsparseError, InputError
 from .job import Job
+from .locations import location_of
 from .model import Model
 from .names import Names
 from .pipeline import Progress
+from .read.objects import is_columns, mixes_lists_and_text
+from .records import RecordReader
 from .run import run, run_here
-from .scan.columns import is_columns, kinds_in
 from .spec import Spec
 from .store.format import read_model
+from .store.outputs import ENCODING, Outputs
 from .store.shards import is_folder, read_manifest
-from .writing import save_encoding
+from .store.versions import FORMAT_VERSION, upgraded
+from .writing import write_encoding
 
 MAX_NAMES = 1 << 26
+_MOST_KEY_SETS = 1000
 _FEW_RECORDS = 40  # up to here, one record at a time beats setting up a scan
 
 
@@ -41,23 +45,27 @@ class Encoding:
     """What training learnt. It never changes, so any number of threads may use it."""
 
     def __init__(self, model: Model) -> None:
-        self.model = model
+        self.model = model.supplying(frozenset())
+        self._readers: dict[frozenset[str], RecordReader] = {}
+        self._readers_by_keys: dict[tuple, RecordReader] = {}
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Encoding":
         """From a file that `save` wrote, a built .npz, or a folder of shards."""
         from .store.archive import Archive
 
-        location = os.fsdecode(path)
+        location = location_of(path)
         if is_folder(location):
             location = os.path.join(location, read_manifest(location)["encoding"])
         return cls(read_model(Archive(location)))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        save_encoding(self.model, os.fsdecode(path))
+        with Outputs([]) as outputs:
+            write_encoding(self.model, outputs.file(path, ENCODING))
+            outputs.commit()
 
     def __reduce__(self) -> tuple:
-        return _restored, (self.model.stored_spec(), self.model.state())
+        return _restored, (self.model.stored_spec(), self.model.state(), FORMAT_VERSION)
 
     def __repr__(self) -> str:
         return f"<fastsparse.Encoding: {len(self.model.features):,} features in {self.width:,} columns>"
@@ -111,12 +119,12 @@ class Encoding:
         model = self._features_only
         records = [data] if isinstance(data, Mapping) and self._is_record(data) else data
         if isinstance(records, list | tuple) and all(isinstance(record, Mapping) for record in records):
-            if len(records) <= _FEW_RECORDS:
+            readers = {self._reader_for(record) for record in records} if len(records) > _FEW_RECORDS else set()
+            if len(readers) != 1:
                 return self._transform_records(records)
-            chosen = [self._cells_of(record, number) for number, record in enumerate(records, 1)]
-            model, data = self._for_records, dict(zip(self._inputs, zip(*chosen, strict=True), strict=True))
-            if any(str in kinds and len(kinds) > 1 for kinds in map(kinds_in, data.values())):
-                return self._transform_records(records)  # a column is text or typed, but these are each their own
+            model, data = self._for_records, readers.pop().columns_of(records)
+            if any(map(mixes_lists_and_text, data.values())):
+                return self._transform_records(records)  # a table's column must be one or the other
         result = run(data, Spec(), model, Job(), Progress(), partial(run_here, allow_empty=True)).results[0]
         return result.matrix(self.width)
 
@@ -139,41 +147,24 @@ class Encoding:
         """Records have names, and no positions."""
         return self.model.under(self._features_only.spec.updated(header=False), self.model.side_tables)
 
-    @lazy
-    def _columns(self) -> dict[str, Any]:
-        return self.model.columns(self.model.features)
-
-    @lazy
-    def _inputs(self) -> list[str]:
-        return list(dict.fromkeys(column.input for column in self._columns.values()))
-
-    @lazy
-    def _steps(self) -> list[tuple[Any, int, list[tuple[Any, int]]]]:
-        """For each feature: itself, its offset, and how to read each of its columns from a record's cells."""
-        places = {name: at for at, name in enumerate(self._inputs)}
-        readers = {name: (column.read_one, places[column.input]) for name, column in self._columns.items()}
-        pairs = zip(self.model.features, self.model.offsets, strict=False)
-        return [(feature, offset, [readers[name] for name in feature.columns]) for feature, offset in pairs]
-
-    def _cells_of(self, record: Mapping, number: int) -> list[Any]:
-        if type(record) is dict:  # a defaultdict would invent the missing ones
-            with suppress(KeyError):
-                return [record[name] for name in self._inputs]
-        names, values = Names(list(map(str, record)), f"record {number}", is_text=False), list(record.values())
-        return [values[position] for position in names.positions(self._inputs)]
+    def _reader_for(self, record: Mapping) -> RecordReader:
+        """Records differ in which of the joined columns they have themselves."""
+        keys = tuple(record) if self.model.side_tables else ()
+        if (reader := self._readers_by_keys.get(keys)) is None:
+            supplied = self.model.joined_among(Names(list(map(str, keys)), "the record", is_text=False))
+            if supplied not in self._readers:
+                self._readers[supplied] = RecordReader(self.model.supplying(supplied))
+            reader = self._readers[supplied]
+            if len(self._readers_by_keys) < _MOST_KEY_SETS:
+                self._readers_by_keys[keys] = reader
+        return reader
 
     def _transform_records(self, records: Sequence[Mapping]) -> Any:
-        indices, data, indptr, columns = [], [], [0], self._columns
+        indices: list[int] = []
+        data: list[float] = []
+        indptr = [0]
         for number, record in enumerate(records, 1):
-            cells = self._cells_of(record, number)
-            for feature, offset, readers in self._steps:
-                try:
-                    entries = feature.encode_one([read(cells[at]) for read, at in readers], columns)
-                except (CellError, UnicodeError) as error:
-                    raise InputError(f"column {quoted(feature.name)}: {error}", None, number, "record") from None
-                for column, value in entries:
-                    indices.append(offset + column)
-                    data.append(value)
+            self._reader_for(record).append_row(record, number, indices, data)
             indptr.append(len(indices))
         index, shape = csr.index_dtype(self.width), (len(records), self.width)
         return csr.csr_matrix(
@@ -181,5 +172,6 @@ class Encoding:
         )
 
 
-def _restored(words: dict[str, Any], state: dict[str, np.ndarray]) -> Encoding:
-    return Encoding(Model.restored(words, state))
+def _restored(words: dict[str, Any], state: dict[str, np.ndarray], version: int = 1) -> Encoding:
+    """Pickles name this function, and those of format version 1 give no version."""
+    return Encoding(Model.restored(*upgraded(words, state, version)))

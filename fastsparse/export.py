@@ -11,7 +11,8 @@ from .dataset import Dataset
 from .errors import InputError, SpecError
 from .kernels import decimal, rows
 from .scan.spill import write_at
-from .store.atomic import AtomicFile, refuse_overwriting, writing_errors
+from .store.atomic import writing_errors
+from .store.outputs import LEARNER_TEXT, Outputs
 from .store.parts import Piece, stacked
 
 
@@ -19,7 +20,6 @@ def export(data: Dataset, output: str, to: str, one_based: bool, threads: int) -
     """Returns the size of the text."""
     if output in ("", "-"):
         raise SpecError("the output must be a file, so that it can appear only when complete")
-    refuse_overwriting(output, data.files)
     fields = _fields(data) if to == "libffm" else np.empty(0, np.int64)
 
     # Each piece learns where its text goes from the one before, and tells the next before it writes.
@@ -39,9 +39,10 @@ def export(data: Dataset, output: str, to: str, one_based: bool, threads: int) -
         write_at(file.file, text, start.result())
         return len(text)
 
-    with AtomicFile(output) as file, writing_errors(output):
+    with Outputs(data.files) as outputs, writing_errors(output):
+        file = outputs.file(output, LEARNER_TEXT)
         size = sum(parallel_map(write, tasks(), threads))
-        file.commit()
+        outputs.commit()
     release_scratch()
     return size
 

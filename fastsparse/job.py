@@ -1,10 +1,10 @@
 """Everything about a build that is not its spec."""
 
-import os
 from dataclasses import dataclass
 from typing import Any
 
 from .errors import SpecError
+from .locations import location_of
 from .options import flag, fraction, whole
 
 
@@ -27,7 +27,7 @@ class Job:
     def __post_init__(self) -> None:
         for name in ("output", "holdout_output", "spill_dir"):
             if getattr(self, name) is not None:
-                setattr(self, name, os.fsdecode(getattr(self, name)))
+                setattr(self, name, location_of(getattr(self, name)))
         checks = {
             "shard_rows": whole(1),
             "holdout": fraction,

@@ -2,17 +2,31 @@
 
 import os
 import re
+import stat
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import IO, Any, NamedTuple
 
-from .errors import FastsparseError, InputError, SpecError, printable
+from .errors import FastsparseError, InputError, SpecError, printable, without_secrets
 
 _READ_AHEAD = 8 << 20  # S3's default is 50 MiB at every seek, and a range starts with several
+_ACCESS_TIME = re.compile(r"^a?time$|access", re.IGNORECASE)  # in a driver's `info`; reading changes it
+
+
+def location_of(given: str | os.PathLike[str]) -> str:
+    """A path or a URI as the rest of the package takes it: a `file://` URI is a local path."""
+    location = os.fsdecode(given)
+    match = re.match(r"(?:file|local):(?://(?:localhost(?=/))?|(?=/))", location, re.IGNORECASE)
+    if not match:
+        return location
+    from urllib.parse import unquote
+
+    path = location[match.end() :]
+    return path if os.path.lexists(path) else unquote(path, errors="surrogateescape")
 
 
 def is_uri(path: str) -> bool:
-    return re.match(r"[a-z][a-z0-9]+://", path) is not None
+    return re.match(r"[a-z][a-z0-9+.-]+://", path) is not None
 
 
 def absolute(location: str) -> str:
@@ -28,7 +42,28 @@ def filesystem(location: str) -> tuple[Any, str]:
         return fsspec.core.url_to_fs(location, use_listings_cache=False)
     except (ImportError, ValueError) as error:
         advice = "URIs need fsspec and its driver, which for S3 is the `s3` extra"
-        raise SpecError(f"{printable(location)}: {error}; {advice}") from None
+        raise SpecError(f"{printable(location)}: {cause_of(error, location)}; {advice}") from None
+    except Exception as error:  # some drivers connect at once
+        raise InputError(f"cannot be reached: {cause_of(error, location)}", location) from None
+
+
+def sibling_uri(uri: str, path: str, other: str) -> str:
+    """The URI of `other`, a path in the file system that has `uri` at `path`. Its host, user and query are kept."""
+    for base, query in ((uri, ""), (uri.partition("?")[0], "".join(uri.partition("?")[1:]))):
+        if base.rstrip("/").endswith(path.rstrip("/")):
+            return base.rstrip("/").removesuffix(path.rstrip("/")) + other + query
+    return filesystem(uri)[0].unstrip_protocol(other)
+
+
+def cause_of(error: BaseException, location: str) -> str:
+    """What a library says went wrong. A driver may repeat the password that it was given."""
+    cause = getattr(error, "strerror", None) or str(error)
+    if found := re.search(r"://[^\s/:]*:(\S+)@|\?(\S*=\S*)", location) if is_uri(location) else None:
+        from urllib.parse import unquote
+
+        secret = found[1] or found[2]
+        cause = cause.replace(secret, "***").replace(unquote(secret), "***")
+    return printable(cause)
 
 
 @contextmanager
@@ -39,7 +74,7 @@ def reading_errors(source: str, what: str = "cannot be read") -> Iterator[None]:
     except (FastsparseError, MemoryError):
         raise
     except Exception as error:
-        raise InputError(f"{what}: {printable(getattr(error, 'strerror', None) or str(error))}", source) from None
+        raise InputError(f"{what}: {cause_of(error, source)}", source) from None
 
 
 def open_raw(location: str) -> IO[bytes]:
@@ -73,7 +108,9 @@ def remove(folder: str, names: Iterable[str]) -> None:
 
 class Identity(NamedTuple):
     size: int
-    version: tuple[Any, ...]  # changes whenever the content does
+    location: str
+    modified: object  # changes whenever the content does
+    touched: int = 0  # also when a program sets the file's time back
 
 
 def identity(location: str) -> Identity | None:
@@ -82,8 +119,33 @@ def identity(location: str) -> Identity | None:
         if is_uri(location):
             system, path = filesystem(location)
             about = system.info(path)
-            return None if about["size"] is None else Identity(about["size"], (location, *sorted(about.items())))
+            lasting = sorted(item for item in about.items() if not _ACCESS_TIME.search(item[0]))
+            return None if about["size"] is None else Identity(about["size"], without_secrets(location), lasting)
         if location == "-" or not os.path.isfile(location):
             return None
         about = os.stat(location)
-        return Identity(about.st_size, (os.path.realpath(location), about.st_mtime_ns, about.st_ctime_ns))
+        return Identity(about.st_size, os.path.realpath(location), about.st_mtime_ns, about.st_ctime_ns)
+
+
+class Watch:
+    """Notices a file that changes while it is read. Make it before opening any."""
+
+    def __init__(self, sources: Iterable[object]) -> None:
+        self._before = [(source, _state_of(source)) for source in sources]
+
+    def refuse_changes(self) -> None:
+        for source, before in self._before:
+            if before is not None and _state_of(source) != before:
+                name = source if isinstance(source, str) else str(getattr(source, "name", "the stream"))
+                raise InputError("it changed while it was being read; run the build again", name)
+
+
+def _state_of(source: object) -> object:
+    """None for what is not a file."""
+    if isinstance(source, str) and source != "-":
+        return identity(source)
+    try:
+        about = os.fstat(0 if isinstance(source, str) else source.fileno())  # type: ignore[attr-defined]
+    except (AttributeError, OSError, TypeError, ValueError):
+        return None
+    return (about.st_size, about.st_mtime_ns) if stat.S_ISREG(about.st_mode) else None

@@ -10,17 +10,19 @@ import numpy as np
 from .api import build
 from .core.cells import Texts, clean, first
 from .core.dictionary import Dictionary
-from .core.vocabulary import Grouping, Index
+from .core.values.index import Index
+from .core.values.scalars import spell_all
+from .core.vocabulary import Grouping
 from .dataset import load
 from .encoding import Encoding
 from .errors import InputError, SpecError, quoted
 from .features.categories import Categorical
-from .locations import open_raw
+from .locations import location_of, open_raw
 from .model import Model
-from .scan.columns import spell
 from .scan.spill import write_at
 from .spec import Section, Spec
-from .store.atomic import AtomicFile, refuse_overwriting, writing_errors
+from .store.atomic import writing_errors
+from .store.outputs import MATRIX, ONE_HOT_LABELS, Outputs
 from .store.sinks import NpzSink
 
 # The keys of `oh_encoder`, in the order of the preset's features.
@@ -55,9 +57,8 @@ def _mapping_of(encoder: Any, key: str) -> tuple[Index, _GivenColumns, str]:
     else:
         others = ", a MultiLabelBinarizer, a list or a dict" if key == "movie_type" else ""
         raise SpecError(f"oh_encoder[{key!r}] must be a OneHotEncoder fitted on one column{others}")
-    cells = [spell(category) for category in categories.tolist()]
-    texts = clean(Texts.of((text for text, _ in cells), typed=any(text and typed for text, typed in cells)))
-    if (twice := first(Dictionary().add(texts) != np.arange(len(texts)))) is not None:
+    texts = clean(spell_all(categories.tolist()))
+    if (twice := first(Dictionary().add(texts.without_origins()) != np.arange(len(texts)))) is not None:
         raise SpecError(f"oh_encoder[{key!r}] has two categories that both read {quoted(texts[twice])} in a file")
     return Index(texts), _GivenColumns(columns, width), unknown
 
@@ -83,6 +84,7 @@ def gen_res(source_data: _Path, oh_encoder: Mapping[str, Any]) -> tuple[Any, np.
     genres = mappings["movie_type"][0].values.tolist()
     fillers = [word for word in _tutorial_spec().missing if word not in genres]
     model = Model(_tutorial_spec(dtype="float64", missing=fillers), [])
+    model.settle_spellings({})
     for feature, key in zip(model.features, KEYS, strict=True):
         assert isinstance(feature, Categorical)
         feature.index, grouping, unknown = mappings[key]
@@ -120,10 +122,10 @@ def fit_encoders(source_data: _Path, **parameters: Any) -> dict[str, Any]:
 def load_dataset(x_path: _Path, y_path: _Path) -> tuple[Any, np.ndarray, np.ndarray]:
     """(X, y, y_one_hot) from a `save_npz` file and a file of lines like `0.0,0.0,1.0,0.0,0.0`, which is y = 3."""
     X = load(x_path).X
-    with open_raw(os.fsdecode(y_path)) as file:
+    with open_raw(location_of(y_path)) as file:
         width = next(filter(bytes.strip, file), b"").count(b",") + 1
     # The lines repeat, so each distinct one is read once.
-    lines = build(y_path, columns=["line"], separator="\x1f", quote="none")
+    lines = build(y_path, columns=["line"], separator="\x1f", quote="none", blank_lines="skip")
     distinct, codes = lines.encoding.model.features[0].index.values.tolist(), lines.X.indices
     rows = np.array([_one_hot_row(line, width) for line in distinct])
     if (row := first((rows.sum(axis=1) == 0)[codes])) is not None:
@@ -154,12 +156,11 @@ def save_dataset(x_path: _Path, y_path: _Path, X: Any, y_one_hot: Any) -> None:
     lines = np.array([",".join(map(str, row)) + "\n" for row in np.eye(labels.shape[1]).tolist()], "S")
     members = {"indices": X.indices, "indptr": X.indptr, "data": X.data}
     members |= {"format": np.array(b"csr"), "shape": np.array(X.shape)}
-    x_path, y_path = os.fsdecode(x_path), os.fsdecode(y_path)
-    refuse_overwriting(y_path, [x_path])
-    with AtomicFile(x_path) as matrix, AtomicFile(y_path) as text:
-        with writing_errors(x_path):
+    with Outputs([]) as outputs:
+        matrix = outputs.file(x_path, MATRIX)
+        text = outputs.file(y_path, ONE_HOT_LABELS)
+        with writing_errors(matrix.location):
             NpzSink(matrix.file, {}, members, None).finish(1)
-        with writing_errors(y_path):
+        with writing_errors(text.location):
             write_at(text.file, lines.take(classes).view(np.uint8), 0)
-        matrix.commit()
-        text.commit()
+        outputs.commit()

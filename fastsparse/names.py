@@ -7,10 +7,13 @@ from collections.abc import Sequence
 
 from .errors import InputError, listed, quoted
 
+_LONGEST_NORMALISED = 500  # any early cell may come here, and normalising many combining marks is slow
+
 
 def loose(name: str) -> str:
     """What is left of a name without its case and spacing: `Movie ID` and `movie_id` agree."""
-    return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFC", name).casefold()) or name
+    composed = unicodedata.normalize("NFC", name) if len(name) <= _LONGEST_NORMALISED else name
+    return re.sub(r"[\s_-]+", "", composed.casefold()) or name
 
 
 class Names:
@@ -28,14 +31,21 @@ class Names:
     def __contains__(self, name: str) -> bool:
         return name in self._exact
 
-    def find(self, name: str) -> int | None:
-        if name in self._exact:
-            return self._exact[name]
+    def resembles(self, name: str) -> bool:
+        """Whether any column matches the name."""
+        return bool(self._loosely(name))
+
+    def _loosely(self, name: str) -> list[int]:
         if self._loose is None:
             self._loose = {}
             for position, own in enumerate(self.names):
                 self._loose.setdefault(loose(own), []).append(position)
-        positions = self._loose.get(loose(name), [])
+        return self._loose.get(loose(name), [])
+
+    def find(self, name: str) -> int | None:
+        if name in self._exact:
+            return self._exact[name]
+        positions = self._loosely(name)
         if len(positions) > 1:
             raise InputError(
                 f"{quoted(name)} could be any of {listed([self.names[p] for p in positions])}", self.source

@@ -143,12 +143,18 @@ READING = {
     "header": Option(switch, False, "", "the first row is a header, whatever it looks like; --columns renames it"),
     "by_position": Option(switch, False, "", "under --like, --columns renames a header even if it has those names"),
     "encoding": Option(encoding, "utf-8", "NAME", "the text encoding"),
-    "quote": Option(mark, '"', "CHAR", "encloses a value; 'none' makes quotes ordinary text"),
+    "quote": Option(mark, None, "CHAR", "encloses a value (default: \"); 'none' makes quotes ordinary text"),
     "escape": Option(mark, "none", "CHAR", "makes the next character ordinary text"),
     "skip_rows": Option(whole(0), None, "N", "lines to drop from the top of each file"),
     "missing": Option(words, (), "WORDS", "cells that count as missing besides the empty one, such as NA,?"),
     "decimal": Option(one_of(".", ","), ".", "CHAR", "the decimal mark of numbers"),
     "bad_rows": Option(one_of("error", "skip", "pad"), "error", "error|skip|pad", "for a row of the wrong length"),
+    "blank_lines": Option(
+        one_of("skip", "missing"),
+        None,
+        "skip|missing",
+        "for an empty line in a file of one column, or bare separators at the end of a file without a label",
+    ),
     "reader": Option(one_of("auto", "pyarrow"), "auto", "auto|pyarrow", "pyarrow turns the vector splitter off"),
 }
 
@@ -176,7 +182,12 @@ TIMES = {
 
 RESULT = {
     "label": Option(text, None, "COL", "the column to store as y"),
-    "label_type": Option(one_of("auto", "text"), "auto", "auto|text", "text takes even numbers as class names"),
+    "label_type": Option(
+        one_of("auto", "text", "number"),
+        "auto",
+        "auto|text|number",
+        "text takes even numbers as class names; number takes 007 and 7 as one class",
+    ),
     "keep": Option(words, (), "COLS", "columns to store beside the matrix: ids, weights, groups"),
     "ignore": Option(words, (), "COLS", "columns to leave out"),
     "dtype": Option(dtype, None, "TYPE", "of the values (default: float32, or float64 with a numeric feature)"),

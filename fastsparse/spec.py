@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 from . import options
-from .errors import SpecError, counted, listed, printable, quoted
+from .errors import SpecError, counted, listed, printable, quoted, without_secrets
+from .locations import location_of
 from .options import KINDS, OPTIONS, POLICY, READING, TIME_PARTS, TIMES, flag, one_of, text, words
 
 _PRESETS = os.path.join(os.path.dirname(__file__), "presets")
@@ -44,7 +45,8 @@ class Section(Mapping[str, Any]):
         return hash(frozenset(self._given.items()))
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}({', '.join(f'{word}={value!r}' for word, value in self.to_dict().items())})"
+        words = ", ".join(f"{word}={value!r}" for word, value in self.to_dict().items())
+        return without_secrets(f"{type(self).__name__}({words})")
 
     def only(self, chosen: Iterable[str]) -> dict[str, Any]:
         return {word: self[word] for word in chosen if word in self}
@@ -73,9 +75,10 @@ class Spec(Section):
                 word, value = "features", [{word: each} for each in (value if several else [value])]
             if word in _LISTS:
                 entries = value if isinstance(value, list | tuple) else [value]
-                for entry in entries:
-                    earlier = checked.get(word, ())
-                    checked[word] = (*earlier, _LISTS[word](entry, f"{word}[{len(earlier) + 1}]"))
+                earlier = checked.get(word, ())
+                numbered = enumerate(entries, len(earlier) + 1)
+                if entries:
+                    checked[word] = (*earlier, *(_LISTS[word](entry, f"{word}[{at}]") for at, entry in numbered))
             else:
                 checked |= _check({word: value}, _checks(OPTIONS), "", known=[*OPTIONS, *KINDS, *_LISTS])
         super().__init__(checked)
@@ -86,7 +89,7 @@ class Spec(Section):
         import tomllib
 
         try:
-            with open(path, encoding="utf-8-sig") as file:
+            with open(location_of(path), encoding="utf-8-sig") as file:
                 return cls(**tomllib.loads(file.read()))
         except UnicodeError:
             advice = "a built file goes to --like, and in Python the output is the third argument"
@@ -142,6 +145,20 @@ class Spec(Section):
             joins += [] if ours else theirs
         merged["join"] = joins or None
         return Spec(**merged)
+
+    def without_secrets(self) -> "Spec":
+        """The spec as it may be stored or shown: a joined file's URI can hold a password."""
+        if all(join.file == without_secrets(join.file) for join in self.join):
+            return self
+        return Spec(**{**self, "join": [{**join, "file": without_secrets(join.file)} for join in self.join]})
+
+    def defaults(self) -> dict[str, Any]:
+        """The words that the spec leaves to their defaults, among those that bear on it."""
+        bearing = [word for word in READING if word != "reader"]
+        bearing += [word for kind in dict.fromkeys(map(kind_of, self.features)) for word in KINDS[kind].options]
+        bearing += [*(TIMES if self.time else ()), *(["label_type"] if self.label else [])]
+        defaults = {word: _plain(OPTIONS[word].default) for word in bearing if word not in self}
+        return {word: default for word, default in defaults.items() if default is not None}
 
     def feature_options(self, feature: Section) -> Section:
         """The options of one entry of `features`, with the spec's own as their defaults."""

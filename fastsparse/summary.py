@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .core.cells import Texts
+from .core.cells import MAX_COMBINING_MARKS, Texts
 from .core.ordering import number_keys
-from .errors import counted, listed, printable, quoted
+from .errors import counted, listed, printable, quoted, without_secrets
 from .features.categories import Categorical
 from .read.sample import is_number
 from .run import Outcome
@@ -29,7 +29,7 @@ def summarise(outcome: Outcome, is_like: bool, seconds: float) -> str:
     for result in outcome.results:
         parts = f" in {counted(len(result.parts), 'part')}" if result.parts else ""
         size = f"{result.rows:,} x {model.offsets[-1]:,}, {result.entries:,} non-zeros, {model.dtype}{parts}"
-        lines.append(f"{result.location or 'matrix'}: {size}")
+        lines.append(f"{without_secrets(result.location or 'matrix')}: {size}")
     lines += _shortened([f"  {line}" for line in _feature_lines(outcome)])
     if model.label:
         classes = model.label.classes()
@@ -95,7 +95,9 @@ def _notes(outcome: Outcome, is_like: bool) -> Iterator[str]:
         some = feature.index.values.take(slice(100)).tolist()
         if feature.kind == "one_hot" and 2 * sum("|" in value for value in some) > len(some):
             yield f"{name} has values such as {quoted(next(value for value in some if '|' in value))}; see --multi-hot"
-        if training.rows >= _ENOUGH_ROWS and feature.width > 0.9 * training.rows:
+        if feature.name == "unnamed_1" and feature.width == training.rows and all(map(str.isdigit, some)):
+            yield f"{name} looks like the index that pandas writes; --ignore unnamed_1 leaves it out"
+        elif training.rows >= _ENOUGH_ROWS and feature.width > 0.9 * training.rows:
             advice = "if it is an id or a measurement, see --ignore, --keep, --hash or --bins"
             yield f"{name} is nearly all distinct ({feature.width:,} values in {training.rows:,} rows); {advice}"
         if words := _stray_words(feature):
@@ -121,6 +123,7 @@ def _look_alikes(values: Texts) -> list[list[str]]:
     assert keys is not None
     numbers, groups = keys.data.tobytes(), dict[str | bytes, list[str]]()
     for value, start, end in zip(values.tolist(), keys.starts.tolist(), keys.ends.tolist(), strict=True):
-        plain = " ".join(unicodedata.normalize("NFKC", value).casefold().split()).rstrip(".")
+        composed = unicodedata.normalize("NFKC", value) if len(value) <= MAX_COMBINING_MARKS else value
+        plain = " ".join(composed.casefold().split()).rstrip(".")
         groups.setdefault(numbers[start:end] or plain, []).append(value)
     return [group for group in groups.values() if len(group) > 1]

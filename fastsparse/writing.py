@@ -80,11 +80,17 @@ def to_file(
         sink.finish(assembly.threads)
 
 
-def save_encoding(model: Model, location: str) -> None:
-    with AtomicFile(location) as output, writing_errors(location):
-        sink = NpzSink(output.file, {}, encoding_members(model), Spill(None))
-        sink.finish(1)
-        output.commit()
+def write_encoding(model: Model, output: AtomicFile) -> None:
+    with writing_errors(output.location):
+        NpzSink(output.file, {}, encoding_members(model), Spill(None)).finish(1)
+
+
+def add_encoding(model: Model, folder: ShardFolder) -> None:
+    if not folder.has_encoding():
+        with AtomicFile(folder.path(folder.encoding)) as output:
+            write_encoding(model, output)
+            output.commit()
+        folder.note_encoding()
 
 
 def _divide(whole: Assembly, scan: Scan, rows: Rows, encoders: Sequence[Encoder], most_rows: int) -> Iterator[Assembly]:
@@ -122,7 +128,7 @@ def to_parts(
     for number, part in enumerate(_divide(whole, scan, rows, encoders, most_rows)):
         name = name_of(number)
         result.parts.append({"file": name, "rows": part.shape[0], "entries": part.entries})
-        if name in folder.finished:
+        if folder.has_part(result.parts[-1]):
             progress.advance(part.shape[0], part.nbytes())
             continue
         with AtomicFile(folder.path(name), sweep=False) as output:
@@ -136,8 +142,7 @@ def finish_folders(folders: Sequence[ShardFolder], results: Sequence[Result], mo
     outputs = list(zip(folders, results, strict=True))
     for folder, result in outputs:
         folder.check(result.parts)
-        if folder.encoding not in folder.finished:
-            save_encoding(model, folder.path(folder.encoding))
+        add_encoding(model, folder)
     for folder, result in outputs:
         folder.write_manifest(result.parts, model.offsets[-1], result.about())
     for folder, result in outputs:

@@ -17,6 +17,7 @@ class Row(NamedTuple):
     fields: list[str]
     text: str
     is_bare: bool
+    is_blank: bool
 
 
 class SlowReader:
@@ -60,9 +61,10 @@ class SlowReader:
         raise Refused(self.line_at(start))
 
     def rows(self, empty_quotes_are_bare):
-        """All but blank lines."""
         at, empty = 0, ["", 2 * self.quote] if self.quote and empty_quotes_are_bare else [""]
         while at < len(self.text):
+            while self.text[at] == "\ufeff":
+                at += 1
             start, fields, spellings = at, [], []
             while True:
                 value, end = self.field(at)
@@ -72,8 +74,9 @@ class SlowReader:
                     break
                 at = end + len(self.separator)
             at = end + (2 if self.text.startswith("\r\n", end) else 1)
-            if spellings != [""]:
-                yield Row(self.line_at(start), fields, self.text[start:end], set(spellings) <= set(empty))
+            yield Row(
+                self.line_at(start), fields, self.text[start:end], set(spellings) <= set(empty), spellings == [""]
+            )
 
     def width(self, columns):
         """More than `columns` if the first rows end with a separator."""
@@ -86,14 +89,21 @@ class SlowReader:
         spare = "".join(cell for fields in top[:100] for cell in fields[columns:])
         return usual if usual > columns and not spare.strip() else columns
 
-    def table(self, columns, bad_rows="error", doubt_quotes=False):
+    def table(self, columns, bad_rows="error", blank_lines="skip", doubt_quotes=False):
         """The clean cells of a file without header or label."""
-        width, table, bare = self.width(columns), [], 0
-        for row in self.rows(columns > 1):
-            if row.is_bare:
-                bare += 1
+        width, table, bare = self.width(columns), [], []
+        rows = self.rows(columns > 1)
+        for row in rows:
+            if row.is_blank and (width > 1 or blank_lines == "skip"):
                 continue
-            table, bare = table + [[""] * columns] * bare, 0
+            if row.is_blank and blank_lines is None:
+                is_last = all(other.is_bare for other in self.until_refused(rows))
+                if table or not is_last:
+                    raise Refused(bare[0] if bare and is_last else row.line)
+            if row.is_bare:
+                bare.append(row.line)
+                continue
+            table, bare = table + [[""] * columns] * len(bare), []
             lines = LINE_END.split(row.text)
             if doubt_quotes and len(lines) > 1 and width > 1:
                 if {len(line.split(self.separator)) for line in lines if line} == {width}:
@@ -105,4 +115,14 @@ class SlowReader:
                 if is_long or bad_rows == "error":
                     raise Refused(row.line)
             table.append([unicodedata.normalize("NFC", cell.strip()) for cell in (row.fields + [""] * width)[:columns]])
-        return table
+        if all(row.is_bare for row in self.rows(columns > 1)):
+            return []
+        if bare and blank_lines is None:
+            raise Refused(bare[0])
+        return table + [[""] * columns] * len(bare) * (blank_lines == "missing")
+
+    def until_refused(self, rows):
+        try:
+            yield from rows
+        except Refused:
+            yield Row(0, [], "", False, False)

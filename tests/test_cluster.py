@@ -75,7 +75,7 @@ def test_several_files_of_several_formats(check, write, tmp_path):
 
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
-@pytest.mark.parametrize("label", [{"label": "y"}, {}])
+@pytest.mark.parametrize("label", [{"label": "y"}, {"blank_lines": "skip"}, {"blank_lines": "missing"}])
 def test_blank_and_bare_lines(check, write, line_end, label):
     lines = ["y,k"]
     for row in range(60):

@@ -120,10 +120,10 @@ def test_a_failure_midway_leaves_the_earlier_output(cli, tmp_path, write, monkey
     monkeypatch.setattr(batches, "PIECE_ENTRIES", 20)
     indices = numbered(500, tmp_path / "a.npz").X.indices.copy()
     indices[400] = 99
-    bad, output = rewritten(tmp_path / "a.npz", tmp_path / "bad.npz", indices=indices), write("earlier", "out")
+    bad, output = rewritten(tmp_path / "a.npz", tmp_path / "bad.npz", indices=indices), write("earlier", "out.svm")
     status, _, error = cli("export", bad, "--to", "libsvm", "-o", output, "--threads", 4)
     assert status == 1 and "indices.npy has a number out of range" in error
-    assert output.read_text() == "earlier" and sorted(os.listdir(tmp_path)) == ["a.npz", "bad.npz", "out"]
+    assert output.read_text() == "earlier" and sorted(os.listdir(tmp_path)) == ["a.npz", "bad.npz", "out.svm"]
 
 
 @pytest.mark.parametrize(

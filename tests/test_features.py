@@ -9,6 +9,7 @@ from sklearn.feature_extraction import FeatureHasher
 from sklearn.preprocessing import KBinsDiscretizer, OneHotEncoder
 
 from fastsparse import Encoding, InputError, SpecError, build
+from fastsparse.core import origins
 from fastsparse.core.cells import Texts
 from fastsparse.core.numbers import parse_floats
 from fastsparse.core.quantiles import Selection
@@ -33,7 +34,9 @@ def with_numbers(values):
 )
 def test_numbers_parse_exactly(texts):
     assert parse_floats(Texts.of(texts)).tolist() == [float(text) for text in texts]
-    assert parse_floats(Texts.of(text.replace(".", ",") for text in texts), ",").tolist() == list(map(float, texts))
+    assert parse_floats(
+        Texts.of(text.replace(".", ",") for text in texts).with_origin(origins.COMMA_TEXT)
+    ).tolist() == list(map(float, texts))
 
 
 @given(st.lists(finite | st.none() | st.integers(-3, 3), min_size=1, max_size=30), st.booleans(), blocks)

@@ -135,7 +135,7 @@ BAD_FILES = {  # how to make it, what `load` says, and what --like says if it mi
         "'csc' format, not CSR",
         NOT_OURS,
     ),
-    "newer": (with_members(format_version=np.array(2), format=None), "format version 2", "upgrade it"),
+    "newer": (with_members(format_version=np.array(3), format=None), "format version 3", "upgrade it"),
     "encoding": (lambda path: fastsparse.Encoding.load(STORED).save(path), "an encoding without a matrix", None),
     "pickled data": (with_members(data=np.ones(36, object)), "pickled objects", None),
     "no indices": (with_members(indices=None), "it has no indices.npy", None),
@@ -185,7 +185,7 @@ def test_a_mapped_matrix_is_checked_before_torch_gets_it(tmp_path):
 
 
 def test_a_file_cut_short_after_opening(tmp_path):
-    data = numbered(100, tmp_path / "a.npz")
+    data = numbered(100, tmp_path / "a.npz", mmap=True)
     os.truncate(tmp_path / "a.npz", 500)
     with pytest.raises(fastsparse.InputError, match="cut short"):
         next(data.batches(5))

@@ -24,6 +24,7 @@ FEATURES = [{"one_hot": "tag,initial"}, {"multi_hot": "tag"}, {"bins": "n"}, {"h
     memo=st.sampled_from([1, 100]),
 )
 def test_a_join_equals_the_merged_file(write, tmp_path, side, keys, memo):
+    keys = [*keys, min(side)]
     words = {"label": "y", "extract": "initial=tag:^(.)", "features": FEATURES, "missing": "NA", "hash_width": 50}
     path = write(as_csv(["Key", "tag", "n"], [(key, *row) for key, row in side.items()]), "side.csv")
     main = write(as_csv(["y", "key"], [(1, key) for key in keys]))

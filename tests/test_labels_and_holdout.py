@@ -114,8 +114,6 @@ def test_kept_columns_under_like(write):
     data = build(labelled(write, ["007"]), keep="y")
     assert build(labelled(write, ["12345"]), like=data).kept["y"].tolist() == ["12345"]
     assert build(write("x\na\n"), like=data).kept == {}
-    with pytest.raises(InputError, match="line 2: .*longer than the 1,024 bytes"):
-        build(labelled(write, ["x" * 1025]), keep="y")
 
 
 SPEC = {

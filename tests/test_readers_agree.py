@@ -41,13 +41,14 @@ def agreed(data, columns, block_sizes, **words):
     return expected
 
 
-def check(text, columns, separator, block_sizes, quote=None, escape=None, bad_rows="error"):
-    found = agreed(
-        text.encode(), columns, block_sizes, separator=separator, quote=quote, escape=escape, bad_rows=bad_rows
-    )
-    slow = SlowReader(text.removeprefix("\ufeff"), separator, {None: '"', "none": None}.get(quote, quote), escape)
+def check(text, columns, separator, block_sizes, quote=None, escape=None, bad_rows="error", blank_lines="skip"):
+    words = {"separator": separator, "quote": quote, "escape": escape, "bad_rows": bad_rows, "blank_lines": blank_lines}
+    found = agreed(text.encode(), columns, block_sizes, **words)
+    slow = SlowReader(text, separator, {None: '"', "none": None}.get(quote, quote), escape)
     try:
-        expected = slow.table(columns, bad_rows, doubt_quotes=not (quote or escape) and separator in ("\t", "::"))
+        expected = slow.table(
+            columns, bad_rows, blank_lines, doubt_quotes=not (quote or escape) and separator in ("\t", "::")
+        )
     except Refused as refusal:
         assert found[0] == refusal.args[0], (text, columns, separator, quote, escape, bad_rows)
     else:
@@ -79,7 +80,7 @@ def test_fuzzed_text(seed):
         check(
             random_text(chance, columns, separator), columns, separator, sizes,
             quote=chance.choice([None, None, '"', "'", "none"]), escape=chance.choice([None, None, "\\"]),
-            bad_rows=chance.choice(["error", "skip", "pad"]),
+            bad_rows=chance.choice(["error", "skip", "pad"]), blank_lines=chance.choice([None, "skip", "missing"]),
         )  # fmt: skip
 
 
@@ -147,7 +148,8 @@ def test_long_values_that_differ_in_one_byte():
         ('1:::"2\n3::"4::5"\n', "::", None, [["1", ':"2'], ["3", "4::5"]]),
         ("xababay\nabaabb\n", "aba", None, [["x", "bay"], ["", "abb"]]),
         ("←→⇒\né→\n", "→", None, [["←", "⇒"], ["é", ""]]),
-        ("a,b\n\ufeffc,d\n", ",", None, [["a", "b"], ["\ufeffc", "d"]]),
+        ("a,b\n\ufeffc,d\n", ",", None, [["a", "b"], ["c", "d"]]),
+        ('a,\ufeffb\n\ufeff"c\n",d\n', ",", None, [["a", "\ufeffb"], ["c", "d"]]),
     ],
 )
 def test_a_block_edge_at_every_byte(text, separator, escape, expected):

@@ -70,7 +70,7 @@ def test_text_that_is_not_utf8(read, line):
         ("\ufeffa,b\n1,x\na,b\n2,y\n", {}, "line 3: the header comes again"),
         ("", {}, "there are no rows"),
         ("a,b", {}, "there are no rows"),
-        ("a,b\n\n,\n", {}, "there are no rows"),
+        ("a,b\n\n,\n", {"blank_lines": "skip"}, "there are no rows"),
         ("a,b\n1,x\n", {"skip_rows": 9}, "there are no rows"),
         ("a,b\n1\n", {"bad_rows": "skip"}, "there are no rows"),
     ],
@@ -192,7 +192,10 @@ def test_the_quote_cannot_separate(read):
 @pytest.mark.parametrize("block_size", [None, 1, 6])
 def test_bare_and_blank_lines(read, block_size):
     text = 'a,y\n,\nx,1\n\n \n"",""\n , \nz,2\n,\n\n,\n'
-    labelled, plain = read(text, label="y", block_size=block_size), read(text, block_size=block_size)
+    labelled, plain = (
+        read(text, label="y", block_size=block_size),
+        read(text, block_size=block_size, blank_lines="skip"),
+    )
     assert cells_of(labelled) == [["x"], ["z"]]
     assert cells_of(plain) == [["", ""], ["x", "1"], ["", ""], ["", ""], ["z", "2"]]
     assert "skipped 3 blank lines\ninput: skipped 5 lines of bare separators" in labelled.summary
@@ -200,7 +203,7 @@ def test_bare_and_blank_lines(read, block_size):
 
 
 def test_one_column_tells_an_empty_value_from_a_blank_line(read):
-    assert cells_of(read('a\nx\n\n""\ny\n""\n')) == [["x"], [""], ["y"], [""]]
+    assert cells_of(read('a\nx\n\n""\ny\n""\n', blank_lines="skip")) == [["x"], [""], ["y"], [""]]
 
 
 def test_a_table_far_below_blank_lines(read):

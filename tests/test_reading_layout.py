@@ -55,7 +55,8 @@ VARIATIONS = {
 @pytest.mark.parametrize("variation", VARIATIONS)
 def test_variations_give_the_clean_result(read, separator, variation):
     text = VARIATIONS[variation](separator)
-    assert cells_of(read(text, "export.txt")) == ROWS
+    words = {"blank_lines": "skip"} if variation == "bare separators" else {}  # without a label they may be rows
+    assert cells_of(read(text, "export.txt", **words)) == ROWS
     named = read(text, "export.txt", label="rating", one_hot="genres,movie_id")
     assert cells_of(named) == [[row[2], row[0]] for row in ROWS] and named.y.tolist() == [5, 3, 4, 2]
     assert cells_of(read(text, "export.txt", label="rating")) == [row[:3] for row in ROWS]

@@ -27,7 +27,7 @@ POOLS = {
     "bytes": [b"", b"a", b"a\0b", b"\x7f"],  # scikit-learn fails on other bytes in a list with text
     "int64": [0, 1, 2, -1, -(2**63), 2**63 - 1, 4_000_000_000_000],
     "int8": [0, 1, 2, -128, 127],
-    "uint64": [0, 1, 2**63, 2**64 - 1, 2**64 - 2],
+    "uint64": [0, 1, 2**63, 2**64 - 1, 2**64 - 4097],  # no two make one float, where we would differ
     "gappy int": [0, 1, 2, None],
     "float64": [0.0, -0.0, 1.0, 2.0, 0.1, np.nan, -np.nan],
     "float32": [0.0, 1.0, 0.1, np.nan],

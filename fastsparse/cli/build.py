@@ -44,20 +44,22 @@ def execute(args: argparse.Namespace) -> None:
     job = Job(**{field.name: getattr(args, field.name) for field in fields(Job)})
 
     from ..encoding import Encoding
-    from ..run import refuse_overwriting_recipes, run, run_here
+    from ..locations import location_of
+    from ..run import run, run_here
+    from ..store.shards import files_of
     from ..summary import summarise
     from .progress import announce_compiling, progress_bar
 
     like = Encoding.load(args.like).model if args.like else None
     if args.print_spec:
-        print((like.spec.updated(**spec) if like else spec).to_toml(), end="")
+        print((like.spec.updated(**spec) if like else spec).without_secrets().to_toml(), end="")
         return
-    refuse_overwriting_recipes(job, args.like, args.spec)
+    recipes = [args.spec, *(files_of(location_of(args.like)) if args.like else ())]
     runner: Any = run_here
     if job.scheduler:
         from ..cluster import run_on_cluster as runner
     announce_compiling(args.quiet)
     with progress_bar(args.quiet) as progress:
-        outcome = run(args.inputs, spec, like, job, progress, runner)
+        outcome = run(args.inputs, spec, like, job, progress, runner, recipes=recipes)
     if not args.quiet:
         print(summarise(outcome, like is not None, time.perf_counter() - started), file=sys.stderr)

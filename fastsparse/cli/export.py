@@ -16,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def execute(args: argparse.Namespace) -> None:
     from ..core.parallel import default_threads
     from ..dataset import load
-    from ..errors import counted, printable
+    from ..errors import counted, printable, without_secrets
     from ..export import export
     from ..job import Job
     from .progress import announce_compiling
@@ -27,6 +27,7 @@ def execute(args: argparse.Namespace) -> None:
     size = export(data, args.output, args.to, args.one_based, threads)
     if not args.quiet:
         columns = f"{counted(data.shape[1], 'column')} counted from {int(args.one_based)}"
-        print(f"{printable(args.output)}: {counted(len(data), 'row')}, {columns}, {size:,} bytes", file=sys.stderr)
+        output = printable(without_secrets(args.output))
+        print(f"{output}: {counted(len(data), 'row')}, {columns}, {size:,} bytes", file=sys.stderr)
         if not data.has_label:
             print("note: there is no label, so every line starts with 0", file=sys.stderr)

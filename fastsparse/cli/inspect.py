@@ -13,26 +13,29 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(args: argparse.Namespace) -> None:
     import json
-    from contextlib import ExitStack
 
     from ..dataset import load
+    from ..errors import without_secrets
     from ..inspection import facts, text
     from ..inspection.survey import Survey
+    from ..store.outputs import Outputs
     from .progress import announce_compiling
 
     announce_compiling(args.json)
     data = load(args.file, mmap=True)
     row = None if args.row is None else facts.of_row(data, args.row)
-    with ExitStack() as cleanup:
+    title = without_secrets(args.file)
+    with Outputs(data.files) as outputs:
         if args.plot is not None:
             from ..inspection.plot import Plot
 
-            plot = cleanup.enter_context(Plot(args.plot, data.files))  # before the long pass, as it may fail
+            plot = Plot(args.plot, outputs)  # before the long pass, as it may fail
         if row is None or args.plot is not None:
             survey = Survey(data)
         if args.plot is not None:
-            plot.draw(survey, args.file)
+            plot.draw(survey, title)
+            outputs.commit()
     found = row or facts.of_matrix(survey)
-    report = json.dumps(found, indent=1) if args.json else text.of_row(row) if row else text.of_matrix(found, args.file)
+    report = json.dumps(found, indent=1) if args.json else text.of_row(row) if row else text.of_matrix(found, title)
     encoding = sys.stdout.encoding or "utf-8"
     print(report.encode(encoding, "backslashreplace").decode(encoding))

@@ -6,17 +6,16 @@ from dataclasses import replace
 from functools import reduce
 from typing import Any
 
-from ..errors import InputError
 from ..features.base import Learner
-from ..locations import absolute, identity
+from ..locations import absolute
 from ..model import Model
-from ..pipeline import Progress, Scan
+from ..pipeline import Progress, Scan, learners_for
 from ..run import Build, Outcome
 from ..scan.spill import Spill
 from ..store.archive import Archive
 from ..store.format import read_model
 from ..store.shards import ShardFolder
-from ..writing import Result, finish_folders, save_encoding
+from ..writing import Result, add_encoding, finish_folders
 from . import tasks
 from .beside import Beside, is_beside
 from .ranges import File, Range, files_of, ranges_of
@@ -30,8 +29,10 @@ class Runner:
         self.model, self.learners = build.model, build.learners
         job = replace(build.job, scheduler=None, spill_dir=build.job.spill_dir and absolute(build.job.spill_dir))
         has_label = self.model.label in self.learners
-        self.setting = Setting(job, build.holdout, build.first.request, build.request, has_label)
-        self.blank = Model(self.model.spec, self.model.side_tables)
+        self.setting = Setting(job, build.holdout, build.first.request, build.request, has_label, self.model.supplied)
+        blank = Model(self.model.spec, self.model.side_tables, self.model.training_input)
+        blank.settle_spellings(self.model.spellings())
+        self.blank = blank.supplying(self.model.supplied)
 
     def _share(self, learners: list[Learner]) -> Any:
         """These learners go with a blank model, which leaves the vocabularies of the others at home."""
@@ -54,9 +55,9 @@ class Runner:
     def learn(self) -> None:
         """Fits all that the matrix depends on, in as many rounds as the slowest feature needs."""
         folder, label = self.folders[0], self.model.label
-        if folder.encoding in folder.finished and not self.build.is_like:
+        if not self.build.is_like and folder.has_encoding():
             self.model = read_model(Archive(folder.path(folder.encoding)))
-            self.learners = self.model.learners()
+            self.learners = learners_for(self.model, self.build.first)
             return
         if label and not label.fitted:
             label.first = self.rounds.submit(tasks.first_label, self._share([label]), self.files).result()
@@ -65,14 +66,13 @@ class Runner:
             self._refuse_no_rows(receipts)
             for learner, tally in zip(waiting, tallies, strict=True):
                 learner.learn(tally)
+            self.build.check_spellings()
 
     def _share_for_encoding(self) -> Any:
         work, folder = Work(self.setting, self.model, self.learners), self.folders[0]
         if not all(learner.fitted for learner in self.learners):
             return self.rounds.share(Parcel.of(work))
-        if folder.encoding not in folder.finished:
-            save_encoding(self.model, folder.path(folder.encoding))
-            folder.finished.add(folder.encoding)
+        add_encoding(self.model, folder)
         return self.rounds.share(Parcel.of_stored(work, absolute(folder.path(folder.encoding))))
 
     def encode(self) -> list[Receipt]:
@@ -103,6 +103,7 @@ class Runner:
 
         training, *held = (reduce(merged, each) for each in zip(*(receipt.beside for receipt in receipts), strict=True))
         training.teach(self.model)
+        self.build.check_spellings()
         return [each.without_classes() for each in [training, *(merged(training, other) for other in held)]]
 
 
@@ -122,12 +123,11 @@ def run_on_cluster(build: Build, progress: Progress, cleanup: ExitStack) -> Outc
     runner.prepare_holdout()
     runner.learn()
     receipts = runner.encode()
-    for file, before in zip(files, build.identities, strict=True):
-        if identity(file.name) != before:
-            raise InputError("it changed while the workers were reading it; run the build again", file.name)
+    build.watch.refuse_changes()
     for receipt in receipts:
         report.add(receipt.report)
     shares = zip(*(receipt.results for receipt in receipts if receipt.results), strict=True)
     results = [Result.stacked(output, each) for output, each in zip(build.job.outputs, shares, strict=True)]
+    build.refuse_idle_joins(results[0].unmatched, results[0].rows, report)
     finish_folders(folders, results, runner.model)
     return Outcome(runner.model, results, report)

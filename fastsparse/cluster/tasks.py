@@ -63,7 +63,8 @@ def _scan(
             receipt.rows, receipt.report = [selection.count for selection in selections], scan.report
             if span.start:
                 receipt.report.recognised.clear()  # a file counts once
-            return receipt, use(work, scan, selections, receipt) if rows.count else None
+            with rows.placing_errors():
+                return receipt, use(work, scan, selections, receipt) if rows.count else None
     except FastsparseError as error:
         receipt.error = error
         return receipt, None
@@ -110,6 +111,18 @@ def merge(parcel: Parcel, lane: slice, *counted: tuple[Any, list[Any]]) -> tuple
     return None, merged
 
 
+def _finished_earlier(note: str, folders: Sequence[ShardFolder]) -> Receipt | None:
+    """The receipt of an earlier run, if its note and all its parts are whole."""
+    if note not in folders[0].finished:
+        return None
+    try:
+        receipt = Receipt.from_json(load_json(folders[0].path(note)))
+    except (InputError, KeyError, TypeError, ValueError):
+        return None
+    outputs = zip(folders, receipt.results, strict=False)
+    return receipt if all(folder.has_part(part) for folder, result in outputs for part in result.parts) else None
+
+
 def encode(parcel: Parcel, span: Range, folders: Sequence[ShardFolder], types: Sequence[Beside] = ()) -> Receipt:
     """Writes a range's parts, then a note that lets a rerun skip it. `types` has each output's least general ones."""
 
@@ -129,10 +142,8 @@ def encode(parcel: Parcel, span: Range, folders: Sequence[ShardFolder], types: S
             receipt.results.append(to_parts(folder, name_of, scan, rows, encoders, work.setting.job, Progress()))
 
     note = folders[0].note(span.number, span.exact_start, [each.dtypes() for each in types])
-    if note in folders[0].finished:
-        receipt = Receipt.from_json(load_json(folders[0].path(note)))
-        if all(folder.holds(result.parts) for folder, result in zip(folders, receipt.results, strict=False)):
-            return receipt
+    if done := _finished_earlier(note, folders):
+        return done
     receipt = _scan(own_work, span, write)[0]
     if not receipt.error:
         write_json(folders[0].path(note), receipt.to_json())

@@ -32,6 +32,7 @@ class Setting(NamedTuple):
     first_request: Request  # the first file was opened before the spec was spelled out
     request: Request
     has_label: bool
+    supplied: frozenset[str]  # see `Model.supplying`
 
 
 class Work(NamedTuple):
@@ -80,7 +81,7 @@ class Parcel:
 
 
 def _read_work(setting: Setting, location: str, chosen: Sequence[bool]) -> Work:
-    model = read_model(Archive(location))
+    model = read_model(Archive(location)).supplying(setting.supplied)
     return Work(setting, model, [each for each, wanted in zip(model.learners(), chosen, strict=True) if wanted])
 
 
@@ -98,14 +99,15 @@ class Receipt:
     error: FastsparseError | None = None
 
     def to_json(self) -> dict[str, Any]:
-        report = {"recognised": self.report.recognised, "skipped": self.report.skipped}
-        results, beside = list(map(asdict, self.results)), [each.to_json() for each in self.beside]
-        return vars(self) | {"report": report, "results": results, "beside": beside}
+        results = [asdict(result) | {"location": None} for result in self.results]  # a URI may hold a password
+        beside = [each.to_json() for each in self.beside]
+        return vars(self) | {"report": vars(self.report), "results": results, "beside": beside}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Receipt":
+        report = stored["report"]
         parsed: dict[str, Any] = {
-            "report": Report(Counter(stored["report"]["recognised"]), Counter(stored["report"]["skipped"])),
+            "report": Report(Counter(report["recognised"]), Counter(report["skipped"]), [], report["unmatched_keys"]),
             "results": [Result(**result) for result in stored["results"]],
             "beside": [Beside.from_json(each) for each in stored["beside"]],
         }

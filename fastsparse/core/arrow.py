@@ -6,8 +6,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ..errors import CellError
+from ..errors import CellError, quoted
+from . import origins
 from .cells import NO_INTEGER, Cells, Coded, Floats, Integers, Lists, Texts, Timestamps, pointers_of, spell_float
+from .values.shapes import Shapes
+from .values.styles import PLAIN_DIGITS, NumberStyle, TimeStyle, rewritten_in
 
 NOT_UTF8 = "it holds bytes that are not UTF-8 text"
 _PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
@@ -32,12 +35,13 @@ def spell_floats(values: np.ndarray) -> Texts:
     chosen = values[ordinary].astype(np.promote_types(values.dtype, np.float32), copy=False)
     array = pa.Array.from_buffers(pa.from_numpy_dtype(chosen.dtype), len(chosen), [None, pa.py_buffer(chosen)])
     others, index = np.unique(values[~ordinary], return_inverse=True)
-    both = Texts.joined(
-        [from_arrow(array.cast(pa.large_string())).texts(), Texts.of(map(spell_float, others), typed=True)]
-    )
+    both = Texts.joined([from_arrow(array.cast(pa.large_string())).texts(), Texts.of(map(spell_float, others))])
     places = np.cumsum(ordinary) - 1
     places[~ordinary] = len(chosen) + index
-    return both.take(places)
+    is_negative_zero = (values == 0) & np.signbit(values)
+    return both.take(places).with_origins(
+        np.where(is_negative_zero, origins.NEGATIVE_ZERO, origins.FLOAT).astype(np.uint8)
+    )
 
 
 def first_invalid_utf8(data: np.ndarray) -> int | None:
@@ -98,14 +102,14 @@ def from_arrow(array: pa.Array) -> Cells:
     if types.is_integer(kind):
         values = fixed_width(array, _number_dtype(kind))
         if kind.bit_width == 64 and (values.max() >= 2**63 or values.min() == NO_INTEGER):
-            return _spelled(array.cast(pa.large_string()), typed=True)
+            return _cast_to_text(array).with_origin(origins.EXACT)
         return Integers(values if missing is None else np.where(missing, NO_INTEGER, values.astype(np.int64)))
     if types.is_floating(kind):
         values = fixed_width(array, _number_dtype(kind))
         return Floats(values if missing is None else np.where(missing, np.nan, values))
     if types.is_boolean(kind):
         index = _bits(array.buffers()[1], array).view(np.uint8)
-        return _coded(index, Texts.of(["false", "true"], typed=True), missing)
+        return _coded(index, Texts.of(["false", "true"], origins.EXACT), missing)
     if types.is_dictionary(kind):
         index = fixed_width(array.indices, _number_dtype(kind.index_type))
         return _coded(index, from_arrow(array.dictionary).texts(), missing)
@@ -113,12 +117,11 @@ def from_arrow(array: pa.Array) -> Cells:
         return _lists(array)
     if types.is_duration(kind):
         seconds = Floats(fixed_width(array, np.int64) / _PER_SECOND[kind.unit])
-        return seconds if missing is None else seconds.blanked(missing)
+        return (seconds if missing is None else seconds.blanked(missing)).texts().with_origin(origins.MOMENT)
     if types.is_timestamp(kind):
-        whole = Integers(fixed_width(array, np.int64) // _PER_SECOND[kind.unit])
-        return Timestamps(
-            whole if missing is None else whole.blanked(missing), kind.tz is not None, lambda: _other(array)
-        )
+        ticks = Integers(fixed_width(array, np.int64))
+        ticks = ticks if missing is None else ticks.blanked(missing)
+        return Timestamps(ticks, _PER_SECOND[kind.unit], kind.tz is not None, lambda: _spell_timestamps(array, ticks))
     return _other(array)
 
 
@@ -126,7 +129,8 @@ def _coded(index: np.ndarray, values: Texts, missing: np.ndarray | None) -> Code
     if missing is not None:
         index = np.where(missing, len(values), index.astype(np.int32))
         data, starts, ends = values.bare()
-        values = Texts(data, np.append(starts, 0), np.append(ends, 0), typed=values.typed)
+        own = None if values.origins is None else np.append(values.origins, values.origins[:1])
+        values = Texts(data, np.append(starts, 0), np.append(ends, 0), origins=own)
     if index.min() < 0 or index.max() >= len(values):
         raise CellError(0, "it is damaged: it has an index outside its dictionary")
     return Coded(index, values)
@@ -143,29 +147,57 @@ def _lists(array: pa.Array) -> Lists:
     return Lists(pointers_of(np.maximum(lengths.values, 0)), items)
 
 
-def _spelled(array: pa.Array, typed: bool = False) -> Texts:
-    texts = from_arrow(array).texts()
-    texts.typed = typed
-    return texts
+def _cast_to_text(array: pa.Array) -> Texts:
+    try:
+        return from_arrow(array.cast(pa.large_string())).texts()
+    except pa.ArrowInvalid:
+        raise CellError(0, NOT_UTF8) from None
+    except pa.ArrowNotImplementedError:
+        cause = f"it has the type {array.type}, which cannot be encoded; leave it out with --ignore"
+        raise CellError(0, cause) from None
 
 
 def _other(array: pa.Array) -> Texts:
-    """Dates, times, decimals and bytes, spelled as a CSV file would have them."""
-    import pyarrow.compute as pc
+    """Dates, times of day, decimals and bytes, spelled as a CSV file would have them."""
+    texts = _cast_to_text(array)
+    if pa.types.is_decimal(array.type):
+        return _rewritten(texts, PLAIN_DIGITS).with_origin(origins.EXACT)
+    if pa.types.is_time(array.type):
+        texts = _rewritten(texts, TimeStyle())
+    return texts.with_origin(origins.MOMENT) if pa.types.is_temporal(array.type) else texts
 
-    kind = array.type
-    try:
-        text = array.cast(pa.large_string())
-    except pa.ArrowInvalid as error:
-        raise CellError(
-            0, f"it cannot be written as text: {error}" if pa.types.is_timestamp(kind) else NOT_UTF8
-        ) from None
-    except pa.ArrowNotImplementedError:
-        raise CellError(0, f"it has the type {kind}, which cannot be encoded; leave it out with --ignore") from None
-    if pa.types.is_decimal(kind) or pa.types.is_timestamp(kind) or pa.types.is_time(kind):
-        text = pc.replace_substring_regex(text, r"(\.\d*[1-9])0+($|[Z+-])", r"\1\2")
-        text = pc.replace_substring_regex(text, r"\.0+($|[Z+-])|(^0)E-\d+$", r"\1\2")
-    return _spelled(text, typed=pa.types.is_decimal(kind))
+
+def _rewritten(texts: Texts, style: NumberStyle | TimeStyle) -> Texts:
+    return Shapes(texts).rewritten(lambda cell: rewritten_in(style, cell) or cell[0])
+
+
+def _spell_timestamps(array: pa.Array, ticks: Integers) -> Texts:
+    """Arrow spells the clock's reading. The offset is ours, since Arrow's rules for zones end in 2037."""
+    from .zones import offsets_at, zone_named
+
+    unit, zone_name = array.type.unit, array.type.tz
+    missing = ticks.values == NO_INTEGER
+    clock = np.where(missing, 0, ticks.values)
+    if zone_name is not None:
+        try:
+            zone = zone_named(zone_name)
+        except KeyError:
+            raise CellError(0, f"it cannot be written as text: its zone {quoted(zone_name)} is unknown") from None
+        offsets = np.broadcast_to(offsets_at(clock // _PER_SECOND[unit], zone), clock.shape)
+        clock = clock + offsets * _PER_SECOND[unit]
+    naive = pa.Array.from_buffers(pa.timestamp(unit), len(clock), [None, pa.py_buffer(clock)])
+    texts = _rewritten(_cast_to_text(naive), TimeStyle())
+    if zone_name is not None:
+        distinct, index = np.unique(offsets, return_inverse=True)
+        style = TimeStyle(utc="Z" if zone_name == "UTC" else "")
+        texts = _side_by_side(texts, Texts.of(map(style.write_offset, distinct.tolist())).take(index))
+    return texts.blanked(missing).with_origin(origins.MOMENT)
+
+
+def _side_by_side(left: Texts, right: Texts) -> Texts:
+    in_turns = np.arange(2 * len(left)).reshape(2, -1).T.ravel()
+    data, offsets = Texts.joined([left, right]).take(in_turns).packed()
+    return Texts.between(data, np.ascontiguousarray(offsets[::2]))
 
 
 def single_chunk(column: pa.ChunkedArray) -> pa.Array:

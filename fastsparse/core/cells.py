@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,10 @@ from ..errors import CellError
 from ..kernels import text
 from ..kernels.native import address
 from ..kernels.table import NO_INTEGER
+from .origins import EXACT, TEXT, Cell
 from .parallel import scratch
+
+MAX_COMBINING_MARKS = 256  # in a row; putting them in Unicode's order takes a time that follows their square
 
 
 def as_bytes(value: str) -> np.ndarray:
@@ -28,34 +32,53 @@ def pointers_of(lengths: np.ndarray) -> np.ndarray:
     return pointers
 
 
+def fit_one_width(longest: int, size: int, count: int) -> bool:
+    """Whether texts of `size` bytes in all waste little in a numpy array, where each takes the room of the longest."""
+    return longest * count <= max(8 * (size + count), 1 << 18)
+
+
 class Texts:
     """Cell i is the UTF-8 in `data[starts[i] + gap : ends[i]]`. An empty cell is a missing one.
 
-    `typed` says that the cells spell the numbers or booleans of a typed table, so that the spelling is ours.
+    `origins` has one of `core.origins` for each cell, or is None if all are TEXT.
     """
 
-    __slots__ = ("data", "ends", "gap", "span", "starts", "typed")
+    __slots__ = ("data", "ends", "gap", "origins", "span", "starts")
 
-    def __init__(self, data: np.ndarray, starts: np.ndarray, ends: np.ndarray, gap: int = 0, typed: bool = False):
-        self.data, self.starts, self.ends, self.gap, self.typed = data, starts, ends, gap, typed
+    def __init__(
+        self, data: np.ndarray, starts: np.ndarray, ends: np.ndarray, gap: int = 0, origins: np.ndarray | None = None
+    ) -> None:
+        self.data = data
+        self.starts = starts
+        self.ends = ends
+        self.gap = gap
+        self.origins = origins
         self.span: np.ndarray | None = None  # bytes within which the cells lie, in order and apart
 
     @classmethod
-    def between(cls, data: np.ndarray, offsets: np.ndarray, typed: bool = False) -> "Texts":
-        texts = cls(data, offsets[:-1], offsets[1:], typed=typed)
+    def between(cls, data: np.ndarray, offsets: np.ndarray, origins: np.ndarray | None = None) -> "Texts":
+        texts = cls(data, offsets[:-1], offsets[1:], origins=origins)
         texts.span = data[offsets[0] : offsets[-1]]
         return texts
 
     @classmethod
-    def of(cls, values: Iterable[str], typed: bool = False) -> "Texts":
+    def of(cls, values: Iterable[str], origin: int = TEXT) -> "Texts":
         encoded = [value.encode() for value in values]
         lengths = np.fromiter(map(len, encoded), np.int64, len(encoded))
-        return cls.between(np.frombuffer(b"".join(encoded), np.uint8), pointers_of(lengths), typed)
+        origins = None if origin == TEXT else np.full(len(encoded), origin, np.uint8)
+        return cls.between(np.frombuffer(b"".join(encoded), np.uint8), pointers_of(lengths), origins)
+
+    @classmethod
+    def of_cells(cls, cells: Sequence[Cell]) -> "Texts":
+        origins = np.array([origin for _, origin in cells], np.uint8)
+        return cls.of(text for text, _ in cells).with_origins(origins if origins.any() else None)
 
     @classmethod
     def joined(cls, parts: Sequence["Texts"]) -> "Texts":
         data, lengths = map(np.concatenate, zip(*(part.end_to_end() for part in parts), strict=True))
-        return cls.between(data, pointers_of(lengths), any(part.typed for part in parts))
+        all_text = all(part.origins is None for part in parts)
+        origins = None if all_text else np.concatenate([part.all_origins() for part in parts])
+        return cls.between(data, pointers_of(lengths), origins)
 
     def __len__(self) -> int:
         return len(self.starts)
@@ -64,7 +87,36 @@ class Texts:
         return self.data[self.starts[index] + self.gap : self.ends[index]].tobytes().decode()
 
     def __reduce__(self) -> tuple:
-        return Texts.between, (*self.packed(), self.typed)
+        return Texts.between, (*self.packed(), self.origins)
+
+    def cell(self, index: int) -> Cell:
+        return self[index], TEXT if self.origins is None else int(self.origins[index])
+
+    def cells(self) -> list[Cell]:
+        return list(zip(self.tolist(), self.all_origins().tolist(), strict=True))
+
+    def all_origins(self) -> np.ndarray:
+        return np.zeros(len(self), np.uint8) if self.origins is None else self.origins
+
+    def has_origin(self, origin: int) -> bool:
+        return self.origins is not None and bool((self.origins == origin).any())
+
+    def with_origins(self, origins: np.ndarray | None) -> "Texts":
+        texts = Texts(self.data, self.starts, self.ends, self.gap, origins)
+        texts.span = self.span
+        return texts
+
+    def with_origin(self, origin: int) -> "Texts":
+        return self.with_origins(np.full(len(self), origin, np.uint8))
+
+    def without_origins(self) -> "Texts":
+        return self if self.origins is None else self.with_origins(None)
+
+    def replaced(self, index: np.ndarray, others: "Texts") -> "Texts":
+        """The cells with `others` in place of those at `index`."""
+        places = np.arange(len(self))
+        places[index] = np.arange(len(self), len(self) + len(others))
+        return Texts.joined([self, others]).take(places)
 
     def tolist(self) -> list[str]:
         data, offsets = self.packed()
@@ -72,7 +124,8 @@ class Texts:
         return [raw[start:end].decode() for start, end in zip(bounds, bounds[1:], strict=False)]
 
     def take(self, index: Any) -> "Texts":
-        return Texts(self.data, self.starts[index], self.ends[index], self.gap, self.typed)
+        origins = None if self.origins is None else self.origins[index]
+        return Texts(self.data, self.starts[index], self.ends[index], self.gap, origins)
 
     def texts(self) -> "Texts":
         return self
@@ -98,7 +151,7 @@ class Texts:
         return self.span if self.span is not None and len(self.span) == lengths.sum() else self.packed()[0], lengths
 
     def blanked(self, where: np.ndarray) -> "Texts":
-        shorter = Texts(self.data, self.starts, self.ends - self.lengths() * where, self.gap, self.typed)
+        shorter = Texts(self.data, self.starts, self.ends - self.lengths() * where, self.gap, self.origins)
         shorter.span = self.span
         return shorter
 
@@ -114,8 +167,6 @@ class Texts:
 class Integers:
     """Whole numbers from a typed table, with NO_INTEGER for a missing one."""
 
-    typed = True
-
     def __init__(self, values: np.ndarray) -> None:
         self.values = np.ascontiguousarray(values, np.int64)
 
@@ -130,7 +181,7 @@ class Integers:
 
     def texts(self) -> Texts:
         data, offsets = np.empty(20 * len(self), np.uint8), np.empty(len(self) + 1, np.int64)
-        return Texts.between(data[: text.spell_integers(self.values, data, offsets)], offsets, typed=True)
+        return Texts.between(data[: text.spell_integers(self.values, data, offsets)], offsets).with_origin(EXACT)
 
     def describe(self, table_number: int = 0) -> tuple[int, ...]:
         return 0, 0, address(self.values), address(self.values), 0, 0, table_number
@@ -138,8 +189,6 @@ class Integers:
 
 class Floats:
     """Fractions from a typed table, with NaN for a missing one."""
-
-    typed = True
 
     def __init__(self, values: np.ndarray) -> None:
         self.values = values
@@ -156,8 +205,9 @@ class Floats:
     def compact(self) -> Integers | Texts:
         """The same cells in a shape that a dictionary takes."""
         missing = np.isnan(self.values)
-        if (missing | ((self.values == np.rint(self.values)) & (np.abs(self.values) < 2.0**53))).all():
-            whole = np.where(missing, 0, self.values).astype(np.int64)
+        present = np.where(missing, 0, self.values)
+        if _are_integers(present):
+            whole = present.astype(np.int64)
             whole[missing] = NO_INTEGER
             return Integers(whole)
         from .arrow import spell_floats
@@ -168,11 +218,22 @@ class Floats:
         return self.compact().texts()
 
 
+def _are_integers(values: np.ndarray) -> bool:
+    """Whether these floats are whole numbers that say all that the floats do."""
+    largest = float(np.abs(values).max(initial=0))
+    if not largest < 2**53 or (values != np.rint(values)).any() or np.signbit(values[values == 0]).any():
+        return False
+    if values.itemsize < 8:
+        return largest <= 2 ** (np.finfo(values.dtype).nmant + 1)
+    return largest <= 2**24 or bool((values.astype(np.float32) != values).any())  # else they may be rounded float32
+
+
 class Coded:
     """Cells given as indices into fewer values, not all of which need occur."""
 
     def __init__(self, index: np.ndarray, values: Texts) -> None:
-        self.index, self.values, self.typed = index, values, values.typed
+        self.index = index
+        self.values = values
 
     def __len__(self) -> int:
         return len(self.index)
@@ -180,23 +241,30 @@ class Coded:
     def take(self, index: Any) -> "Coded":
         return Coded(self.index[index], self.values)
 
+    def compact(self) -> "Coded":
+        """The same cells, with only the values that occur."""
+        used = np.zeros(len(self.values), bool)
+        used[self.index] = True
+        return self if used.all() else Coded((np.cumsum(used) - 1)[self.index], self.values.take(used))
+
     def texts(self) -> Texts:
         return self.values.take(self.index)
 
 
 class Timestamps:
-    """Times from a typed table, as seconds since 1970. They are spelled only if their text is wanted."""
+    """Times from a typed table, as ticks since 1970. They are spelled only if their text is wanted."""
 
-    typed = False
-
-    def __init__(self, seconds: Integers, zoned: bool, spell: Callable[[], Texts]) -> None:
-        self.seconds, self.zoned, self.texts = seconds, zoned, spell
+    def __init__(self, ticks: Integers, per_second: int, zoned: bool, spell: Callable[[], Texts]) -> None:
+        self.ticks = ticks
+        self.per_second = per_second
+        self.zoned = zoned  # so that ticks count in UTC, and not on some unknown clock
+        self.texts = spell
 
     def __len__(self) -> int:
-        return len(self.seconds)
+        return len(self.ticks)
 
     def take(self, index: Any) -> "Timestamps":
-        return Timestamps(self.seconds.take(index), self.zoned, lambda: self.texts().take(index))
+        return Timestamps(self.ticks.take(index), self.per_second, self.zoned, lambda: self.texts().take(index))
 
 
 class Lists:
@@ -206,7 +274,6 @@ class Lists:
 
     def __init__(self, pointers: np.ndarray, items: "Cells") -> None:
         self.pointers, self.items = pointers, items
-        self.typed: bool = items.typed
 
     def __len__(self) -> int:
         return len(self.pointers) - 1
@@ -217,6 +284,10 @@ class Lists:
 
     def texts(self) -> Texts:
         raise CellError(0, self.ONLY_MULTI_HOT)
+
+    def error_in_item(self, error: CellError) -> CellError:
+        """An item's error as that of its cell."""
+        return CellError(int(self.pointers.searchsorted(error.index, "right")) - 1, str(error))
 
 
 Cells = Texts | Integers | Floats | Coded | Timestamps | Lists
@@ -234,14 +305,29 @@ def spell_float(value: Any) -> str:
     if value != value:
         return ""
     if float(value).is_integer():
-        return str(int(value))
+        is_exact = abs(value) <= (2**53 if isinstance(value, float) else 2**11)
+        return str(int(value)) if is_exact else np.format_float_positional(value, trim="-")
     return np.format_float_positional(value) if isinstance(value, np.floating) and abs(value) >= 1e-4 else str(value)
 
 
 def clean_text(value: str, missing: Sequence[str] = ()) -> str:
     """The category of one cell. `clean` does the same to many."""
-    value = unicodedata.normalize("NFC", value.strip())
+    value = value.strip()
+    if len(value) > MAX_COMBINING_MARKS and _has_too_many_marks(value):
+        raise CellError(0, _TOO_MANY_MARKS)
+    value = unicodedata.normalize("NFC", value)
     return "" if value in missing else value
+
+
+_TOO_MANY_MARKS = f"it has more than {MAX_COMBINING_MARKS} combining marks in a row, which is the limit"
+
+
+def _has_too_many_marks(value: str) -> bool:
+    """The limit holds only for text that needs normalising, since checking for that is quick."""
+    if unicodedata.is_normalized("NFC", value):
+        return False
+    runs = groupby(value, lambda character: unicodedata.combining(unicodedata.normalize("NFD", character)[0]) > 0)
+    return any(is_mark and len(list(run)) > MAX_COMBINING_MARKS for is_mark, run in runs)
 
 
 def clean(cells: Cells, missing: Sequence[str] = ()) -> Texts:
@@ -251,13 +337,16 @@ def clean(cells: Cells, missing: Sequence[str] = ()) -> Texts:
         return raw
     starts, ends = np.empty(len(raw), np.int64), np.empty(len(raw), np.int64)
     beyond_ascii = text.trim(np.array(raw.describe(), np.int64), len(raw), starts, ends)
-    cleaned = Texts(raw.data, starts, ends, typed=raw.typed)
+    cleaned = Texts(raw.data, starts, ends, origins=raw.origins)
     if beyond_ascii and not unicodedata.is_normalized("NFC", str(cleaned.packed(joint=10)[0].data, "utf-8")):
+        for index in np.flatnonzero(cleaned.lengths() > 2 * MAX_COMBINING_MARKS).tolist():
+            if _has_too_many_marks(cleaned[index]):
+                raise CellError(index, _TOO_MANY_MARKS)
         # One call for all: the byte 0xFF, which no UTF-8 holds, marks where each cell ends.
         joined = unicodedata.normalize("NFC", str(cleaned.packed(joint=0xFF)[0].data, "utf-8", "surrogateescape"))
         data = np.frombuffer(joined.encode("utf-8", "surrogateescape"), np.uint8)
         ends = np.flatnonzero(data == 0xFF)
-        cleaned = Texts(data, np.concatenate([[0], ends[:-1] + 1]), ends, typed=raw.typed)
+        cleaned = Texts(data, np.concatenate([[0], ends[:-1] + 1]), ends, origins=raw.origins)
     for word in missing:
         text.blank_word(cleaned.data, cleaned.starts, ends := cleaned.ends.copy(), as_bytes(word))
         cleaned.ends = ends
@@ -270,4 +359,5 @@ def split_items(cells: Texts, separator: str) -> Lists:
     room = len(cells) + int(cells.lengths().sum()) // len(joint)
     pointers, (starts, ends) = np.empty(len(cells) + 1, np.int64), scratch("items", 2 * room, np.int64).reshape(2, -1)
     found = text.split_items(*cells.bare(), joint, pointers, starts, ends)
-    return Lists(pointers, Texts(cells.data, starts[:found], ends[:found], typed=cells.typed))
+    origins = None if cells.origins is None else np.repeat(cells.origins, np.diff(pointers))
+    return Lists(pointers, Texts(cells.data, starts[:found], ends[:found], origins=origins))

@@ -11,12 +11,15 @@ from ..kernels import table
 from ..kernels.native import address
 from .cells import Cells, Coded, Floats, Integers, Texts
 from .csr import count_codes
+from .origins import EXACT
 from .parallel import scratch
 
 MAX_VALUES = 2**30
 # Secret, so that no input can be crafted to collide. Codes are provisional, so results do not depend on it.
 SEED = int.from_bytes(os.urandom(8), "little", signed=True)
 _STEP = 1 << 16
+# A cell that is not plain text is stored with one more byte: this plus its origin. UTF-8 has no such bytes.
+_ORIGIN_MARK = table.INTEGER_MARK - EXACT
 _Arrays = tuple[np.ndarray, np.ndarray, np.ndarray]  # slots, offsets and arena
 
 
@@ -26,10 +29,11 @@ def _capacity(slots: int) -> int:
 
 
 class Dictionaries:
-    """Numbered tables that each give a distinct cell the next free code. Cells are taken byte for byte."""
+    """Numbered tables that each give a distinct cell the next free code. Cells differ if their bytes or origins do."""
 
     def __init__(self, count: int) -> None:
         self._inserting = threading.Lock()
+        self._has_origins = np.zeros(count, bool)
         nothing = np.zeros(4, np.int64), np.zeros(1, np.int64), np.empty(0, np.uint8)
         # Replaced whole, never changed: a lookup keeps the arrays that it started with alive.
         self._state: tuple[np.ndarray, list[_Arrays]]
@@ -42,7 +46,8 @@ class Dictionaries:
         """The cells in the order of their codes. An integer is spelled out."""
         tables, arrays = self._state
         _, offsets, arena = arrays[number]
-        return Texts.between(arena, offsets[first : tables[number, table.COUNT] + 1])
+        stored = Texts.between(arena, offsets[first : tables[number, table.COUNT] + 1])
+        return _unmarked(stored) if self._has_origins[number] and len(arena) else stored
 
     def integers(self, number: int) -> np.ndarray:
         """`values` for a table that was given nothing but Integers."""
@@ -75,7 +80,8 @@ class Dictionaries:
         """`encode` for (table number, cells) pairs of any shape."""
         rows = codes.shape[1]
         if all(isinstance(cells, Texts | Integers) for _, cells in columns):
-            described = [cells.describe(number) for number, cells in columns]  # type: ignore[union-attr]
+            marked = [(number, self._marked(number, cells)) for number, cells in columns]
+            described = [cells.describe(number) for number, cells in marked]
             self.encode(np.array(described, np.int64), rows, codes, grow)
             return
         for (number, cells), out in zip(columns, codes, strict=True):
@@ -89,6 +95,24 @@ class Dictionaries:
             self.encode_cells([(number, cells.values.take(used))], found, grow)
             translation[used] = found[0]
             translation.take(cells.index, out=out, mode="clip")
+
+    def _marked(self, number: int, cells: Cells) -> Texts | Integers:
+        if isinstance(cells, Integers):
+            self._has_origins[number] = True
+            return cells
+        texts = cells.texts()
+        if texts.origins is None:
+            return texts
+        self._has_origins[number] = True
+        data, offsets = texts.packed(joint=_ORIGIN_MARK)
+        data[offsets[1:] - 1] += texts.origins
+        return Texts(data, offsets[:-1], offsets[1:] - (texts.origins == 0))
+
+
+def _unmarked(stored: Texts) -> Texts:
+    last_bytes = np.where(stored.lengths() > 0, stored.data.take(stored.ends - 1, mode="clip"), 0)
+    origins = np.maximum(last_bytes, _ORIGIN_MARK).astype(np.uint8) - np.uint8(_ORIGIN_MARK)
+    return Texts(stored.data, stored.starts, stored.ends - (origins > 0), origins=origins)
 
 
 class Dictionary:
@@ -118,8 +142,8 @@ class Dictionary:
         self._tables.encode_cells([(0, cells)], codes[None], grow=False)
         return codes
 
-    def values(self) -> Texts:
-        return self._tables.values(0)
+    def values(self, first: int = 0) -> Texts:
+        return self._tables.values(0, first)
 
     def integers(self) -> np.ndarray:
         return self._tables.integers(0)

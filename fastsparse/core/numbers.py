@@ -6,23 +6,44 @@ import numpy as np
 
 from ..errors import CellError, quoted
 from ..kernels import numbers
+from . import origins
 from .cells import NO_INTEGER, Cells, Coded, Floats, Integers, Texts, first
 from .dictionary import Dictionary
+from .origins import Cell
+from .values.written import CONSTANTS
 
-_EXACT_POWERS = np.array([float(10**power) for power in range(23)])
+EXACT_POWERS = np.array([float(10**power) for power in range(23)])
 
 
-def parse_floats(cells: Cells, decimal: str = ".") -> np.ndarray:
+def parse_floats(cells: Cells) -> np.ndarray:
     """The values of clean cells: NaN for an empty one, and infinity for what is not a finite number."""
     if isinstance(cells, Integers):
         return np.where(cells.values == NO_INTEGER, np.nan, cells.values)
     if isinstance(cells, Floats) and cells.values.dtype == np.float64:
         return cells.values + 0.0  # a copy, without negative zeros
     if isinstance(cells, Coded) and len(cells.values) < len(cells):
-        return parse_floats(cells.values, decimal).take(cells.index)
+        return parse_floats(cells.values).take(cells.index)
     texts = cells.texts()
-    values, point = np.empty(len(texts)), ord("." if texts.typed else decimal)
-    if numbers.parse_floats(*texts.bare(), point, _EXACT_POWERS, values):
+    if not texts.has_origin(origins.COMMA_TEXT):
+        return _parse_texts(texts, ord("."))
+    values = _parse_texts(texts, ord(","))
+    others = np.flatnonzero(texts.all_origins() != origins.COMMA_TEXT)
+    values[others] = _parse_texts(texts.take(others), ord("."))
+    return values
+
+
+def are_floats(cells: Cells) -> np.ndarray:
+    """Which cells were typed as floats."""
+    if isinstance(cells, Coded):
+        return are_floats(cells.values)[cells.index]
+    if isinstance(cells, Texts):
+        return (cells.all_origins() == origins.FLOAT) | (cells.all_origins() == origins.NEGATIVE_ZERO)
+    return np.full(len(cells), isinstance(cells, Floats))
+
+
+def _parse_texts(texts: Texts, point: int) -> np.ndarray:
+    values = np.empty(len(texts))
+    if numbers.parse_floats(*texts.bare(), point, EXACT_POWERS, values):
         hard = np.flatnonzero(values == numbers.NEEDS_FULL_PARSER)
         if len(hard):
             data, offsets = texts.take(hard).packed()
@@ -37,21 +58,23 @@ def _parse_with_arrow(texts: Texts) -> np.ndarray:
     return np.frombuffer(to_arrow(texts).cast("float64").buffers()[1], np.float64, len(texts)) + 0.0
 
 
-def finite_floats(cells: Cells, decimal: str) -> np.ndarray:
-    """`parse_floats`, refusing what is neither empty nor a finite number."""
-    values = parse_floats(cells, decimal)
-    if cells.typed and np.isinf(values).any():  # as a number, a boolean is 0 or 1
-        truth = truth_values(cells.texts())
+def finite_floats(cells: Cells) -> np.ndarray:
+    """`parse_floats`, with booleans as 0 and 1, refusing what is neither empty nor a finite number."""
+    values = parse_floats(cells)
+    if np.isinf(values).any():
+        truth = _truth_values(cells.texts())
         values = np.where(truth >= 0, truth, values)
     if (index := first(np.isinf(values))) is not None:
-        text = cells.take(slice(index, index + 1)).texts()[0]
-        advice = explain_marks(text, decimal) or "if it stands for a missing value, list it in --missing"
-        raise CellError(index, f"{quoted(text)} is not a finite number; {advice}")
+        cell = cells.take(slice(index, index + 1)).texts().cell(0)
+        advice = explain_marks(cell) or "if it stands for a missing value, list it in --missing"
+        raise CellError(index, f"{quoted(cell[0])} is not a finite number; {advice}")
     return values
 
 
-def explain_marks(text: str, decimal: str) -> str | None:
+def explain_marks(cell: Cell) -> str | None:
     """Advice, if the text is a number but for its decimal or thousands mark."""
+    text, origin = cell
+    decimal = origins.decimal_mark(origin)
     other = "," if decimal == "." else "."
     flag = f"pass --decimal '{other}'"
     grouped = re.fullmatch(r"[+-]?[1-9]\d{0,2}([,.'’_\s]\d{3})+([.,]\d+)?", text)
@@ -61,8 +84,9 @@ def explain_marks(text: str, decimal: str) -> str | None:
     return "it has a thousands mark, which must be removed" if grouped else None
 
 
-def truth_values(values: Texts) -> np.ndarray:
+def _truth_values(values: Texts) -> np.ndarray:
     """0 for a spelling of false, 1 for one of true, and -1 for other cells."""
+    truths = {text: constant == "true" for text, constant in CONSTANTS.items() if constant in ("true", "false")}
     spellings = Dictionary()
-    spellings.add(Texts.of(["false", "true", "False", "True", "FALSE", "TRUE"]))
-    return np.fmod(spellings.find(values), 2)
+    spellings.add(Texts.of(truths))
+    return np.array([*truths.values(), -1])[spellings.find(values.without_origins())]

@@ -47,4 +47,8 @@ def sort_categories(values: Texts) -> tuple[Texts, np.ndarray]:
         places[: np.searchsorted(places, 0)] = len(firsts) - 1
         firsts = np.roll(firsts, -1)
     ranks[order] = places
-    return Texts.between(*values.take(firsts).packed(), values.typed), ranks
+    origins = None
+    if values.origins is not None:  # a value that came as text too keeps the spelling's meaning
+        origins = values.origins[firsts]
+        np.minimum.at(origins, places[repeats], values.origins[order[repeats]])
+    return Texts.between(*values.take(firsts).packed(), origins), ranks

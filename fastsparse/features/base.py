@@ -1,15 +1,17 @@
 """What every kind of feature provides."""
 
+import json
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..core.cells import Texts, pointers_of
 from ..core.csr import Table
+from ..core.origins import LAST
 from ..errors import CellError, quoted
 from ..scan.columns import Column
-from ..scan.plan import Plan
+from ..scan.plan import Plan, Ragged
 from ..scan.rows import Rows, Slab
 from ..spec import Section, Spec
 
@@ -19,6 +21,19 @@ UNKNOWN_ADVICE = "--unknown ignore would let it through"
 # Gives a slab's codes with the table from code to columns, or None with a table that has an entry for each row.
 Encoder = Callable[[Slab], tuple[np.ndarray | None, Table]]
 State = dict[str, np.ndarray]
+
+
+class RowArray(NamedTuple):
+    """An array beside the matrix, with an element for each row."""
+
+    dtype: np.dtype
+    of_slab: Callable[[Slab], np.ndarray]
+
+
+class RowTexts(NamedTuple):
+    """Texts beside the matrix that are stored end to end, since one length for all would waste too much."""
+
+    of_slab: Callable[[Slab], Ragged]
 
 
 class Learner:
@@ -56,6 +71,7 @@ class Feature(Learner):
     """A run of columns of the matrix."""
 
     width = 0
+    reads_spelling = False  # whether it depends on how a value is spelled, with no vocabulary to match it in
     largest_value: float = 1  # of an entry; infinite if entries are not counts
 
     def __init__(self, kind: str, columns: tuple[str, ...], options: Section, spec: Spec) -> None:
@@ -89,7 +105,9 @@ def unknown_error(index: int, value: str) -> CellError:
 def store_texts(texts: Texts, name: str = "values") -> State:
     data, lengths = texts.end_to_end()
     lengths = lengths.astype(np.min_scalar_type(lengths.max(initial=0)))
-    return {f"{name}_bytes": data, f"{name}_lengths": lengths, f"{name}_typed": np.array([texts.typed])}
+    origins = texts.all_origins()
+    origins = origins if origins.min(initial=LAST) < origins.max(initial=0) else origins[:1]
+    return {f"{name}_bytes": data, f"{name}_lengths": lengths, f"{name}_origins": origins}
 
 
 def stored_array(state: Mapping[str, np.ndarray], name: str, kinds: str, size: int | None = None) -> np.ndarray:
@@ -108,10 +126,22 @@ def stored_pointers(lengths: np.ndarray, total: int) -> np.ndarray:
 def stored_texts(state: Mapping[str, np.ndarray], name: str = "values") -> Texts:
     data = np.ascontiguousarray(stored_array(state, f"{name}_bytes", "u"), np.uint8)
     offsets = stored_pointers(stored_array(state, f"{name}_lengths", "u"), len(data))
-    texts = Texts.between(data, offsets, bool(stored_array(state, f"{name}_typed", "b", 1)[0]))
+    origins = stored_array(state, f"{name}_origins", "u")
+    if origins.max(initial=0) > LAST:
+        raise ValueError(f"{name} has an unknown origin")
+    origins = np.broadcast_to(origins, len(offsets) - 1).astype(np.uint8)
+    texts = Texts.between(data, offsets, origins if origins.any() else None)
     if data.max(initial=0) > 127:
         str(texts.packed(joint=10)[0].data, "utf-8")
     return texts
+
+
+def store_json(value: Any) -> np.ndarray:
+    return np.frombuffer(json.dumps(value).encode(), np.uint8)
+
+
+def stored_json(state: Mapping[str, np.ndarray], name: str) -> Any:
+    return json.loads(stored_array(state, name, "u").tobytes())
 
 
 def section_of(state: Mapping[str, np.ndarray], prefix: str) -> State:

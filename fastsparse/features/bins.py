@@ -8,11 +8,10 @@ import numpy as np
 
 from ..core.cells import spell_float
 from ..core.quantiles import Histogram, Selection
-from ..scan.plan import Stream
 from ..scan.rows import Rows
 from ..spec import Section, Spec
 from .base import MISSING, State, stored_array
-from .numeric import OfNumbers, Range
+from .numeric import NumberTap, OfNumbers, Range
 
 Tally = tuple[Range | None, Histogram | None]
 
@@ -26,8 +25,8 @@ class Bins(OfNumbers):
         self._selection = Selection(2 * options.bin_count) if self._strategy == "quantile" else None
         self._range: Range | None = None
 
-    def tally(self, taps: Stream, rows: Rows) -> Tally:
-        parts: Any = rows.occurrences(taps, counted=True)
+    def tally(self, taps: NumberTap, rows: Rows) -> Tally:
+        parts: Any = rows.occurrences(taps.stream, counted=True)
         return None if self._range else Range.of(rows, taps), self._selection.look(parts) if self._selection else None
 
     def merge(self, earlier: Tally, later: Tally) -> Any:
@@ -52,7 +51,7 @@ class Bins(OfNumbers):
             # Equal quantiles, or one at either end, would make an empty bin.
             edges = np.unique([seen.low, *(below / 2 + above / 2), seen.high])[1:-1]
         self._settle_edges(edges)
-        self.settle(seen.gaps)
+        self.settle(seen.gaps, seen.precision)
 
     def _ranks(self, total: int) -> np.ndarray:
         """The two ranks whose mean is each quantile, by numpy's `averaged_inverted_cdf`."""

@@ -1,7 +1,6 @@
 """What the features with a vocabulary share."""
 
 from collections.abc import Callable, Mapping
-from typing import Any
 
 import numpy as np
 
@@ -9,12 +8,14 @@ from ..core.cells import Cells, Lists, Texts
 from ..core.csr import Table
 from ..core.dictionary import Dictionary
 from ..core.ordering import sort_categories
+from ..core.origins import NEGATIVE_ZERO, Cell
 from ..core.parallel import lazy
-from ..core.vocabulary import Counts, Grouping, Index, add_up
+from ..core.values.index import Index
+from ..core.vocabulary import Counts, Grouping, add_up
 from ..errors import CellError, InputError, quoted
 from ..scan.columns import InputColumn
 from ..scan.plan import Plan, Ragged, Values
-from ..scan.rows import Rows
+from ..scan.rows import CodeError, Rows
 from .base import INFREQUENT, MISSING, Feature, State, store_texts, stored_array, stored_texts, unknown_error
 
 
@@ -23,7 +24,7 @@ class Tap:
 
     def __init__(self, plan: Plan, name: str, split: Callable[[Cells], Lists] | None = None) -> None:
         self._plan, self._name, self._split, self._column = plan, name, split, plan.columns[name]
-        self._own, self._typed = None, False
+        self._own = None
         if split is None and isinstance(self._column, InputColumn):
             self.stream = plan.codes(name)
         else:
@@ -33,8 +34,6 @@ class Tap:
 
     def _encode(self, cells: Cells) -> Values:
         assert self._own is not None
-        if cells.typed:
-            self._typed = True
         if self._split is None:
             return self._own.add(cells.texts() if isinstance(cells, Lists) else cells)
         lists = self._split(cells)
@@ -42,13 +41,15 @@ class Tap:
 
     def values(self) -> Texts:
         """The clean value of each code. Several codes may have the same one."""
-        if self._own is None:
-            raw = self._plan.dictionaries.values(self.stream.column)
-            raw.typed = bool(self._plan.typed[self.stream.column])
-            return self._column.read(raw).texts()
-        values = self._own.values()
-        values.typed = self._typed
-        return values
+        if self._own is not None:
+            return self._own.values()
+        try:
+            return self._column.read(self._plan.dictionaries.values(self.stream.column)).texts()
+        except CellError as error:
+            raise self._error(error) from None
+
+    def _error(self, error: CellError) -> CodeError:
+        return CodeError(self.stream, error.index, f"column {quoted(self._name)}: {error}")
 
     def count(self, rows: Rows, counted: bool, without_empty: bool = False) -> Counts:
         """The values in these rows and, if `counted`, the number of rows that have each."""
@@ -68,7 +69,7 @@ class Tap:
         distinct_values, ranks = sort_categories(values.take(used))
         categories = np.full(len(values), -1, np.int32)
         categories[used] = ranks
-        if rows.complete:
+        if rows.complete and not values.has_origin(NEGATIVE_ZERO):  # whose text may not be its category's
             self._counted = distinct_values, categories
         totals = add_up(ranks, counts[used], len(distinct_values)) if counted and counts is not None else None
         return Counts(distinct_values, totals, rows.count)
@@ -80,19 +81,31 @@ class Tap:
         try:
             return index.find(self.values())
         except CellError as error:
-            raise InputError(f"column {quoted(self._name)}: {error}") from None
+            raise self._error(error) from None
+
+
+def settled_counts(tally: Counts, name: str) -> Counts:
+    """The counts of all training rows, with one entry for each value."""
+    try:
+        return tally.with_each_value_once()
+    except CellError as error:
+        raise InputError(f"column {quoted(name)}: {error}") from None
 
 
 class Grouped(Feature):
     """A feature whose categories each get a column, but for the infrequent ones."""
 
     grouping: Grouping
+    counts: np.ndarray | None = None  # the training rows with each category, if a frequency limit needed them
+    rows = 0  # of training
 
     @lazy
     def counted(self) -> bool:
         return self.options.min_frequency is not None or self.options.max_categories is not None
 
     def group(self, size: int, counts: np.ndarray | None, rows: int) -> None:
+        self.counts = counts
+        self.rows = rows
         limits = self.options.min_frequency, self.options.max_categories
         self.settle(Grouping(size) if counts is None else Grouping.of_counts(counts, rows, *limits))
 
@@ -112,9 +125,16 @@ class Grouped(Feature):
         return [next(names) if is_own else INFREQUENT for is_own in own.tolist()]
 
     def state(self) -> State:
-        return {} if self.grouping.infrequent is None else {"infrequent": self.grouping.infrequent}
+        state = {} if self.grouping.infrequent is None else {"infrequent": self.grouping.infrequent}
+        if self.counts is not None:
+            state["counts"] = self.counts.astype(np.min_scalar_type(self.counts.max(initial=0)))
+            state["rows"] = np.array([self.rows], np.int64)
+        return state
 
     def restore_grouping(self, state: Mapping[str, np.ndarray], size: int) -> None:
+        if "counts" in state:
+            self.counts = stored_array(state, "counts", "u", size)
+            self.rows = int(stored_array(state, "rows", "i", 1)[0])
         self.settle(Grouping(size, stored_array(state, "infrequent", "b", size) if "infrequent" in state else None))
 
 
@@ -124,14 +144,15 @@ class Categorical(Grouped):
     index: Index
 
     def learn(self, tally: Counts) -> None:
+        tally = settled_counts(tally, self.name)
         self.index = Index(tally.values)
         self.group(len(tally.values), tally.counts, tally.rows)
 
     def category_names(self, categories: np.ndarray) -> list[str]:
         return [value or MISSING for value in self.index.values.take(categories).tolist()]
 
-    def column_of(self, cell: Any) -> int:
-        category = self.index.find_one(*cell)
+    def column_of(self, cell: Cell) -> int:
+        category = self.index.find_one(cell)
         if category < 0 and self.refuses_unknown():
             raise unknown_error(0, cell[0])
         return self.grouping.column(category, self.options.unknown)

@@ -30,6 +30,7 @@ def murmur(prefix: str, cells: Cells, width: int = 0) -> np.ndarray:
 
 class Hash(Feature):
     fitted = True
+    reads_spelling = True
 
     def __init__(self, kind: str, columns: tuple[str, ...], options: Section, spec: Spec) -> None:
         super().__init__(kind, columns, options, spec)
@@ -51,7 +52,10 @@ class Hash(Feature):
         return Table(columns[:size], pointers, repeats[:size])
 
     def attach(self, plan: Plan) -> list[Stream]:
-        return [plan.derive(name, partial(self.hashes, name), per_cell=True) for name in self.columns]
+        def hashes(name: str, cells: Cells) -> np.ndarray:
+            return self.hashes(name, plan.columns[name].respelled(cells))
+
+        return [plan.derive(name, partial(hashes, name), cheap=True) for name in self.columns]
 
     def encoder(self, taps: list[Stream], plan: Plan) -> Encoder:
         def encode(slab: Slab) -> tuple[None, Table]:
@@ -60,7 +64,8 @@ class Hash(Feature):
         return encode
 
     def encode_one(self, cells: list[Any], columns: Mapping[str, Column]) -> list[tuple[int, float]]:
-        texts = [Texts.of([single(cell)[0]]) for cell in cells]
+        named = zip(self.columns, cells, strict=True)
+        texts = [Texts.of([columns[name].respelled_one(single(cell))]) for name, cell in named]
         table = self.table([self.hashes(*pair) for pair in zip(self.columns, texts, strict=True)])
         return list(zip(table.columns.tolist(), [1] if table.values is None else table.values.tolist(), strict=True))
 

@@ -1,14 +1,15 @@
 """Splits the rows into a training and a held-out part."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..core.cells import Cells, first
+from ..core.cells import Cells, Timestamps, first
 from ..core.numbers import parse_floats
 from ..core.parallel import parallel_map
 from ..core.quantiles import Histogram, Selection
-from ..errors import CellError, InputError
+from ..core.values.keys import group_keys
+from ..errors import CellError, InputError, quoted
 from ..scan.plan import Plan
 from ..scan.rows import Mapped, Rows, Slab
 from ..spec import Section
@@ -50,6 +51,10 @@ class Holdout(Learner):
         pairs = parallel_map(divide, rows.slabs, threads)
         return Rows(rows.plan, [pair[0] for pair in pairs]), Rows(rows.plan, [pair[1] for pair in pairs])
 
+    def check_split(self, training: int, held: int) -> None:
+        if not training or not held:
+            raise InputError(f"--holdout leaves {training:,} training rows and {held:,} held-out rows; both need some")
+
 
 class GroupHoldout(Holdout):
     """Holds whole groups out, by a draw that depends on the seed and the group's value alone."""
@@ -59,10 +64,48 @@ class GroupHoldout(Holdout):
         self.columns = (column,)
 
     def attach(self, plan: Plan) -> Mapped:
-        return Mapped(plan, plan.derive(self.columns[0], lambda cells: murmur("", cells)), self.drawn)
+        stream = plan.derive(self.columns[0], lambda cells: murmur("", group_keys(cells)))
+        return Mapped(plan, stream, self.drawn)
 
     def held(self, taps: Mapped, slab: Slab) -> np.ndarray:
         return taps.per_row(slab)
+
+
+class TimeTap:
+    """Streams a number for each row that puts the rows in order of time: the cell's own, or its instant."""
+
+    def __init__(self, plan: Plan, name: str, options: Section) -> None:
+        self._options = options
+        self.kinds: set[str] = set()  # of the cells so far, where the format cannot make them comparable
+        self.stream = plan.derive(name, self._read)
+
+    def _read(self, cells: Cells) -> np.ndarray:
+        from ..scan.times import EPOCH_UNITS, TimeReader
+
+        reader = TimeReader(self._options)
+        if reader.pattern or isinstance(cells, Timestamps):
+            moments = np.full(len(cells), np.inf)
+        else:
+            moments = parse_floats(cells) / EPOCH_UNITS.get(reader.format, 1)
+        is_time = np.isinf(moments)
+        if reader.format == "iso":
+            self.kinds.update(["times"] * bool(is_time.any()) + ["numbers"] * bool(np.isfinite(moments).any()))
+        if len(times := np.flatnonzero(is_time)):
+            try:
+                moments[times] = reader.instants(cells if is_time.all() else cells.take(times))
+            except CellError as error:
+                raise CellError(times[error.index], str(error)) from None
+        if (index := first(np.isnan(moments))) is not None:
+            raise CellError(index, "the time is missing, so --holdout-time cannot place the row")
+        return moments
+
+
+class TimeTally(NamedTuple):
+    histogram: Histogram
+    kinds: frozenset[str]
+
+    def merged(self, other: "TimeTally") -> "TimeTally":
+        return TimeTally(self.histogram.merged(other.histogram), self.kinds | other.kinds)
 
 
 class TimeHoldout(Holdout):
@@ -70,39 +113,41 @@ class TimeHoldout(Holdout):
 
     def __init__(self, fraction: float, column: str, time_options: Section) -> None:
         super().__init__(fraction, 0)
-        self.columns, self.fitted, self._options, self._selection = (column,), False, time_options, Selection(1)
+        self.columns = (column,)
+        self.fitted = False
+        self._options = time_options
+        self._selection = Selection(1)
 
-    def attach(self, plan: Plan) -> Mapped:
-        column = plan.columns[self.columns[0]]
+    def attach(self, plan: Plan) -> TimeTap:
+        return TimeTap(plan, self.columns[0], self._options)
 
-        def moments(cells: Cells) -> np.ndarray:
-            numbers = parse_floats(cells, column.decimal)
-            if (index := first(np.isnan(numbers))) is not None:
-                raise CellError(index, "the time is missing, so --holdout-time cannot place the row")
-            dates = np.flatnonzero(np.isinf(numbers) | ("%" in self._options.time_format))
-            if len(dates):
-                from ..scan.times import Clock
-
-                try:
-                    numbers[dates] = Clock(column, self._options).compute(cells.take(dates)).values
-                except CellError as error:
-                    raise CellError(dates[error.index], str(error)) from None
-            return numbers
-
-        return Mapped(plan, plan.derive(self.columns[0], moments), lambda times: times >= self._selection.found)
-
-    def tally(self, taps: Mapped, rows: Rows) -> Histogram:
+    def tally(self, taps: TimeTap, rows: Rows) -> TimeTally:
         parts: Any = rows.occurrences(taps.stream, counted=True)
-        return self._selection.look(parts)
+        return TimeTally(self._selection.look(parts), frozenset(taps.kinds))
 
-    def learn(self, tally: Histogram) -> None:
-        self._selection.narrow(tally, lambda total: np.array([total - max(round(total * self.fraction), 1)]))
+    def learn(self, tally: TimeTally) -> None:
+        if len(tally.kinds) > 1:
+            cause = "it holds both numbers and times, which --holdout-time cannot put in one order"
+            raise InputError(f"column {quoted(self.columns[0])}: {cause}; say what the numbers are with --time-format")
+        self._selection.narrow(tally.histogram, lambda total: np.array([total - self._wanted(total)]))
         self.fitted = self._selection.found is not None
+
+    def _wanted(self, total: int) -> int:
+        return max(round(total * self.fraction), 1)
+
+    def split(self, taps: TimeTap, rows: Rows, threads: int) -> tuple[Rows, Rows]:
+        are_late = Mapped(rows.plan, taps.stream, lambda times: times >= self._selection.found)
+        return super().split(are_late, rows, threads)
 
     def held(self, taps: Mapped, slab: Slab) -> np.ndarray:
         return taps.per_row(slab)
 
-
-def check_both_have_rows(training: int, held: int) -> None:
-    if not training or not held:
-        raise InputError(f"--holdout leaves {training:,} training rows and {held:,} held-out rows; both need some")
+    def check_split(self, training: int, held: int) -> None:
+        super().check_split(training, held)
+        total = training + held
+        wanted = self._wanted(total)
+        if held > 2 * wanted or 2 * training < total - wanted:
+            cause = f"so many rows have the same {quoted(self.columns[0])} that {held:,} of {total:,} would be held out"
+            share = f"{held / total:.{len(str(total))}f}".rstrip("0")
+            advice = f"pass --holdout {share} if that will do, or split by a finer time or at random"
+            raise InputError(f"--holdout {self.fraction:g} asks for {wanted:,}, but {cause}; {advice}")

@@ -5,96 +5,114 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..core.cells import Cells, Floats, Texts, first
+from ..core.cells import Cells, Floats, Integers, Texts, first
 from ..core.dictionary import Dictionary
 from ..core.numbers import explain_marks, parse_floats
 from ..core.ordering import sort_categories
-from ..core.vocabulary import Counts, Index
+from ..core.origins import FIRST_TYPED, Cell
+from ..core.values.index import Index
+from ..core.values.keys import loose_key
+from ..core.values.written import padding_of
+from ..core.vocabulary import Counts
 from ..errors import CellError, InputError, listed, quoted
 from ..scan.plan import Plan
-from ..scan.rows import Mapped, Rows, Slab
-from .base import Learner, State, store_texts, stored_array, stored_texts
+from ..scan.rows import CodeError, Mapped, Rows, Slab
+from .base import Learner, RowArray, State, store_texts, stored_array, stored_texts
+from .categories import settled_counts
 
 MAX_NUMERIC_CLASSES = 10_000  # beyond this a label is taken to be continuous
+_SPELLINGS_OF_A_CLASS = 8
 
 
 class First(NamedTuple):
     """The first label, which decides the kind of all."""
 
     is_text: bool
-    value: str
+    cell: Cell
     place: InputError
 
-    def clash(self, value: str, decimal: str) -> str:
+    def clash(self, cell: Cell) -> str:
         place = f"{self.place.unit} {self.place.line}"
-        advice = explain_marks(self.value if self.is_text else value, decimal)
+        advice = explain_marks(self.cell if self.is_text else cell)
         advice = advice or "mend it, or pass --label-type text to take every label as a class name"
         kinds = ("a number", "a word") if self.is_text else ("a word", "a number")
-        earlier = f"the first label, {quoted(self.value)} ({place}), is {kinds[1]}"
-        return f"{quoted(value)} is {kinds[0]}, but {earlier}; {advice}"
+        earlier = f"the first label, {quoted(self.cell[0])} ({place}), is {kinds[1]}"
+        return f"{quoted(cell[0])} is {kinds[0]}, but {earlier}; {advice}"
 
 
 class Tally(NamedTuple):
     classes: Any  # Counts of text, distinct numbers, or None for too many numbers
     dtype: np.dtype
+    spellings: frozenset[Cell] = frozenset()  # of the numbers that came as text, while there are classes
 
 
 class Tap:
     """Streams a float for each label: the number, or the provisional code of the text."""
 
     def __init__(self, label: "Label", plan: Plan) -> None:
-        self._label, self._plan, self._decimal = label, plan, plan.columns[label.name].decimal
-        self.words, self.typed = Dictionary(), False
+        self._label = label
+        self._plan = plan
+        self.words = Dictionary()
+        self.spellings = Dictionary()
         self.first = label.first
         self.stream = plan.derive(label.name, self._read)
 
     def _read(self, cells: Cells) -> np.ndarray:
-        def text(index: int) -> str:
-            return cells.take([index]).texts()[0]
-
-        label, numbers = self._label, parse_floats(cells, self._decimal)
+        label = self._label
+        numbers = parse_floats(cells)
         if (index := first(np.isnan(numbers))) is not None:
             advice = "; pass --ignore with its name if this file has no labels" if label.fitted else ""
             raise CellError(index, f"the label is missing{advice}")
-        words = np.isinf(numbers)
-        if isinstance(cells, Floats) and not label.declared_text and (index := first(words)) is not None:
+        if self._is_text(cells, words=np.isinf(numbers)):
+            return self._codes(cells.texts())
+        for index in [] if isinstance(cells, Floats) else np.flatnonzero(np.abs(numbers) >= 2**53).tolist():
+            if (text := _cell(cells, index)[0]).lstrip("+-").isdigit():
+                raise CellError(index, f"{quoted(text)} has too many digits for y; pass --label-type text")
+        has_classes = len(self.spellings) <= _SPELLINGS_OF_A_CLASS * MAX_NUMERIC_CLASSES
+        if label.type == "auto" and not label.fitted and has_classes and not isinstance(cells, Floats | Integers):
+            self.spellings.add(cells)
+        return numbers
+
+    def _is_text(self, cells: Cells, words: np.ndarray) -> bool:
+        """The kind of all labels. It refuses a cell of the other kind."""
+        label = self._label
+        if isinstance(cells, Floats) and label.type != "text" and (index := first(words)) is not None:
             raise CellError(index, "the label is infinite")
         if self.first is None:
             assert self._plan.first_row is not None
-            guessed = bool(words[0]) and not label.declared_text and not label.fitted
-            if guessed and (marks := explain_marks(text(0), self._decimal)):
-                raise CellError(0, f"{quoted(text(0))} is not a number; {marks}; or pass --label-type text")
-            self.first = First(bool(words[0]) or label.declared_text, text(0), self._plan.first_row)
+            cell = _cell(cells, 0)
+            if words[0] and label.type == "auto" and not label.fitted and (marks := explain_marks(cell)):
+                raise CellError(0, f"{quoted(cell[0])} is not a number; {marks}; or pass --label-type text")
+            is_text = bool(words[0]) if label.type == "auto" else label.type == "text"
+            self.first = First(is_text, cell, self._plan.first_row)
         is_text = label.index is not None if label.fitted else self.first.is_text
-        if label.fitted and not is_text:
-            if (index := first(words)) is not None:
-                raise CellError(index, f"{quoted(text(index))} is a word, but the training labels were numbers")
-        elif not label.fitted and not label.declared_text:
-            if (index := first(words != is_text)) is not None:
-                raise CellError(index, self.first.clash(text(index), self._decimal))
-        if is_text:
-            return self._codes(cells.texts())
-        for index in [] if isinstance(cells, Floats) else np.flatnonzero(np.abs(numbers) >= 2**53).tolist():
-            if text(index).lstrip("+-").isdigit():
-                raise CellError(index, f"{quoted(text(index))} has too many digits for y; pass --label-type text")
-        return numbers
+        if label.fitted or label.type != "auto":
+            if not is_text and (index := first(words)) is not None:
+                cause = "the training labels were numbers" if label.fitted else "--label-type is number"
+                raise CellError(index, f"{quoted(_cell(cells, index)[0])} is a word, but {cause}")
+        elif (index := first(words != is_text)) is not None:
+            raise CellError(index, self.first.clash(_cell(cells, index)))
+        return is_text
 
     def _codes(self, texts: Texts) -> np.ndarray:
-        self.typed |= texts.typed
         if self._label.index is not None:
             if (index := first(self._label.index.find(texts) < 0)) is not None:
                 raise CellError(index, self._label.unseen(texts[index]))
         return self.words.add(texts).astype(np.float64)
 
     def values(self) -> Texts:
-        values = self.words.values()
-        values.typed = self.typed
-        return values
+        return self.words.values()
+
+
+def _cell(cells: Cells, index: int) -> Cell:
+    return cells.take([index]).texts().cell(0)
 
 
 class Label(Learner):
-    def __init__(self, name: str, declared_text: bool) -> None:
-        self.name, self.columns, self.declared_text = name, (name,), declared_text
+    def __init__(self, name: str, type: str) -> None:
+        self.name = name
+        self.columns = (name,)
+        self.type = type  # auto, text or number
         self.index: Index | None = None  # the classes of a text label
         self.numbers: np.ndarray | None = None  # those of a numeric one, unless it is continuous
         self.dtype: np.dtype = np.dtype(np.int32)
@@ -120,7 +138,8 @@ class Label(Learner):
                 break
         if is_text:
             distinct = Counts(sort_categories(taps.values().take(distinct.astype(np.intp)))[0], None, 0)
-        return Tally(distinct, self._dtype_for(taps, rows))
+        spellings = frozenset(() if distinct is None else taps.spellings.values().cells())
+        return Tally(distinct, self._dtype_for(taps, rows), spellings)
 
     def merge(self, earlier: Tally, later: Tally) -> Tally:
         classes: Any
@@ -131,14 +150,29 @@ class Label(Learner):
                 None if earlier.classes is None or later.classes is None else _union(earlier.classes, later.classes)
             )
             classes = classes if classes is not None and len(classes) <= MAX_NUMERIC_CLASSES else None
-        return Tally(classes, np.promote_types(earlier.dtype, later.dtype))
+        spellings = frozenset() if classes is None else earlier.spellings | later.spellings
+        return Tally(classes, np.promote_types(earlier.dtype, later.dtype), spellings)
 
     def learn(self, tally: Tally) -> None:
         if isinstance(tally.classes, Counts):
-            self.index = Index(tally.classes.values)
+            self.index = Index(settled_counts(tally.classes, self.name).values)
         elif tally.classes is not None:
+            self._refuse_merging(tally.spellings)
             self.numbers = tally.classes.astype(tally.dtype)
         self.dtype, self.fitted = tally.dtype, True
+
+    def _refuse_merging(self, spellings: frozenset[Cell]) -> None:
+        """Codes such as 250.1 and 250.10 are one number, but may well be two classes."""
+        texts = sorted(cell for cell in spellings if cell[1] < FIRST_TYPED)
+        if not any(any(padding_of(text)) for text, _ in texts):
+            return
+        earlier: dict[str, str] = {}
+        for text, origin in texts:
+            other = earlier.setdefault(loose_key((text, origin)), text)
+            if padding_of(other) != padding_of(text):
+                cause = f"the labels {quoted(other)} and {quoted(text)} are one number, but may be two classes"
+                advice = "pass --label-type text to keep them apart, or --label-type number to merge them"
+                raise InputError(f"column {quoted(self.name)}: {cause}; {advice}")
 
     def _dtype_for(self, taps: Tap, rows: Rows) -> np.dtype:
         """The training labels' type, widened as far as these rows need."""
@@ -151,13 +185,16 @@ class Label(Learner):
             dtype = np.dtype(np.int64) if largest >= 2**31 else dtype
         return dtype
 
-    def writer(self, taps: Tap, rows: Rows) -> tuple[np.dtype, Any]:
-        """The type of `y` for these rows, and a function from a slab to its part."""
+    def writer(self, taps: Tap, rows: Rows) -> RowArray:
+        """`y` for these rows."""
         if self.index is None:
             dtype = self._dtype_for(taps, rows)
             with_dtype = Mapped(rows.plan, taps.stream, lambda values: _cast(values, dtype))
-            return dtype, with_dtype.per_row
-        classes = self.index.find(taps.values())
+            return RowArray(dtype, with_dtype.per_row)
+        try:
+            classes = self.index.find(taps.values())
+        except CellError as error:
+            raise CodeError(taps.stream, error.index, f"column {quoted(self.name)}: {error}") from None
         codes = Mapped(rows.plan, taps.stream, lambda values: values.astype(np.intp))
 
         def y(slab: Slab) -> np.ndarray:
@@ -166,7 +203,7 @@ class Label(Learner):
                 raise slab.error(row, f"column {quoted(self.name)}: {self.unseen(taps.values()[words[row]])}")
             return found
 
-        return self.dtype, y
+        return RowArray(self.dtype, y)
 
     def state(self) -> State:
         if self.index is not None:

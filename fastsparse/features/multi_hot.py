@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.cells import Cells, Lists, clean, clean_text, first, pointers_of, split_items
+from ..core.cells import Cells, Lists, first, pointers_of, split_items
 from ..core.csr import Table
 from ..core.vocabulary import Counts
 from ..errors import CellError
@@ -24,10 +24,13 @@ class MultiHot(Categorical):
             if isinstance(cells, Lists):
                 return cells
             lists = split_items(cells.texts(), self.options.item_separator)
-            return Lists(lists.pointers, clean(lists.items, missing))
+            try:
+                return Lists(lists.pointers, missing.cleaned(lists.items))
+            except CellError as error:
+                raise lists.error_in_item(error) from None
 
         if self.fitted and self.refuses_unknown():
-            plan.check(self.name, lambda cells: self._refuse_unknown(split(cells)))
+            plan.observe(self.name, lambda cells: self._refuse_unknown(split(cells)))
         return Tap(plan, self.name, split)
 
     def _refuse_unknown(self, lists: Lists) -> None:
@@ -36,7 +39,7 @@ class MultiHot(Categorical):
             if (item := first((self.index.find(items) < 0) & (items.lengths() > 0))) is not None:
                 raise unknown_error(item, items[item])
         except CellError as error:
-            raise CellError(int(lists.pointers.searchsorted(error.index, "right")) - 1, str(error)) from None
+            raise lists.error_in_item(error) from None
 
     def tally(self, taps: Tap, rows: Rows) -> Counts:
         return taps.count(rows, self.counted, without_empty=True)
@@ -56,7 +59,7 @@ class MultiHot(Categorical):
     def encode_one(self, cells: list[Any], columns: Mapping[str, Column]) -> list[tuple[int, float]]:
         items, missing = cells[0], columns[self.name].missing
         if not isinstance(items, list):
-            items = [(clean_text(item, missing), items[1]) for item in items[0].split(self.options.item_separator)]
+            items = [missing.cleaned_one((item, items[1])) for item in items[0].split(self.options.item_separator)]
         return [(column, 1) for column in sorted({self.column_of(item) for item in items if item[0]}) if column >= 0]
 
 

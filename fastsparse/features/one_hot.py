@@ -16,7 +16,7 @@ from .categories import Categorical, Tap
 class OneHot(Categorical):
     def attach(self, plan: Plan) -> Tap:
         if self.fitted and self.refuses_unknown():
-            plan.check(self.name, self._refuse_unknown)
+            plan.observe(self.name, self._refuse_unknown)
         return Tap(plan, self.name)
 
     def _refuse_unknown(self, cells: Cells) -> None:

@@ -12,7 +12,8 @@ from ..errors import InputError, counted
 from ..features.numeric import OfNumbers
 from ..features.one_hot import OneHot
 from ..locations import identity
-from ..store.parts import stacked
+from ..store.parts import Piece, stacked
+from ..store.texts import kept_dtype, kept_rows
 from .survey import Survey, text_classes
 
 
@@ -34,7 +35,7 @@ def of_matrix(survey: Survey) -> dict[str, Any]:
         },
         "features": [_feature(survey, at) for at in range(len(survey.features))],
         "label": _label(survey),
-        "kept": {name: str(data.parts[0].dtype(member)) for name, member in data.about.get("kept", {}).items()},
+        "kept": {name: str(kept_dtype(data.parts[0], member)) for name, member in data.about.get("kept", {}).items()},
         "joins": [
             {"file": join.file, "key": join.key, "unmatched": unmatched}
             for join, unmatched in zip(joins, data.about.get("unmatched", ()), strict=False)
@@ -94,7 +95,8 @@ def of_row(data: Dataset, row: int) -> dict[str, Any]:
     if not 0 <= row < len(data):
         raise InputError(f"there is no row {row}: it has {counted(len(data), 'row')}, counted from 0", data.files[0])
     kept = data.about.get("kept", {})
-    block = stacked(list(RowFinder(data.parts).pieces(row, row + 1)), [*kept.values(), *["y"] * data.has_label])
+    (piece,) = RowFinder(data.parts).pieces(row, row + 1)
+    block = stacked([piece], ["y"] * data.has_label)
     columns, label = block.array("indices").tolist(), None
     if data.has_label:
         y, classes = block.array("y"), text_classes(data)
@@ -105,7 +107,7 @@ def of_row(data: Dataset, row: int) -> dict[str, Any]:
     return {
         "row": row,
         "label": label,
-        "kept": {name: _kept_value(block.array(member), data) for name, member in kept.items()},
+        "kept": {name: _kept_value(piece, member, data) for name, member in kept.items()},
         "entries": [
             {"column": column, "name": f"{feature}={value}", "feature": feature, "value": value, "data": _plain(number)}
             for column, (feature, value), number in entries
@@ -113,7 +115,8 @@ def of_row(data: Dataset, row: int) -> dict[str, Any]:
     }
 
 
-def _kept_value(cell: np.ndarray, data: Dataset) -> Any:
+def _kept_value(piece: Piece, member: str, data: Dataset) -> Any:
+    cell = kept_rows(piece.part, member, piece.start, piece.stop, data.files[0])
     if cell.dtype.kind == "U" and cell.view(np.uint32).max(initial=0) > 0x10FFFF:
         raise InputError("is damaged: a kept column holds something other than text", data.files[0])
     return _plain(cell[0])

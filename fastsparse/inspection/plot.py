@@ -2,7 +2,6 @@
 
 import io
 import os
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,8 @@ import numpy as np
 from ..batches import RowFinder
 from ..errors import FastsparseError, SpecError, listed
 from ..scan.spill import write_at
-from ..store.atomic import AtomicFile, refuse_overwriting, writing_errors
+from ..store.atomic import writing_errors
+from ..store.outputs import PICTURE, Outputs
 from ..store.parts import stacked
 from .survey import FeatureCounts, Survey
 from .text import shortened
@@ -22,26 +22,21 @@ try:
 except ImportError:
     raise FastsparseError("--plot needs matplotlib: pip install matplotlib") from None
 
-_FORMATS = (".png", ".svg", ".pdf")
 _FONTS = ("DejaVu Sans", "Noto Sans CJK SC", "Noto Sans CJK JP", "WenQuanYi Zen Hei", "Arial Unicode MS")
 _ROWS_DRAWN, _DOTS = 400, 200_000
 _MOST_PANELS, _PANELS_ACROSS = 48, 6
 
 
-class Plot(AtomicFile):
-    def __init__(self, location: str, inputs: Sequence[str]) -> None:
-        refuse_overwriting(location, inputs)
+class Plot:
+    def __init__(self, location: str, outputs: Outputs) -> None:
         self._format = os.path.splitext(location)[1].lower()
-        if self._format not in _FORMATS:
-            raise SpecError(f"the name given to --plot must end in one of {listed(_FORMATS)}")
+        if self._format not in PICTURE.suffixes:
+            raise SpecError(f"the name given to --plot must end in one of {listed(PICTURE.suffixes)}")
         installed = set(font_manager.get_font_names())
         self._fonts = [name for name in _FONTS if name in installed]
         fonts = [font_manager.get_font(font_manager.findfont(name)) for name in self._fonts]
         self._glyphs = {code for font in fonts for code in font.get_charmap()}
-        super().__init__(location)
-
-    def __enter__(self) -> "Plot":
-        return self
+        self._output = outputs.file(location, PICTURE)
 
     def draw(self, survey: Survey, title: str) -> None:
         picture = io.BytesIO()
@@ -49,9 +44,8 @@ class Plot(AtomicFile):
         style = {"text.parse_math": False, "text.usetex": False, "font.family": self._fonts, "font.size": 9}
         with matplotlib.style.context(["default", style]):
             self.figure(survey, title).savefig(picture, format=self._format[1:], dpi=110)
-        with writing_errors(self.location):
-            write_at(self.file, picture.getvalue(), 0)
-        self.commit()
+        with writing_errors(self._output.location):
+            write_at(self._output.file, picture.getvalue(), 0)
 
     def figure(self, survey: Survey, title: str) -> Any:
         features, (rows, width) = survey.features, survey.data.shape

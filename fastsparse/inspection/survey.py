@@ -17,6 +17,7 @@ from ..features.label import MAX_NUMERIC_CLASSES
 from ..features.numeric import OfNumbers
 from ..features.one_hot import OneHot
 from ..kernels.rows import count_rows_by_field
+from ..store.texts import kept_dtype, kept_rows
 
 COMMONEST = 5
 DENSE_COLUMNS, SPARSE_COLUMNS = 1 << 24, 1 << 21  # what one pass counts: a run of columns, and so many in use after it
@@ -149,9 +150,9 @@ def _verify_kept(data: Dataset) -> None:
     """Nothing is counted in them, but a file that passes `inspect` should be whole."""
     for part in data.parts:
         for member in data.about.get("kept", {}).values():
-            step = max((4 << 20) // max(part.dtype(member).itemsize, 1), 1)
+            step = max((4 << 20) // max(kept_dtype(part, member).itemsize, 64), 1)
             for start in range(0, part.shape[0], step):
-                part.slice(member, start, min(start + step, part.shape[0]))
+                kept_rows(part, member, start, min(start + step, part.shape[0]), data.files[0])
 
 
 def text_classes(data: Dataset) -> np.ndarray | None:

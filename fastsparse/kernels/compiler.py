@@ -19,6 +19,23 @@ I1, I8, I32, I64, I128 = (ir.IntType(bits) for bits in (1, 8, 32, 64, 128))
 OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
 _registered: set[Callable[..., Any]] = set()
 
+# With other values numba compiles nothing, or leaves calls to itself in the code.
+USUAL_SETTINGS = {
+    "NUMBA_DISABLE_JIT": "0",
+    "NUMBA_OPT": "3",
+    "NUMBA_BOUNDSCHECK": "0",
+    "NUMBA_DEBUGINFO": "0",
+    "NUMBA_ENABLE_PROFILING": "0",
+    "NUMBA_LOOP_VECTORIZE": "1",
+    "NUMBA_DEBUG_JIT": "0",
+}
+
+
+def has_usual_settings() -> bool:
+    config: Any = numba.config
+    debugging = config.DISABLE_JIT or config.BOUNDSCHECK or config.DEBUGINFO_DEFAULT or config.DEBUG_JIT
+    return config.OPT == 3 and bool(config.LOOP_VECTORIZE) and not debugging
+
 
 class Span(types.Type):
     """An array as a pointer and a length. It compiles faster than numba's and has no wrap-around to pay for."""
@@ -132,10 +149,10 @@ def _equal_bits(context: Any, builder: Any, kinds: Any, data: Any, position: Any
     return builder.bitcast(builder.icmp_unsigned("==", vector, broadcast(builder, byte, I8, 64)), I64)
 
 
-@operation(primitives.high_bits, [Span, Int], types.int64)
-def _high_bits(context: Any, builder: Any, kinds: Any, data: Any, position: Any) -> Any:
+@operation(primitives.above_bits, [Span, Int, Int], types.int64)
+def _above_bits(context: Any, builder: Any, kinds: Any, data: Any, position: Any, byte: Any) -> Any:
     vector = load_vector(context, builder, kinds[0], data, position)
-    return builder.bitcast(builder.icmp_signed("<", vector, vector.type(None)), I64)
+    return builder.bitcast(builder.icmp_unsigned(">", vector, broadcast(builder, byte, I8, 64)), I64)
 
 
 @operation(primitives.lower_bits, [Span, Int, Int], types.int64)

@@ -4,8 +4,9 @@ A dialect is (separator, quote byte, escape byte), with -1 for a byte that is no
 only at the start of a field, after optional padding.
 """
 
+from .headers import NO_HEADER, OTHER_ORDER, SAME_ORDER, header_kind
 from .native import helper, kernel
-from .primitives import Bytes, Ints, count_bits, equal_bits, high_bits, shift_right, trailing_zeros
+from .primitives import Bytes, Ints, above_bits, count_bits, equal_bits, shift_right, trailing_zeros
 from .words import copy, holds, matches
 
 LF, CR, SPACE, TAB = 10, 13, 32, 9
@@ -15,15 +16,31 @@ TIDY_SEPARATOR = 0x1F
 QUOTED, UNTIDY, NOT_ASCII, LONE_CR = 1, 2, 4, 8
 # How a field that opens with a quote ends.
 CLOSED, LITERAL, UNCLOSED, BROKEN = range(4)
-# What `tidy` does with a row of the wrong length, and the fields of its report.
+# What `tidy` does with a row of the wrong length or an empty line, and the fields of its report.
 REFUSE, SKIP, PAD, KEEP = range(4)
 ROWS, BLANK, BARE, SKIPPED, PADDED, MULTILINE, FAULT, FAULT_LINE, FAULT_FIELDS, REPORT_FIELDS = range(10)
-RAGGED, REPEATED_HEADER, SWALLOWED = 4, 5, 6
+RAGGED, REPEATED_HEADER, REORDERED_HEADER, SWALLOWED, BLANK_LINE, BARE_LINE = range(4, 10)
+BEFORE_LETTERS = 63
 
 
 @helper
 def is_line_end(byte: int) -> bool:
     return byte in (LF, CR)
+
+
+@helper
+def is_mark(data: Bytes, position: int) -> bool:
+    """Whether a byte-order mark stands here. Joining files leaves one at the start of a row."""
+    if position < 0 or position + 3 > len(data):
+        return False
+    return data[position] == 0xEF and data[position + 1] == 0xBB and data[position + 2] == 0xBF
+
+
+@helper
+def skip_marks(data: Bytes, position: int) -> int:
+    while is_mark(data, position):
+        position += 3
+    return position
 
 
 @helper
@@ -99,6 +116,10 @@ def opens_field(data: Bytes, floor: int, position: int, separator: Bytes) -> boo
                 start += len(separator) if holds(data, start, len(data), separator) else 1
             if start == position:
                 return True
+        if position - 3 >= floor and is_mark(data, position - 3):
+            while position - 3 >= floor and is_mark(data, position - 3):
+                position -= 3
+            return position == 0 or (position > floor and is_line_end(data[position - 1]))
         if data[position - 1] not in (SPACE, TAB):
             return False
         position -= 1
@@ -203,9 +224,13 @@ def cut(data: Bytes, separator: Bytes, quote: int, escape: int, found: Ints) -> 
 
 
 @kernel
-def survey(data: Bytes, separator: Bytes, quote: int, header: Bytes, found: Ints) -> int:
+def survey(data: Bytes, separator: Bytes, quote: int, header: Bytes, initials: Ints, found: Ints) -> int:
     """Returns the number of lines. `found[0]` gains NOT_ASCII, LONE_CR, and UNTIDY for a line that is no data."""
     lines, flags, after_lf, after_cr = 0, 0, 1, 0
+    # A line that starts with a digit is looked at only if a header's could.
+    lowest = BEFORE_LETTERS if len(header) else 0xEE
+    for byte in range(BEFORE_LETTERS, 0, -1):
+        lowest = byte - 1 if initials[byte] and byte != separator[0] else lowest
     for position in range(0, len(data), 64):
         lf, cr = matches(data, position, LF), matches(data, position, CR)
         lone = (cr << 1 | after_cr) & ~lf
@@ -215,10 +240,10 @@ def survey(data: Bytes, separator: Bytes, quote: int, header: Bytes, found: Ints
         if lone:
             flags |= LONE_CR
         if position + 64 <= len(data):
-            flags |= NOT_ASCII if high_bits(data, position) else 0
+            flags |= NOT_ASCII if above_bits(data, position, 127) else 0
             doubtful = lf | cr | equal_bits(data, position, separator[0]) | equal_bits(data, position, quote)
             doubtful |= equal_bits(data, position, SPACE) | equal_bits(data, position, TAB)
-            starts &= doubtful | (equal_bits(data, position, header[0]) if len(header) else 0)
+            starts &= doubtful | above_bits(data, position, lowest)
         else:
             for offset in range(position, len(data)):
                 flags |= NOT_ASCII if data[offset] > 127 else 0
@@ -227,7 +252,8 @@ def survey(data: Bytes, separator: Bytes, quote: int, header: Bytes, found: Ints
             starts &= starts - 1
             if start < len(data) and (
                 bare_line_end(data, start, separator, quote) >= 0
-                or (len(header) and holds(data, start, len(data), header))
+                or is_mark(data, start)
+                or header_kind(data, start, separator, quote, header, initials) != NO_HEADER
             ):
                 flags |= UNTIDY
     found[0] |= flags | (LONE_CR if after_cr else 0)
@@ -243,15 +269,11 @@ def data_end(data: Bytes, separator: Bytes, quote: int, escape: int) -> int:
         if start and data[start] == LF and data[start - 1] == CR:
             start -= 1
         start = last_line_end(data, 0, start)
-        if bare_line_end(data, start, separator, quote) < 0 or (start > 1 and data[start - 2] == escape):
+        is_escaped = start > 1 and data[start - 2] == escape
+        if is_escaped or bare_line_end(data, skip_marks(data, start), separator, quote) < 0:
             break
         end = start
     return end
-
-
-@helper
-def is_line(data: Bytes, start: int, end: int, text: Bytes) -> bool:
-    return len(text) > 0 and end - start == len(text) and holds(data, start, end, text)
 
 
 @helper
@@ -272,8 +294,9 @@ def are_rows(data: Bytes, position: int, end: int, separator: Bytes, width: int)
 
 @kernel
 def tidy(
-    data: Bytes, separator: Bytes, quote: int, escape: int, header: Bytes, marked_header: Bytes, width: int,
-    names: int, bad_rows: int, skip_bare: bool, doubts_quotes: bool, out: Bytes, lines: Ints, report: Ints,
+    data: Bytes, separator: Bytes, quote: int, escape: int, header: Bytes, initials: Ints, width: int, names: int,
+    bad_rows: int, on_blank: int, on_bare: int, doubts_quotes: bool, doubts_order: bool,
+    out: Bytes, lines: Ints, report: Ints,
 ) -> int:  # fmt: skip
     """Rewrites whole rows with TIDY_SEPARATOR, LF and strict double quotes, and returns the size written.
 
@@ -282,6 +305,7 @@ def tidy(
     """
     position, size, line, next_tidy_separator = 0, 0, 0, -1
     while position < len(data):
+        position = skip_marks(data, position)
         row_start, row_size, row_line = position, size, line
         fields, kept_size, overfull = 0, size, False
         end = bare_line_end(data, position, separator, quote if names > 1 else -1)  # alone, `""` is a value
@@ -335,11 +359,17 @@ def tidy(
         if doubts_quotes and line > row_line + 1 and are_rows(data, row_start, end, separator, width):
             report[FAULT], report[FAULT_LINE] = SWALLOWED, row_line
             return size
-        repeated = is_line(data, row_start, end, header) or is_line(data, row_start, end, marked_header)
+        again = NO_HEADER if bare else header_kind(data, row_start, separator, quote, header, initials)
+        repeated = again == SAME_ORDER
         ragged = not bare and bad_rows != KEEP and (fields != width or overfull)
-        if blank or (bare and skip_bare):
+        on_empty = on_blank if blank else on_bare
+        if bare and on_empty == SKIP:
             report[BLANK if blank else BARE] += 1
             continue
+        if (bare and on_empty == REFUSE) or (again == OTHER_ORDER and doubts_order):
+            report[FAULT] = BLANK_LINE if blank else BARE_LINE if bare else REORDERED_HEADER
+            report[FAULT_LINE] = row_line
+            return size
         if (ragged or repeated) and bad_rows == SKIP:
             report[SKIPPED] += 1
             continue

@@ -8,6 +8,7 @@ import ctypes
 import functools
 import os
 import struct
+import sys
 import threading
 import zlib
 from collections.abc import Callable
@@ -77,10 +78,25 @@ class kernel(Generic[P]):
             elif self._entry is None:
                 code = _read_cached(self.name)
                 if code is None:
-                    code = _compiler().object_code(self.function, self.dtypes, helpers, self.name, _machine())
+                    code = self._compile()
                     _write_cached(self.name, code)
                 self._entry = _link(self.name, code)
             return self._entry
+
+    def _compile(self) -> bytes:
+        compiler = _compiler()
+        if compiler.has_usual_settings():
+            return compiler.object_code(self.function, self.dtypes, helpers, self.name, _machine())
+        # numba's settings hold for a whole process, and the user's own code is to keep them.
+        import subprocess
+
+        own = f"sys.modules[{self.function.__module__!r}].{self.function.__name__}"
+        program = f"import sys, {self.function.__module__}; sys.stdout.buffer.write({own}._compile())"
+        environment = {name: value for name, value in os.environ.items() if not name.startswith("NUMBA_")}
+        environment |= compiler.USUAL_SETTINGS | {"PYTHONPATH": os.pathsep.join(sys.path)}
+        return subprocess.run(
+            [sys.executable, "-c", program], env=environment, stdout=subprocess.PIPE, check=True
+        ).stdout
 
 
 def _compiler() -> Any:

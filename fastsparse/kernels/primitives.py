@@ -63,8 +63,8 @@ def equal_bits(data: Bytes, position: int, byte: int) -> int:
     _only_in_kernels()
 
 
-def high_bits(data: Bytes, position: int) -> int:
-    """Bit i is set where `data[position + i]` is not ASCII, for 64 bytes."""
+def above_bits(data: Bytes, position: int, byte: int) -> int:
+    """Bit i is set where `data[position + i] > byte`, for 64 bytes."""
     _only_in_kernels()
 
 

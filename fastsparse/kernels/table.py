@@ -35,6 +35,7 @@ DATA, DATA_SIZE, STARTS, ENDS, STRIDE, GAP, TABLE, COLUMN_FIELDS = range(8)
 SLOTS, SLOT_COUNT, OFFSETS, CAPACITY, ARENA, ARENA_SIZE, COUNT, TABLE_FIELDS = range(8)
 
 NO_INTEGER = -(2**63)
+INTEGER_MARK = 0xFA  # follows an integer's digits in the arena; `core.dictionary` explains
 INLINE_BYTES = 11
 LONG_TAG, INTEGER_TAG = 0x20 << 24, 0x40 << 24
 TILE = 128
@@ -293,15 +294,17 @@ def insert(columns: Ints, tables: Ints, rows: int, seed: int, work: Ints, codes:
                 code = probe(column, cell, (slots, offsets, arena, count), slot, key, tag)
                 if code < 0:
                     start, end, used = starts[cell * stride] + gap, ends[cell * stride], offsets[count]
-                    size = end - start if stride else 20
+                    size = end - start if stride else 21
                     if count + 1 == len(offsets) or used + size > len(arena):
                         misses[number] = size + 1
                         waiting += 1
                         break
                     if stride:
                         used = copy(data, start, end, arena, used)
-                    elif key != NO_INTEGER:
-                        used = write_integer(key, arena, used)
+                    else:
+                        used = used if key == NO_INTEGER else write_integer(key, arena, used)
+                        arena[used] = INTEGER_MARK
+                        used += 1
                     offsets[count + 1] = used
                     slots[2 * ~code], slots[2 * ~code + 1] = key, count << 32 | tag
                     code = count

@@ -21,7 +21,7 @@ class Block(NamedTuple):
     first_line: int
     line_count: int
     flags: int  # from `kernels.lines`
-    skip_bare: bool
+    on_bare: int  # what `kernels.lines.tidy` does with a line of bare separators
     size: int
 
 
@@ -112,7 +112,7 @@ class Parser:
             return None  # a ragged row, which tidying will place
         if rows == block.line_count:
             return Batch(self.source, rows, columns, lambda: range(block.first_line, block.first_line + rows))
-        tidied = dialect.tidy(block.buffer[1:], block.line_count, block.skip_bare)  # for the rows' lines
+        tidied = dialect.tidy(block.buffer[1:], block.line_count, block.on_bare)  # for the rows' lines
         if tidied.fault:
             return None
         batch = Batch(self.source, rows, columns, lambda: block.first_line + tidied.lines)
@@ -120,7 +120,7 @@ class Parser:
         return batch
 
     def _parse_tidied(self, block: Block) -> Batch:
-        tidied = self.dialect.tidy(block.buffer[1:], block.line_count, block.skip_bare)
+        tidied = self.dialect.tidy(block.buffer[1:], block.line_count, block.on_bare)
         rows, columns = self._read(tidied.text, chr(lines.TIDY_SEPARATOR), '"') if len(tidied.lines) else (0, [])
         batch = Batch(self.source, rows, columns, lambda: block.first_line + tidied.lines)
         batch.skipped = tidied.skipped

@@ -9,14 +9,16 @@ from functools import partial
 import numpy as np
 
 from ..core.parallel import scratch
-from ..errors import InputError, counted
+from ..errors import InputError, counted, listed
 from ..kernels import lines
 from ..names import Names
 from .block import Block, Parser, encoding_error
 from .bytes import ByteSource
 from .dialect import MAX_ROW_BYTES, QUOTE_ADVICE
+from .dropped import digests
 from .input import Input, Part, Request
-from .layout import Recogniser, skip_lines
+from .layout import Layout, Recogniser, skip_lines
+from .sample import MAX_TITLE_ROWS, Sample
 
 _SAMPLE_BYTES, _SAMPLE_LINES = 1 << 16, 40
 _BLOCK_ROWS, _SMALLEST_BLOCK, _LARGEST_BLOCK = 16_000, 2 << 20, 16 << 20
@@ -29,11 +31,13 @@ class TextInput(Input):
     def __init__(self, data: ByteSource, request: Request) -> None:
         self.data, self.reading, self.line = data, request.reading, 1
         head, notes = self._sample(), [] if data.format == "text" else [data.format]
-        mark = codecs.BOM_UTF8 if head.startswith(codecs.BOM_UTF8) else b""
-        head, left = head[len(mark) :], self.reading.skip_rows or 0
+        head, left = head.removeprefix(codecs.BOM_UTF8), self.reading.skip_rows or 0
+        skipped: list[bytes] = []
         while left and head:
-            count = min(left, len(head.splitlines()))
-            head, left = self._sample_after(head, count), left - count
+            own = head.splitlines()[:left]
+            skipped = (skipped + own)[-MAX_TITLE_ROWS:]
+            head, left = self._sample_after(head, len(own)), left - len(own)
+        first_skipped = self.line - len(skipped)
         notes += [f"{counted(self.line - 1, 'line')} skipped"] if self.line > 1 else []
         separator = self.reading.separator
         if hint := re.match(rb'"?sep=([\t -~]{1,2}?)"?[,;\t]*[\r\n]', head, re.IGNORECASE):
@@ -41,14 +45,40 @@ class TextInput(Input):
             notes.append("a sep= line")
         self._check_text(head)
         whole_lines = head if head.endswith(b"\n") else head + b"\n"
-        layout = Recogniser(whole_lines, data.name, self.line, request).layout(separator, mark)
+        layout = Recogniser(whole_lines, data.name, self.line, request).layout(separator)
         self.dialect, self.names = layout.dialect, Names(layout.names, data.name)
         self.reordered = layout.reordered
+        self.dropped = layout.dropped
+        if skipped and not layout.has_header:
+            self.dropped = self._check_skipped(skipped, first_skipped, whole_lines, layout, request)
         self.recognised = ", ".join([*notes, layout.description])
         data.put_back(head[skip_lines(head, layout.data_line) :])
         self.line += layout.data_line
         row_bytes = len(head) // max(head.count(b"\n"), head.count(b"\r"), 1)
         self.block_size = request.block_size or min(max(_BLOCK_ROWS * row_bytes, _SMALLEST_BLOCK), _LARGEST_BLOCK)
+
+    def _check_skipped(
+        self, skipped: list[bytes], first_line: int, below: bytes, layout: Layout, request: Request
+    ) -> frozenset[int]:
+        """Refuses an inherited --skip-rows that may drop a row. Returns the digests of the dropped cells."""
+        columns = request.reading.columns or layout.names
+        separator = layout.dialect.separator if layout.names else self.reading.separator or ","
+        cells: list[str] = []
+        for number, line in enumerate(skipped, first_line):
+            if not (own := Sample(line + b"\n", separator, self.reading).rows(1)):
+                continue
+            cells += own[0]
+            widths = (
+                (len(layout.names), layout.dialect.width) if layout.names else range(len(columns) - 1, len(columns) + 1)
+            )
+            inherited = request.inherited
+            if inherited and inherited.skip_rows and len(own[0]) in widths:
+                if inherited.may_be_data(Sample(line + b"\n" + below, separator, self.reading), 0, columns):
+                    count = self.reading.skip_rows
+                    cause = f"training had --skip-rows {count}, but here {listed(own[0], 8)} may be data"
+                    advice = f"pass --skip-rows 0 if this file starts with its rows, or --skip-rows {count} to drop it"
+                    raise InputError(f"{cause}; {advice}", self.data.name, number)
+        return digests(cells)
 
     def _sample(self) -> bytes:
         """The next whole lines: enough to recognise the file by."""
@@ -131,7 +161,7 @@ class TextInput(Input):
         for line in head.splitlines(keepends=True)[: 5 * _SAMPLE_LINES]:
             if end := self.dialect.cut(data[start:], found):
                 rows = data[start : start + end]
-                tidied = self.dialect.tidy(rows, self.dialect.survey(rows, found), skip_bare=True, bad_rows="error")
+                tidied = self.dialect.tidy_sample(rows, bad_rows="error")
                 if len(tidied.lines) and not tidied.fault:
                     return start
             start += len(line)
@@ -144,6 +174,7 @@ class TextInput(Input):
         """Each block lies in the scratch of the thread that draws it."""
         dialect, carried, reported, found = self.dialect, b"", 0, np.zeros(1, np.int64)
         limit = self._limit
+        on_bare = lines.SKIP if has_label and self.reading.blank_lines != "missing" else lines.KEEP
         while True:
             size = len(carried) + max(self.block_size, min(len(carried), _LARGEST_BLOCK))
             buffer = scratch("block", size + 2)
@@ -166,12 +197,12 @@ class TextInput(Input):
             if data_end < end and at_end:
                 trailing = buffer[data_end : end + 1].copy()
             if data_end:
-                block = self._block(buffer[: data_end + 1], found, has_label, self.data.progress() - reported)
+                block = self._block(buffer[: data_end + 1], found, on_bare, self.data.progress() - reported)
                 reported += block.size
                 yield block
             if at_end:
                 if data_end < end:
-                    yield self._block(trailing, np.array([lines.UNTIDY]), True, 0)
+                    yield self._block(trailing, np.array([lines.UNTIDY]), dialect.on_doubtful_line, 0)
                 return
             if limit == 0:
                 self._end -= max(whole_size - end, 0)  # a row goes on beyond the range, so it belongs to the next
@@ -179,10 +210,10 @@ class TextInput(Input):
             if len(carried) > MAX_ROW_BYTES:
                 raise self._too_long(self.line)
 
-    def _block(self, buffer: np.ndarray, found: np.ndarray, skip_bare: bool, size: int) -> Block:
+    def _block(self, buffer: np.ndarray, found: np.ndarray, on_bare: int, size: int) -> Block:
         count = self.dialect.survey(buffer[1:], found)
         self.line += count
-        return Block(buffer, self.line - count, count, int(found[0]), skip_bare, size)
+        return Block(buffer, self.line - count, count, int(found[0]), on_bare, size)
 
     def close(self) -> None:
         self.data.close()

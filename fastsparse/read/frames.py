@@ -10,16 +10,15 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ..core.arrow import NOT_UTF8, first_invalid_utf8, from_arrow, is_list, to_arrow
+from ..core.arrow import NOT_UTF8, first_invalid_utf8, from_arrow, is_list
 from ..core.cells import Cells, Lists, Texts, pointers_of
+from ..core.values.scalars import LIST_TYPES, spell_all
 from ..errors import CellError, InputError
 from ..locations import reading_errors
 from ..scan.batch import Batch
-from ..scan.columns import LIST_TYPES, is_columns, kinds_in, spell
 from .input import Part, Request
-from .tables import TypedInput, lead_rows
-
-NAME = "the table"
+from .objects import NAME, check_columns, is_row
+from .tables import TypedInput, lead_rows, without_index
 
 
 class TableInput(TypedInput):
@@ -33,24 +32,29 @@ class TableInput(TypedInput):
         pandas = sys.modules.get("pandas")
         if pandas and isinstance(table, pandas.DataFrame):
             names, self._columns = list(map(str, table.columns)), [column for _, column in table.items()]
+        elif isinstance(table, list | tuple) and is_row(table[0]):
+            if not all(is_row(row) and len(row) == len(table[0]) for row in table):
+                raise InputError("a list of rows must hold nothing but rows of one length", NAME)
+            self._columns = list(zip(*table, strict=True))
+            names = request.reading.columns or list(map(str, range(len(self._columns))))
         elif isinstance(table, list | tuple):
             if not all(isinstance(record, Mapping) for record in table):
                 raise InputError("a list of records must hold nothing but dicts", NAME)
             names = list(dict.fromkeys(name for record in table for name in record))
             self._columns, names = [[record.get(name) for record in table] for name in names], list(map(str, names))
         elif isinstance(table, Mapping):
-            if not is_columns(table):
-                raise InputError("a dict must hold a sequence for each column; one record goes in a list", NAME)
+            check_columns(table)
             names, self._columns = list(map(str, table)), list(table.values())
         elif isinstance(table, np.ndarray) and table.ndim == 2:
             names, self._columns = request.reading.columns or list(map(str, range(table.shape[1]))), list(table.T)
         else:
             with reading_errors(NAME):
                 schema, self._tables = _arrow_stream(table)
+            schema = without_index(schema)
             names = schema.names
         super().__init__(NAME, names, request)
         if self._columns is None:
-            self.note_lists(schema)
+            self.note_schema(schema)
         elif len(self._columns) != len(names) or len(set(map(len, self._columns))) > 1:
             raise InputError("the columns differ in length, or in number from their names", self.source)
         else:
@@ -64,10 +68,20 @@ class TableInput(TypedInput):
         return cells
 
     def parts(self, positions: Sequence[int], has_label: bool) -> Iterator[Part]:
-        if self._columns is None:
-            yield from self.sliced(self._tables, positions)
+        if self._columns is not None:
+            yield from self._parts_of_columns([self._columns[position] for position in positions], positions, 0)
             return
-        columns = [_to_arrow(self._columns[position]) for position in positions]
+        first = 0
+        for table in self._tables:
+            if hasattr(table, "iloc"):
+                own = self.positions_in(list(map(str, table.columns)), positions)
+                yield from self._parts_of_columns([table.iloc[:, at] for at in own], positions, first)
+            else:
+                yield from self.sliced(table, positions, first)
+            first += len(table)
+
+    def _parts_of_columns(self, given: list[Any], positions: Sequence[int], first: int) -> Iterator[Part]:
+        columns = list(map(_to_arrow, given))
         rows, step = len(columns[0]), self.batch_rows(positions)
         edges = {0, rows, *range(lead_rows(step), rows, step)}
         for column in columns:
@@ -77,7 +91,7 @@ class TableInput(TypedInput):
         def part(start: int, stop: int) -> list[Batch]:
             pieces = (column[start:stop] for column in columns)
             arrays = (next(filter(len, each.chunks)) if isinstance(each, pa.ChunkedArray) else each for each in pieces)
-            return [self.batch(arrays, positions, start, stop - start)]
+            return [self.batch(arrays, positions, first + start, stop - start)]
 
         for start, stop in pairwise(sorted(edges)):
             yield partial(part, start, stop)
@@ -94,18 +108,24 @@ def _arrow_stream(source: Any) -> tuple[pa.Schema, Iterable[Any]]:
     if isinstance(source, Iterator):
         tables = (_one_table(item) for item in source)
         first = next(tables, None)
-        return (pa.schema([]), []) if first is None else (first.schema, chain([first], tables))
+        return (pa.schema([]), []) if first is None else (_schema_of(first), chain([first], tables))
     raise InputError(f"a {type(source).__name__} is not an input; give paths, a table, records or record batches")
 
 
-def _one_table(item: Any) -> pa.Table:
+def _one_table(item: Any) -> Any:
     if hasattr(item, "iloc"):
-        columns = (_to_arrow(column) for _, column in item.items())
-        arrays = [to_arrow(_spelled(column)) if isinstance(column, list) else column for column in columns]
-        return pa.table(arrays, list(map(str, item.columns)))
+        return item
     if not hasattr(item, "__arrow_c_stream__"):
         raise InputError(f"a stream must yield tables or record batches, not a {type(item).__name__}")
     return pa.table(item)
+
+
+def _schema_of(table: Any) -> pa.Schema:
+    """Of a pandas frame: its names, and which columns hold lists."""
+    if not hasattr(table, "iloc"):
+        return table.schema
+    columns = table.items()
+    return pa.schema([(str(name), pa.list_(pa.null()) if _holds_lists(own) else pa.null()) for name, own in columns])
 
 
 def _holds_lists(column: Any) -> bool:
@@ -132,24 +152,23 @@ def _to_arrow(column: Any) -> Any:
     if dtype != np.dtype(object) or pa.types.is_string(array.type) or pa.types.is_integer(array.type):
         return array
     values = [value for value in column if not isinstance(value, float) or value == value]
-    if is_list(array.type) and all(issubclass(kind, LIST_TYPES) for kind in kinds_in(values)):
+    if is_list(array.type) and all(issubclass(kind, LIST_TYPES) for kind in _types_in(values)):
         values = list(chain.from_iterable(value for value in values if value is not None))
-    is_naive = {value.tzinfo is None for value in values if isinstance(value, datetime)}
-    return array if len(kinds_in(values)) <= 1 and len(is_naive) <= 1 else list(column)
+    # Arrow would move times into one zone, and cut off the nanoseconds that pandas' own have.
+    zones = {value.tzinfo for value in values if isinstance(value, datetime)}
+    has_nanoseconds = bool(zones) and any(getattr(value, "nanosecond", 0) for value in values)
+    is_uniform = len(_types_in(values)) <= 1 and len(zones) <= 1 and not has_nanoseconds
+    return array if is_uniform and not pa.types.is_time(array.type) else list(column)
+
+
+def _types_in(values: Iterable[Any]) -> set[type]:
+    return {kind for kind in set(map(type, values)) if kind.__name__ not in ("NoneType", "NaTType", "NAType")}
 
 
 def _from_objects(values: list[Any]) -> Cells:
     if not any(isinstance(value, LIST_TYPES) for value in values):
-        return _spelled(values)
+        return spell_all(values)
     if any(isinstance(value, str) and value.strip() for value in values):
         raise CellError(0, "it holds both lists and text; make every cell one or the other")
     lists = [value if isinstance(value, LIST_TYPES) else [value] for value in values]
-    return Lists(pointers_of(np.array(list(map(len, lists)))), _spelled(list(chain(*lists))))
-
-
-def _spelled(values: list[Any]) -> Texts:
-    cells = [spell(value) for value in values]
-    try:
-        return Texts.of((text for text, _ in cells), typed=any(typed for _, typed in cells))
-    except UnicodeError:
-        raise CellError(0, "it holds text with a lone surrogate, which is not Unicode") from None
+    return Lists(pointers_of(np.array(list(map(len, lists)))), spell_all(chain(*lists)))

@@ -7,6 +7,7 @@ from ..errors import counted, listed
 from ..names import Names, loose
 from ..scan.batch import Batch
 from ..spec import Section
+from .dropped import Inherited
 
 # A share of the input that one thread can parse on its own.
 Part = Callable[[], Iterable[Batch]]
@@ -20,6 +21,7 @@ class Request(NamedTuple):
     optional: Sequence[str] = ()  # columns that a file without a header may lack
     block_size: int | None = None
     by_name: bool = False  # whether a header that --columns would rename keeps its names, if they are the right ones
+    inherited: Inherited | None = None  # under --like
 
     def rename(self, own: Sequence[str]) -> list[str] | str:
         """What `--header --columns` makes of a header, or why it cannot."""
@@ -49,6 +51,8 @@ class Input:
     names: Names
     request: Request  # set on the first input of a build, for workers to open it in the same way
     list_columns: Sequence[str] = ()
+    index_columns: Sequence[str] = ()  # those that hold a frame's index, and so are no features unless named
+    dropped: frozenset[int] = frozenset()  # digests of the cells that --skip-rows or --header dropped
     recognised = ""  # for the summary
     excluded = False
     reordered = False  # see `is_reordered`

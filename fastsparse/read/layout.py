@@ -7,10 +7,11 @@ import re
 from typing import NamedTuple
 
 from ..core.cells import clean_text
-from ..errors import InputError, SpecError, counted, listed, quoted
+from ..errors import CellError, InputError, SpecError, counted, listed, quoted
 from ..names import loose
 from ..options import MAX_COLUMNS
-from .dialect import Dialect
+from .dialect import DEFAULT_QUOTE, Dialect
+from .dropped import digests
 from .input import Request, is_reordered
 from .sample import MAX_TITLE_ROWS, Sample, filled, is_number
 
@@ -23,10 +24,13 @@ class Layout(NamedTuple):
     data_line: int  # how many lines of the sample come before the data
     description: str
     reordered: bool = False
+    has_header: bool = False
+    dropped: frozenset[int] = frozenset()  # digests of a header that --columns renames
 
 
 class Recogniser:
     header_recurs = reordered = False
+    dropped: frozenset[int] = frozenset()
 
     def __init__(self, head: bytes, source: str, first_line: int, request: Request) -> None:
         self.head, self.source, self.first_line, self.reading = head, source, first_line, request.reading
@@ -38,8 +42,7 @@ class Recogniser:
         if self.columns and self.reading.header:
             self.known = set()  # the header's own names are not ours
 
-    def layout(self, separator: str | None, mark: bytes) -> Layout:
-        """`mark` is the byte-order mark that the file began with, if any."""
+    def layout(self, separator: str | None) -> Layout:
         self.sample = sample = self._choose_sample(separator)
         if not len(sample.lines):
             if sample.fault:
@@ -50,19 +53,17 @@ class Recogniser:
         row, names = self._given_names() if self.columns else self._header_names()
         first = 0 if row is None else row + 1
         width = sample.width(first) if sample.trails(len(names), first) else len(names)
-        notes, data_line, header = [f"separator {quoted(sample.separator)}", "no header"], 0, b""
+        notes, data_line, header = [f"separator {quoted(sample.separator)}", "no header"], 0, []
         if row is not None:
             line, data_line, cells = int(sample.lines[row]), sample.end_line(row), sample.rows()[row]
             has_numbers = any(map(is_number, cells))  # so it could pass for data, and data for it
             notes[1] = f"the header {listed(cells, 5)}" if has_numbers or self.header_recurs else "a header"
             if len(names) > 1 and not has_numbers and not self.reading.header and data_line == line + 1:
-                header = mark + self.head[skip_lines(self.head, line) : skip_lines(self.head, data_line)].rstrip(
-                    b"\r\n"
-                )
+                header = cells[: len(names)]
         notes += [f"{counted(row, 'title row')} skipped"] if row else []
         notes += ["a trailing separator"] if width > len(names) else []
         dialect = Dialect(sample.separator, self.reading, len(names), width, header)
-        return Layout(dialect, names, data_line, ", ".join(notes), self.reordered)
+        return Layout(dialect, names, data_line, ", ".join(notes), self.reordered, row is not None, self.dropped)
 
     def _error(self, row: int, cause: str) -> InputError:
         return InputError(cause, self.source, self.first_line + int(self.sample.lines[row]))
@@ -74,7 +75,7 @@ class Recogniser:
 
     def _choose_sample(self, given: str | None) -> Sample:
         reading = self.reading
-        marks = {reading.quote, reading.escape} - {"none"}
+        marks = {reading.quote or DEFAULT_QUOTE, reading.escape} - {"none"}
         if given and marks.intersection(given):
             raise SpecError("--separator must not contain the --quote or --escape character")
         if given:
@@ -134,16 +135,18 @@ class Recogniser:
         elif not self.reading.header:
             row = self._row_below_titles()
         cells = self._cells(row)
-        counts_up = cells == [str(number) for number in range(len(cells))]  # what pandas writes for unnamed columns
         self.header_recurs = not (found or self.reading.header) and sample.recurs(row)
-        if self.header_recurs and not counts_up and not sample.has_word_above_numbers(row):
+        if self.header_recurs and not sample.counts_up(row) and not sample.has_word_above_numbers(row):
             cause = f"the first row, {listed(cells, 8)}, has values that also occur below it, so it may be data"
             raise self._error(row, f"{cause}; name the columns with --columns, or pass --header if it is a header")
         return row, [cell or f"unnamed_{position}" for position, cell in enumerate(cells, 1)]
 
     def _cells(self, row: int) -> list[str]:
         """A header's cells, without the empty ones at its end that have nothing below them."""
-        cells = [clean_text(cell) for cell in self.sample.rows()[row]]
+        try:
+            cells = [clean_text(cell) for cell in self.sample.rows()[row]]
+        except CellError as error:
+            raise self._error(row, f"a cell cannot be read: {error}") from None
         if cells[-1]:
             return cells
         used = (at for other in self.sample.rows()[row:] for at, cell in enumerate(other[: len(cells)]) if cell.strip())
@@ -218,6 +221,11 @@ class Recogniser:
             names = padded  # its last columns have neither a name nor, so far, a value
         if isinstance(names, str):
             raise self._error(row, names)
+        inherited = self.request.inherited
+        if inherited and inherited.header and inherited.may_be_data(sample, row, self.columns):
+            cause = f"the training file had a header, but {listed(cells, 8)} may be data"
+            raise self._error(row, f"{cause}; pass --header if it is a header, or --columns alone if it is data")
+        self.dropped = digests(cells)
         self.reordered = is_reordered(cells, names)
         return row, [name or f"unnamed_{position}" for position, name in enumerate(names, 1)]
 
@@ -227,13 +235,7 @@ class Recogniser:
             return False
         if self.columns[-1] not in self.unlabelled and sample.trails(size):
             return True
-        # In a few rows, an empty last field is more likely chance.
-        if (
-            sample.trails(size)
-            and sample.width() == size + 1
-            and len(sample.rows()) >= 10
-            and not self.reading.by_position
-        ):
+        if sample.trails(size) and sample.width() == size + 1 and not self.reading.by_position:
             cause = "every row ends in an empty field, so the rows may lack the label and have a trailing separator"
             raise self._error(0, f"{cause}; if so, give --columns without the label, and otherwise pass --by-position")
         if sample.width() == size and self.reading.bad_rows == "pad" and not sample.is_empty_from(size):

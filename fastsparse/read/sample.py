@@ -37,7 +37,7 @@ class Sample:
     def __init__(self, head: bytes, separator: str, reading: Section) -> None:
         self.separator, dialect = separator, Dialect(separator, reading, names=len(reading.columns or ()) or 2)
         data = np.frombuffer(head, np.uint8)
-        tidied = dialect.tidy(data, dialect.survey(data, np.zeros(1, np.int64)), skip_bare=True, bad_rows="keep")
+        tidied = dialect.tidy_sample(data, bad_rows="keep")
         self.fault, self.lines = tidied.fault, tidied.lines
         self._text, self._position = str(tidied.text.data, "utf-8", "replace"), 1
         self._rows: list[list[str]] = []
@@ -99,8 +99,9 @@ class Sample:
     def has_word_above_numbers(self, row: int) -> bool:
         """The mark of a header."""
         cells = self.rows()[row]
-        repeats = cells, ["\ufeff" + cells[0], *cells[1:]]
-        below = [other for other in self.rows()[row + 1 :] if other not in repeats and len(other) >= len(cells)]
+        names = set(map(loose, cells))
+        below = [other for other in self.rows()[row + 1 :] if len(other) >= len(cells)]
+        below = [other for other in below if not all(loose(cell) in names for cell in other)]  # not the header again
         columns = zip(cells, map(filled, zip(*below, strict=False)), strict=False)
         return any(_is_word(cell) and column and all(map(is_number, column)) for cell, column in columns)
 
@@ -109,6 +110,12 @@ class Sample:
         cells = [cell.strip() for cell in self.rows()[row]]
         below = self.rows(len(self.lines))[row + 1 :]
         return any(cell and cell == other.strip() for data in below for cell, other in zip(cells, data, strict=False))
+
+    def counts_up(self, row: int) -> bool:
+        """Whether the row is `0,1,2...`, which pandas writes above unnamed columns."""
+        cells = [cell.strip() for cell in self.rows()[row]]
+        cells = cells[: len(filled(cells))]
+        return cells == [str(number) for number in range(len(cells))] and bool(cells)
 
     def follows_gap(self, row: int) -> bool:
         """Whether a blank or bare line lies just above the row."""

@@ -3,16 +3,17 @@
 import os
 import re
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from itertools import chain, islice
 from types import GeneratorType
 from typing import Any
 
 from ..errors import InputError
-from ..locations import filesystem, is_uri, open_raw, reading_errors
+from ..locations import filesystem, is_uri, location_of, open_raw, reading_errors, sibling_uri
 from .bytes import ByteSource
 from .delimited import TextInput
 from .input import Input, Request
+from .objects import holds_rows
 
 STDIN = "-"
 
@@ -20,8 +21,8 @@ STDIN = "-"
 def list_sources(source: Any) -> list[Any]:
     """Paths, with globs and folders spelled out in sorted order; anything else as it is."""
     if isinstance(source, str | os.PathLike):
-        return _paths(os.fsdecode(source))
-    if isinstance(source, list | tuple) and not any(isinstance(item, Mapping) for item in source[:1]):
+        return _paths(location_of(source))
+    if isinstance(source, list | tuple) and not holds_rows(source):
         if not source:
             raise InputError("no input was given")
         return [found for item in source for found in list_sources(item)]
@@ -71,11 +72,13 @@ def _remote_paths(uri: str) -> list[str]:
         system, path = filesystem(uri)
         if system.isdir(path):
             found = [each for each in system.find(path) if _is_data(each.removeprefix(path.rstrip("/") + "/"))]
+        elif system.isfile(path):
+            return [uri]
         else:
-            found = [path] if system.isfile(path) else system.glob(path)
+            found = system.glob(path)
     if not found:
         raise InputError("there is no such file", uri)
-    return [system.unstrip_protocol(each) for each in sorted(found)]
+    return [sibling_uri(uri, path, each) for each in sorted(found)]
 
 
 def total_size(sources: list[Any]) -> int | None:

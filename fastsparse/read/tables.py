@@ -1,6 +1,7 @@
 """Typed inputs, and the files among them: Parquet and Arrow."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any
@@ -35,8 +36,11 @@ class TypedInput(Input):
             names, self.reordered = renamed, is_reordered(names, renamed)
         self.names = Names(names, name, is_text=False)
 
-    def note_lists(self, schema: pa.Schema) -> None:
-        self.list_columns = [name for name, field in zip(self.names.names, schema, strict=True) if is_list(field.type)]
+    def note_schema(self, schema: pa.Schema) -> None:
+        fields = list(zip(self.names.names, schema, strict=True))
+        index = _index_names(schema)
+        self.list_columns = [name for name, field in fields if is_list(field.type)]
+        self.index_columns = [name for name, field in fields if field.name in index]
 
     def batch_rows(self, positions: Sequence[int]) -> int:
         if self._block_size:
@@ -55,20 +59,33 @@ class TypedInput(Input):
     def cells_of(self, column: Any) -> Cells:
         return from_arrow(column)
 
-    def sliced(self, tables: Iterable[Any], positions: Sequence[int]) -> Iterator[Part]:
-        """Parts of Arrow tables or record batches, whose columns are matched by name."""
-        step, first = self.batch_rows(positions), 0
+    def positions_in(self, names: Sequence[str], positions: Sequence[int]) -> list[int]:
+        """Where a later table of a stream has these columns of the first."""
+        own = Names(names, self.source, is_text=False)
+        return own.positions([self._own_names[position] for position in positions])
+
+    def sliced(self, table: Any, positions: Sequence[int], first: int) -> Iterator[Part]:
+        """Parts of an Arrow table or record batch that has `first` rows before it."""
+        step = self.batch_rows(positions)
 
         def part(piece: pa.RecordBatch, first: int) -> list[Batch]:
             return [self.batch(piece.columns, positions, first, len(piece))]
 
-        for table in tables:
-            own = Names(table.schema.names, self.source, is_text=False)
-            chosen = pa.table(table).select(own.positions([self._own_names[position] for position in positions]))
-            lead = 0 if first else lead_rows(step)
-            for piece in chosen[:lead].to_batches() + chosen[lead:].to_batches(step):
-                yield partial(part, piece, first)
-                first += len(piece)
+        chosen = pa.table(table).select(self.positions_in(table.schema.names, positions))
+        lead = 0 if first else lead_rows(step)
+        for piece in chosen[:lead].to_batches() + chosen[lead:].to_batches(step):
+            yield partial(part, piece, first)
+            first += len(piece)
+
+
+def _index_names(schema: pa.Schema) -> list[object]:
+    return (schema.pandas_metadata or {}).get("index_columns", [])
+
+
+def without_index(schema: pa.Schema) -> pa.Schema:
+    """Without the column in which Arrow keeps a pandas index that has no name."""
+    fields = [field for field in schema if not re.fullmatch(r"__index_level_\d+__", field.name)]
+    return pa.schema(fields, schema.metadata)
 
 
 class ParquetInput(TypedInput):
@@ -86,10 +103,11 @@ class ParquetInput(TypedInput):
             self.metadata = pq.read_metadata(self._file)
             schema = pq.ParquetFile(self._file, metadata=self.metadata).schema_arrow
         self._groups = range(self.metadata.num_row_groups)
-        index = (schema.pandas_metadata or {}).get("index_columns", [])
-        schema = pa.schema([field for field in schema if not (field.name in index and field.name.startswith("__"))])
+        schema = without_index(schema)
         super().__init__(data.name, schema.names, request)
-        self.note_lists(schema)
+        self.note_schema(schema)
+        leaves = (self.metadata.schema.column(number) for number in range(self.metadata.num_columns))
+        self._int96 = {leaf.path for leaf in leaves if leaf.physical_type == "INT96"}
         self._text = {field.name for field in schema if field.type in (pa.string(), pa.large_string())}
 
     def restrict(self, start: int, stop: int, exact_start: int | None, first_line: int | None) -> tuple[int, int]:
@@ -122,7 +140,13 @@ class ParquetInput(TypedInput):
         size = sum(column.total_compressed_size for column in stored)
         with self.data.errors():
             file = pq.ParquetFile(
-                self._file, metadata=self.metadata, read_dictionary=coded, buffer_size=1 << 20, pre_buffer=False
+                self._file,
+                metadata=self.metadata,
+                read_dictionary=coded,
+                buffer_size=1 << 20,
+                pre_buffer=False,
+                coerce_int96_timestamp_unit="us",  # nanoseconds overflow after 2262
+                page_checksum_verification=True,
             )
             pieces = file.iter_batches(self.batch_rows(positions), [group], wanted, use_threads=False)
         while True:
@@ -130,9 +154,14 @@ class ParquetInput(TypedInput):
                 if (piece := next(pieces, None)) is None:
                     return
                 piece.validate(full=True)
-            batch = self.batch(map(piece.column, wanted), positions, first, len(piece))
+            batch = self.batch((self._column(piece, name) for name in wanted), positions, first, len(piece))
             batch.size, first = size * len(piece) // about.num_rows, first + len(piece)
             yield batch
+
+    def _column(self, piece: pa.RecordBatch, name: str) -> pa.Array:
+        """Spark, Hive and Impala write INT96 times in UTC, without saying so."""
+        column = piece.column(name)
+        return column.view(pa.timestamp("us", "UTC")) if name in self._int96 and not column.type.tz else column
 
     def close(self) -> None:
         self.data.close()
@@ -145,8 +174,9 @@ class ArrowFileInput(TypedInput):
         self.data = data
         with data.errors():
             self._reader = (pa.ipc.open_file if data.format == "arrow" else pa.ipc.open_stream)(data.stream)
-        super().__init__(data.name, self._reader.schema.names, request)
-        self.note_lists(self._reader.schema)
+        schema = without_index(self._reader.schema)
+        super().__init__(data.name, schema.names, request)
+        self.note_schema(schema)
 
     def _pieces(self) -> Iterator[pa.RecordBatch]:
         reader = self._reader
@@ -158,7 +188,10 @@ class ArrowFileInput(TypedInput):
         self.close()
 
     def parts(self, positions: Sequence[int], has_label: bool) -> Iterator[Part]:
-        return self.sliced(self._pieces(), positions)
+        first = 0
+        for piece in self._pieces():
+            yield from self.sliced(piece, positions, first)
+            first += len(piece)
 
     def close(self) -> None:
         self.data.close()

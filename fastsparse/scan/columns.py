@@ -1,31 +1,29 @@
 """Named columns: those of the input, and those that are computed from one."""
 
-import math
 import re
-from collections.abc import Iterable, Mapping, Sized
+from collections.abc import Mapping
 from functools import lru_cache
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
-from ..core.cells import Cells, Coded, Floats, Integers, Lists, Texts, Timestamps, clean, clean_text, spell_float
-from ..core.numbers import parse_floats
-from ..core.vocabulary import Index
+from ..core.cells import Cells, Coded, Lists, Texts, pointers_of
+from ..core.origins import TEXT, Cell
+from ..core.parallel import lazy
+from ..core.values.index import Index
+from ..core.values.missing import MissingWords
+from ..core.values.scalars import LIST_TYPES, spell
+from ..core.values.spelling import Spelling
 from ..errors import CellError, SpecError, quoted
-from ..spec import Section
-
-# One clean cell: its text and whether it is typed, or a list of such.
-Cell = tuple[str, bool]
-LIST_TYPES = (list, tuple, set, np.ndarray)
 
 
 class Column:
-    """A function of the input column named `input`."""
+    """A function of the input column named `input`. `spelling` is training's, if anything depends on it."""
 
-    def __init__(self, input: str, reading: Section) -> None:
-        self.input, self.decimal = input, reading.decimal
-        self.missing = tuple(clean_text(word) for word in reading.missing)
+    def __init__(self, input: str, missing: MissingWords, spelling: Spelling | None) -> None:
+        self.input = input
+        self.missing = missing
+        self.spelling = spelling
 
     def read(self, cells: Cells) -> Cells:
         """Clean cells, from the input column's."""
@@ -35,94 +33,63 @@ class Column:
         """A clean Cell, or a list of them, from the input column's value in one record."""
         raise NotImplementedError
 
+    def respelled(self, cells: Cells) -> Cells:
+        """Clean cells as training would have had them, for code that reads their text and not their value."""
+        return self.spelling.applied(cells) if self.spelling else cells
+
+    def respelled_one(self, cell: Cell) -> str:
+        return self.spelling.applied_to_one(cell) if self.spelling else cell[0]
+
+    def expanded_sizes(self, cells: Cells, limit: int) -> np.ndarray | None:
+        """The bytes that each input cell stands for, unless they surely add up to less than the limit."""
+        if isinstance(cells, Coded) and cells.values.lengths().max(initial=0) * len(cells) > limit:
+            return cells.values.lengths()[cells.index]
+        return None
+
 
 class InputColumn(Column):
-    def __init__(self, name: str, reading: Section) -> None:
-        super().__init__(name, reading)
-        numbers = parse_floats(Texts.of(self.missing), self.decimal).tolist() if self.missing else []
-        # A typed number has no spelling, so it is missing by value.
-        self._missing_numbers = [number for number in numbers if abs(number) < 2**53]
-        self._missing_numbers += [float(word) for word in self.missing if word.lower() in ("inf", "-inf")]
-
     def read(self, cells: Cells) -> Cells:
         if isinstance(cells, Lists):
-            return Lists(cells.pointers, self.read(cells.items))
+            try:
+                return Lists(cells.pointers, self.read(cells.items))
+            except CellError as error:
+                raise cells.error_in_item(error) from None
         if isinstance(cells, Coded) and len(cells.values) < len(cells):
-            return Coded(cells.index, self.read(cells.values).texts())
-        if isinstance(cells, Floats | Integers):
-            return cells.blanked(self._are_missing(cells)) if self._missing_numbers else cells
-        if isinstance(cells, Timestamps) and not any(word[:1].isdigit() for word in self.missing):
-            return cells
-        texts = clean(cells, self.missing)
-        return texts.blanked(self._are_missing(texts)) if texts.typed and self._missing_numbers else texts
-
-    def _are_missing(self, cells: Cells) -> np.ndarray:
-        finite = [number for number in self._missing_numbers if math.isfinite(number)]
-        return np.isin(parse_floats(cells), self._missing_numbers if isinstance(cells, Floats) else finite)
+            try:
+                return Coded(cells.index, self.read(cells.values).texts())
+            except CellError:
+                pass  # no cell need have that value, and reading the cells themselves tells which does
+        return self.missing.cleaned(cells)
 
     def read_one(self, value: Any) -> Any:
         if isinstance(value, str):
-            return clean_text(value, self.missing), False
+            return self.missing.cleaned_one((value, TEXT))
         if isinstance(value, LIST_TYPES) and getattr(value, "shape", None) != ():
             return [single(self.read_one(item)) for item in value]
-        text, typed = spell(value)
-        if typed and self._missing_numbers:
-            return self.read(Texts.of([text], typed)).texts()[0], typed
-        return clean_text(text, self.missing), typed
-
-
-def kinds_in(values: Iterable[Any]) -> set[type]:
-    return set(map(type, values)) - {type(None)}
-
-
-def is_columns(data: Mapping) -> bool:
-    """Rather than one record."""
-    shapes = (getattr(value, "shape", isinstance(value, Sized)) for value in data.values())
-    return all(shapes) and not any(isinstance(value, str | bytes) for value in data.values())
-
-
-def spell(value: Any) -> Cell:
-    """A Python value as the cell that a typed table would give."""
-    if isinstance(value, bool | np.bool_):
-        return ("true" if value else "false"), True
-    if isinstance(value, int | Integral) and not isinstance(value, np.timedelta64):
-        return str(value), True
-    if isinstance(value, float | Real) and not isinstance(value, np.timedelta64):
-        return spell_float(value), True
-    if value is None or type(value).__name__ in ("NAType", "NaTType"):
-        return "", False
-    if isinstance(value, str) or type(value).__name__ in ("Interval", "Period"):
-        return str(value), False
-    import pyarrow as pa
-
-    from ..core.arrow import from_arrow
-
-    try:
-        cells = from_arrow(pa.array([value])).texts()
-    except (pa.ArrowException, TypeError, ValueError):
-        raise CellError(0, f"a {type(value).__name__} cannot be encoded") from None
-    return cells[0], cells.typed
+        return self.missing.cleaned_one(spell(value))
 
 
 class Derived(Column):
-    """A function of another column's text."""
+    """A function of another column."""
 
-    def __init__(self, parent: Column, reading: Section) -> None:
-        super().__init__(parent.input, reading)
+    def __init__(self, parent: Column, missing: MissingWords, spelling: Spelling | None) -> None:
+        super().__init__(parent.input, missing, spelling)
         self.parent = parent
 
     def compute(self, cells: Cells) -> Cells:
         raise NotImplementedError
 
-    def compute_one(self, text: str, typed: bool) -> Cell:
-        cells = self.compute(Texts.of([text], typed)).texts()
-        return cells[0], cells.typed
+    def compute_one(self, cell: Cell) -> Any:
+        return self.compute(Texts.of([cell[0]], cell[1])).texts().cell(0)
 
     def read(self, cells: Cells) -> Cells:
         return self.compute(self.parent.read(cells))
 
     def read_one(self, value: Any) -> Any:
-        return self.compute_one(*single(self.parent.read_one(value)))
+        return self.compute_one(single(self.parent.read_one(value)))
+
+    def expanded_sizes(self, cells: Cells, limit: int) -> np.ndarray | None:
+        return self.parent.expanded_sizes(cells, limit)
 
 
 def single(cell: Any) -> Cell:
@@ -134,19 +101,19 @@ def single(cell: Any) -> Cell:
 class Extracted(Derived):
     """The first group of a regular expression, or the whole match if it has none. The dialect is RE2's."""
 
-    def __init__(self, parent: Column, pattern: str) -> None:
-        super().__init__(parent, Section({"missing": parent.missing, "decimal": parent.decimal}))
+    def __init__(self, parent: Column, pattern: str, spelling: Spelling | None) -> None:
+        super().__init__(parent, parent.missing, spelling)
         self.pattern = pattern
 
-    def compute(self, cells: Cells) -> Texts:
+    def compute(self, cells: Cells) -> Cells:
         from ..core.arrow import from_arrow, to_arrow
 
-        texts = cells.texts()
+        texts = self.parent.respelled(cells).texts()
         found = from_arrow(_first_group(self.pattern)(to_arrow(texts))).texts()
-        return clean(found.blanked(texts.lengths() == 0), self.missing)
+        return self.missing.cleaned(found.blanked(texts.lengths() == 0))
 
-    def compute_one(self, text: str, typed: bool) -> Cell:
-        return clean_text(_extract_one(self.pattern, text), self.missing), False
+    def compute_one(self, cell: Cell) -> Cell:
+        return self.missing.cleaned_one((_extract_one(self.pattern, self.parent.respelled_one(cell)), TEXT))
 
 
 @lru_cache(1 << 16)
@@ -195,25 +162,50 @@ def check_pattern(pattern: str) -> None:
 
 
 class SideTable:
-    """The clean columns of a joined file, by key. Each has a last, empty cell for a key with no match."""
+    """The clean columns of a joined file, by key. Each has a last, empty cell for a key with no match.
 
-    def __init__(self, keys: Texts, columns: Mapping[str, Texts | Lists]) -> None:
-        self.keys, self.columns = Index(keys), columns
+    With `exact_names`, the training input may have had a column whose name is loosely one of these.
+    """
 
-    def lacks(self, keys: Cells) -> np.ndarray:
-        return self.keys.find(keys.texts()) < 0
+    def __init__(self, keys: Texts, columns: Mapping[str, Texts | Lists], exact_names: bool) -> None:
+        self.keys = Index(keys)
+        self.columns = columns
+        self.exact_names = exact_names
+
+    @lazy
+    def row_sizes(self) -> np.ndarray:
+        """About the bytes of each row."""
+        sizes = np.zeros(len(self.keys) + 1, np.int64)
+        for cells in self.columns.values():
+            if isinstance(cells, Lists):
+                sizes += np.diff(pointers_of(cells.items.texts().lengths() + 1)[cells.pointers])
+            else:
+                sizes += cells.lengths()
+        return sizes
+
+    @lazy
+    def largest_row(self) -> int:
+        return int(self.row_sizes.max())
 
 
 class Joined(Derived):
-    def __init__(self, key: Column, table: SideTable, name: str, reading: Section) -> None:
-        super().__init__(key, reading)
-        self.keys, self.cells = table.keys, table.columns[name]
+    def __init__(
+        self, key: Column, table: SideTable, name: str, missing: MissingWords, spelling: Spelling | None
+    ) -> None:
+        super().__init__(key, missing, spelling)
+        self._table = table
+        self._cells = table.columns[name]
 
     def compute(self, cells: Cells) -> Cells:
-        return self.cells.take(self.keys.find(cells.texts()))
+        return self._cells.take(self._table.keys.find(cells.texts()))
 
-    def compute_one(self, text: str, typed: bool) -> Any:
-        row = self.keys.find_one(text, typed)
-        if isinstance(self.cells, Lists):
-            return [(item, self.cells.typed) for item in self.cells.take([row]).items.texts().tolist()]
-        return self.cells[row], self.cells.typed
+    def compute_one(self, cell: Cell) -> Any:
+        row = self._table.keys.find_one(cell)
+        if isinstance(self._cells, Lists):
+            return self._cells.take([row]).items.texts().cells()
+        return self._cells.cell(row)
+
+    def expanded_sizes(self, cells: Cells, limit: int) -> np.ndarray | None:
+        if self._table.largest_row * len(cells) <= limit:
+            return super().expanded_sizes(cells, limit)
+        return self._table.row_sizes[self._table.keys.find(self.parent.read(cells).texts())]

@@ -1,14 +1,16 @@
 """The scanned rows, as the later passes see them."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Generic, TypeVar
 
 import numpy as np
 
 from ..core.csr import count_codes
 from ..core.parallel import lazy
-from ..errors import InputError
-from .plan import Chunk, Plan, Ragged, Stream, Values, places_of
+from ..errors import FastsparseError, InputError
+from .batch import LineNumbers
+from .plan import Chunk, Plan, Ragged, Stream, Values
 from .spill import Handle
 
 T = TypeVar("T")
@@ -32,7 +34,7 @@ class Slab:
 
     def codes(self, stream: Stream) -> np.ndarray:
         width = int(self.chunk.widths[stream.column])
-        start = int(places_of(self.chunk.widths[: stream.column], self.chunk.rows)[-1])
+        start = int(self.chunk.places[stream.column])
         codes = self.plan.spill.get(self.chunk.packed, start, start + width * self.chunk.rows).view(_CODE_DTYPES[width])
         return codes if self.whole else codes[self.chosen()]
 
@@ -46,9 +48,18 @@ class Slab:
 
     def error(self, row: int, cause: str) -> InputError:
         lines = self.chunk.lines
-        assert lines is not None, "the plan was not told to keep lines"
-        numbers = lines if isinstance(lines, range) else self.plan.spill.get(lines)
-        return InputError(cause, self.chunk.source, int(numbers[self.chosen()[row]]), self.chunk.unit)
+        row = int(self.chosen()[row])
+        line = lines[row] if isinstance(lines, range) else LineNumbers(*map(self.plan.spill.get, lines)).of_row(row)
+        return InputError(cause, self.chunk.source, line, self.chunk.unit)
+
+
+class CodeError(FastsparseError):
+    """A bad value that shows only after the scan. `Rows.placing_errors` finds a row that has its code."""
+
+    def __init__(self, stream: Stream, code: int, cause: str) -> None:
+        super().__init__(cause)
+        self.stream = stream
+        self.code = code
 
 
 class Rows:
@@ -70,6 +81,20 @@ class Rows:
                 slabs.append(slab.where(slice(max(start - first, 0), stop - first)))
             first += slab.rows
         return Rows(self.plan, slabs)
+
+    @contextmanager
+    def placing_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except CodeError as error:
+            codes = Mapped(self.plan, error.stream, lambda values: values)
+            for slab in self.slabs:
+                own = codes.per_row(slab)
+                hits = np.flatnonzero((own.items if isinstance(own, Ragged) else own) == error.code)
+                if len(hits):
+                    row = own.pointers.searchsorted(hits[0], "right") - 1 if isinstance(own, Ragged) else hits[0]
+                    raise slab.error(row, str(error)) from None
+            raise InputError(str(error)) from None
 
     def occurrences(self, stream: Stream, counted: bool) -> Iterator[tuple[Values, np.ndarray | None]]:
         """The stream's values in these rows, in parts of (values, how many rows have each).

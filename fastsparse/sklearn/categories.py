@@ -10,6 +10,7 @@ from .columns import ArrowText, Column
 from .factors import Factors, factorize, factorize_unspelled, spell
 from .lookup import Lookup, OnColumns
 from .missing import na_as_nan
+from .rounding import Rounded, is_lossy
 
 
 class Learned(NamedTuple):
@@ -18,6 +19,7 @@ class Learned(NamedTuple):
     factors: Factors
     categories: np.ndarray
     positions: np.ndarray
+    rounded: np.ndarray | None = None  # the categories as scikit-learn has them, if those merge none but lose digits
 
     def counts(self) -> np.ndarray:
         return tally(self.positions, self.factors.counts, len(self.categories))
@@ -28,6 +30,9 @@ def tally(positions: np.ndarray, counts: np.ndarray | None, size: int) -> np.nda
 
 
 def learn(column: Column) -> Learned:
+    if isinstance(column, Rounded):
+        exact, rounded = learn(column.exact), learn(column.floats).categories
+        return exact._replace(rounded=rounded) if len(rounded) == len(exact.categories) else exact
     factors = factorize_unspelled(column) if isinstance(column, ArrowText) else factorize(column)
     try:
         return Learned(factors, *_sort(factors))
@@ -64,11 +69,18 @@ def learn_given(columns: list[Factors], given: Any, handle_unknown: str) -> list
     return [Learned(factors, categories, Lookup(categories).find(factors.values)) for factors, categories in pairs]
 
 
+def as_given(column: Column, categories: Any) -> Column:
+    """Against categories that the user lists, a column is rounded unless one of them would be."""
+    return column.floats if isinstance(column, Rounded) and not any(map(is_lossy, categories)) else column
+
+
 def union(earlier: np.ndarray, later: np.ndarray) -> np.ndarray:
     """The categories of two batches together."""
     kinds = {earlier.dtype.kind, later.dtype.kind}
     # numpy would spell numbers out to join them with text.
     dtype = None if len(kinds) == 1 or kinds <= set("biuf") else object
+    if len(kinds) > 1 and any(is_lossy(value) for each in (earlier, later) for value in each[[0, -1]].tolist()):
+        dtype = object
     return learn(np.concatenate([earlier, later], dtype=dtype)).categories
 
 

@@ -8,6 +8,8 @@ import numpy as np
 import pyarrow as pa
 from sklearn.utils.validation import _pandas_dtype_needs_early_conversion
 
+from .rounding import Rounded, beside_exact, is_lossy, may_be_rounded
+
 # Up to this many rows, a column is not worth the calls that would reduce it to its distinct values.
 FEW_ROWS = 500
 
@@ -35,7 +37,7 @@ class Boxed(NamedTuple):
     numbers: np.ndarray
 
 
-Column = np.ndarray | ArrowText | Indexed | Boxed
+Column = np.ndarray | ArrowText | Indexed | Boxed | Rounded
 
 
 def split_columns(X: Any) -> tuple[list[Column], int] | None:
@@ -81,7 +83,13 @@ def _from_rows(rows: list[Any]) -> tuple[list[Column], int] | None:
         array = np.array(rows, object if has_text else None)
     except ValueError:
         return None
-    return _from_array(np.array(rows, object) if array.dtype.kind == "U" else array)
+    split = _from_array(np.array(rows, object) if array.dtype.kind == "U" else array)
+    if split and may_be_rounded(array):
+        for number, given in enumerate(np.array(rows, object).T):
+            if any(map(is_lossy, given)):
+                exact = np.array([cell.item() if isinstance(cell, np.generic) else cell for cell in given], object)
+                split[0][number] = Rounded(array[:, number], exact)
+    return split
 
 
 def _is_text(kind: pa.DataType) -> bool:
@@ -112,10 +120,24 @@ def _from_arrow(table: pa.Table | pa.RecordBatch) -> tuple[list[Column], int] | 
             return None
     dtypes = {getattr(column, "dtype", np.dtype(object)) for column in columns}
     if np.dtype(object) in dtypes:
-        return [Boxed(each) if getattr(each, "dtype", "O") != "O" else each for each in columns], len(table)
+        return [_boxed(_with_integers(*pair)) for pair in zip(columns, table.columns, strict=True)], len(table)
     common = np.result_type(*dtypes)
     columns = [column.astype(common, copy=False) for column in columns]
-    return (columns, len(table)) if all(map(_acceptable, columns)) else None
+    if not all(map(_acceptable, columns)):
+        return None
+    return [_with_integers(*pair) for pair in zip(columns, table.columns, strict=True)], len(table)
+
+
+def _with_integers(column: Column, array: pa.Array | pa.ChunkedArray) -> Column:
+    if pa.types.is_integer(array.type) and isinstance(column, np.ndarray) and may_be_rounded(column):
+        return beside_exact(column, array.drop_null().to_numpy())
+    return column
+
+
+def _boxed(column: Column) -> Column:
+    if isinstance(column, Rounded):
+        return Rounded(column.floats.astype(object), column.exact.astype(object))
+    return Boxed(column) if isinstance(column, np.ndarray) and column.dtype != object else column
 
 
 def _from_polars(frame: Any) -> tuple[list[Column], int] | None:
@@ -126,7 +148,14 @@ def _from_polars(frame: Any) -> tuple[list[Column], int] | None:
         plain = {kind for kind in kinds if kind.is_integer() or kind.is_float() or kind is polars.Boolean}
         if text and kinds == text | plain and not any("128" in kind.__name__ for kind in plain):  # not in Arrow
             return _from_arrow(frame.to_arrow())
-    return _from_array(np.asarray(frame))
+    array = np.asarray(frame)
+    split = _from_array(array)
+    for number, kind in enumerate(frame.dtypes if split and array.dtype.kind in "fO" else ()):
+        if split and kind in (polars.Int64, polars.UInt64):
+            series = frame.to_series(number)
+            if array.dtype.kind == "f" or series.has_nulls():
+                split[0][number] = beside_exact(array[:, number], series.drop_nulls().to_numpy())
+    return split
 
 
 def _from_pandas(frame: Any) -> tuple[list[Column], int] | None:
@@ -146,6 +175,14 @@ def _pandas_column(series: Any) -> Column:
         arrow = array.__arrow_array__()
         if _is_text(arrow.type):
             return _arrow_text(arrow, np.nan)
+    held = getattr(dtype, "categories", array).dtype
+    if (
+        held.kind in "iu"
+        and held.itemsize == 8
+        and (not hasattr(dtype, "categories") or _has_large(dtype.categories.to_numpy()))
+    ):
+        plain = _plain(array)
+        return beside_exact(plain, np.asarray(array.dropna(), f"{held.kind}8")) if may_be_rounded(plain) else plain
     # Only where the categories pass the check for infinity can that of the cells be skipped.
     if isinstance(dtype, pandas.CategoricalDtype) and len(array) > max(FEW_ROWS, len(dtype.categories)):
         if dtype.categories.dtype.kind in "biuO" or _acceptable(np.asarray(dtype.categories)):
@@ -154,6 +191,10 @@ def _pandas_column(series: Any) -> Column:
                 codes, len(dtype.categories) + 1, lambda used: _plain(array.from_codes(used - 1, dtype=dtype))
             )
     return _plain(array)
+
+
+def _has_large(integers: np.ndarray) -> bool:
+    return may_be_rounded(integers.astype(np.float64))
 
 
 def _plain(array: Any) -> np.ndarray:

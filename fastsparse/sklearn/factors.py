@@ -14,6 +14,7 @@ from ..core.dictionary import Dictionary
 from . import columns
 from .columns import ArrowText, Boxed, Column, Indexed
 from .missing import is_missing, na_as_nan
+from .rounding import Rounded
 
 _SHORT_CHUNK = 4096
 
@@ -40,6 +41,8 @@ def factorize(column: Column) -> Factors:
         return Factors(column) if len(column) <= columns.FEW_ROWS else _of_array(column)
     if isinstance(column, ArrowText):
         return _of_arrow_text(column)
+    if isinstance(column, Rounded):
+        return factorize(column.exact)
     if isinstance(column, Boxed):
         factors = Factors(column.numbers) if len(column.numbers) <= columns.FEW_ROWS else _of_numbers(column.numbers)
         return factors._replace(values=factors.values.astype(object))

@@ -40,9 +40,20 @@ class Lookup:
         given, known = values.dtype, self.categories.dtype
         if known.kind in _HASHED.get(given.kind, ""):
             return self._find_objects(values.tolist())
+        if given.kind in "iuf" and (known.kind == "O" and self._has_only_numbers or self._compares_roundly(values)):
+            return self._find_objects(values.tolist())
         if (given.kind in "biuf" and known.kind in "biuf") or (given == known and given.kind in "Mm"):
             return self._find_numbers(values)
         return self._ask_scikit_learn(na_as_nan(values), strict)
+
+    def _compares_roundly(self, values: np.ndarray) -> bool:
+        """Whether numpy would compare these with the categories as floats that merge large integers."""
+        kinds = {values.dtype.kind, self.categories.dtype.kind}
+        return len(kinds) > 1 and kinds <= set("iuf") and bool(np.any((values >= 2**53) | (values <= -(2**53))))
+
+    @cached_property
+    def _has_only_numbers(self) -> bool:
+        return set(map(type, self._positions)) <= {int, float}
 
     @cached_property
     def _positions(self) -> dict[Any, int]:

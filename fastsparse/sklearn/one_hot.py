@@ -1,7 +1,8 @@
 """scikit-learn's OneHotEncoder, with the work on cells done by the engine."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from types import MappingProxyType
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -14,11 +15,12 @@ from sklearn.utils._set_output import _get_output_config
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..core.parallel import parallel_map
-from .categories import Learned, learn, learn_given, recount, union
+from .categories import Learned, as_given, learn, learn_given, recount, union
 from .columns import Column, column_names, split_columns
 from .factors import Factors, factorize
 from .lookup import Lookup, lock_if_large
 from .matrix import Feature, one_hot_matrix
+from .rounding import Rounded
 
 # With fewer rows, threads spend more time waiting for the interpreter than they save.
 THREADED_ROWS = 50_000
@@ -30,7 +32,8 @@ class _Plan(NamedTuple):
     A feature's table gives the column of each category, then that of an unknown value. -1 is no column.
     """
 
-    lookups: list[Lookup]
+    watched: list[Lookup]  # of `categories_`
+    lookups: list[Lookup]  # the same, unless those have lost digits
     tables: list[np.ndarray]
     handle_unknown: str
 
@@ -43,6 +46,8 @@ class OneHotEncoder(preprocessing.OneHotEncoder):
 
     # One slot, filled on first use: scikit-learn forbids `transform` to set attributes.
     _plan_slot: list[_Plan | None]
+    # For a feature whose `categories_` are rounded integers: those as they were fitted, and the integers.
+    _unrounded: Mapping[int, tuple[np.ndarray, np.ndarray]] = MappingProxyType({})
 
     @_fit_context(prefer_skip_nested_validation=True)
     def fit(self, X: Any, y: Any = None) -> Self:
@@ -77,11 +82,18 @@ class OneHotEncoder(preprocessing.OneHotEncoder):
             check_is_fitted(self, "categories_")
         self._check_output(X)
         columns, rows = self._read_again(X)
+        columns = self._against_given(columns)
         plan, strict = self._current_plan(), self.handle_unknown == "error"
 
         def locate(number: int) -> tuple[Factors, np.ndarray]:
-            factors = factorize(columns[number])
-            return factors, plan.lookups[number].find(factors.values, strict)
+            column = columns[number]
+            factors = factorize(column)
+            positions = plan.lookups[number].find(factors.values, strict)
+            if strict and isinstance(column, Rounded) and positions.min() < 0:  # for scikit-learn's own message
+                rounded = factorize(column.floats)
+                if (found := plan.watched[number].find(rounded.values, strict)).min() < 0:
+                    return rounded, found
+            return factors, positions
 
         numbers, threads = range(len(columns)), _threads(rows)
         # One by one if possible, so that an unknown value is reported before a fault in a later column.
@@ -113,14 +125,29 @@ class OneHotEncoder(preprocessing.OneHotEncoder):
     def _learn(self, columns: list[Column], rows: int) -> list[Learned]:
         if self.categories == "auto":
             return parallel_map(learn, columns, _threads(rows))
-        return learn_given(parallel_map(factorize, columns, _threads(rows)), self.categories, self.handle_unknown)
+        factors = parallel_map(factorize, self._against_given(columns), _threads(rows))
+        return learn_given(factors, self.categories, self.handle_unknown)
+
+    def _against_given(self, columns: list[Column]) -> list[Column]:
+        if isinstance(self.categories, str) or len(self.categories) != len(columns):
+            return columns
+        return list(map(as_given, columns, self.categories))
+
+    def _exact_categories(self, number: int) -> np.ndarray:
+        """Those of `categories_` with the digits that rounding took, unless the user has changed them since."""
+        current = np.asarray(self.categories_[number])
+        fitted, exact = self._unrounded.get(number, (None, None))
+        return exact if exact is not None and repr(np.asarray(fitted).tolist()) == repr(current.tolist()) else current
 
     def _fit_afresh(self, X: Any) -> list[Learned]:
         validate_data(self, X=X, reset=True, skip_check_array=True)
         columns, rows = self._read(X)
         self.n_features_in_ = len(columns)
         learned = self._learn(columns, rows)
-        self._settle([each.categories for each in learned], [each.counts() for each in learned], rows)
+        rounded = {at: each.rounded for at, each in enumerate(learned) if each.rounded is not None}
+        self._unrounded = {at: (own.copy(), learned[at].categories) for at, own in rounded.items()}
+        categories = [rounded.get(at, each.categories) for at, each in enumerate(learned)]
+        self._settle(categories, [each.counts() for each in learned], rows)
         return learned
 
     def _fit_more(self, X: Any) -> None:
@@ -128,8 +155,9 @@ class OneHotEncoder(preprocessing.OneHotEncoder):
         columns, rows = self._read_again(X)
         self._check_category_numbers()
         categories, counts = [], []
+        known = list(map(self._exact_categories, range(len(self.categories_))))
         learned = self._learn(columns, rows)
-        for earlier, earlier_counts, batch in zip(self.categories_, self._category_counts, learned, strict=True):
+        for earlier, earlier_counts, batch in zip(known, self._category_counts, learned, strict=True):
             categories.append(union(earlier, batch.categories) if self.categories == "auto" else batch.categories)
             counts.append(recount(categories[-1], [(earlier, earlier_counts), (batch.categories, batch.counts())]))
         self._settle(categories, counts, self._rows_seen + rows)
@@ -169,11 +197,14 @@ class OneHotEncoder(preprocessing.OneHotEncoder):
             plan is None
             or plan.handle_unknown != self.handle_unknown
             or len(plan.lookups) != len(categories)
-            or not all(map(Lookup.describes, plan.lookups, categories))
+            or not all(map(Lookup.describes, plan.watched, categories))
         ):
             self._check_category_numbers()
-            lookups = [Lookup(np.asarray(each)) for each in categories]
-            plan = self._plan_slot[0] = _Plan(lookups, self._tables(), self.handle_unknown)
+            watched = [Lookup(np.asarray(each)) for each in categories]
+            lookups = [
+                Lookup(self._exact_categories(at)) if at in self._unrounded else own for at, own in enumerate(watched)
+            ]
+            plan = self._plan_slot[0] = _Plan(watched, lookups, self._tables(), self.handle_unknown)
         return plan
 
     def _tables(self) -> list[np.ndarray]:
@@ -201,6 +232,7 @@ class OneHotEncoder(preprocessing.OneHotEncoder):
             if report and positions[positions.argmin()] < 0:
                 if policy == "error":
                     unknown = _check_unknown(factors.reportable(), self.categories_[number])
+                    unknown = unknown or factors.values[positions < 0].tolist()  # those that scikit-learn would merge
                     raise ValueError(f"Found unknown categories {unknown} in column {number} during transform")
                 with_unknown.append(number)
             features.append((factors.codes, tables[number][positions]))

@@ -41,5 +41,9 @@ class Archive:
                 self._members.setdefault(name, Member(self._source, *self._places[name]))
         return self._members[name]
 
+    def verify(self) -> None:
+        for name in self._places:
+            self.member(name).verify()
+
     def read(self, name: str) -> np.ndarray:
         return self.member(name).whole()

@@ -3,14 +3,15 @@
 import errno
 import fcntl
 import os
+import posixpath
 import re
 import stat
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import IO, Any
 
-from ..errors import FastsparseError, OutputError, SpecError, printable
-from ..locations import filesystem, is_uri
+from ..errors import FastsparseError, OutputError, printable, without_secrets
+from ..locations import cause_of, filesystem, is_uri
 
 _PARTIAL = re.compile(r"\.fastsparse-[0-9a-f]{16}\.partial")
 unfinished: set[str] = set()  # for a signal handler to remove
@@ -25,32 +26,53 @@ def writing_errors(location: str) -> Iterator[None]:
     except Exception as error:
         if not isinstance(error, OSError) and not is_uri(location):  # object stores have their own exceptions
             raise
-        cause = printable(getattr(error, "strerror", None) or str(error))
-        raise OutputError(f"cannot write {printable(location)}: {cause}") from None
+        raise OutputError(f"cannot write {printable(location)}: {cause_of(error, location)}") from None
 
 
-def refuse_overwriting(output: str, inputs: Iterable[Any]) -> None:
-    exists = os.path.exists(output)
-    for source in inputs:
-        if not isinstance(source, str):
-            continue
+@contextmanager
+def locked_folder(location: str) -> Iterator[None]:
+    """Makes an output folder, and refuses one that another build is writing to."""
+    with writing_errors(location):
+        if not is_uri(location) and not os.path.isdir(location):
+            with suppress(FileExistsError):
+                os.mkdir(location)
+        descriptor = _lock_for(location) if is_uri(location) else os.open(location, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            cause = "another build is writing to it; wait for that, or choose another folder"
+            raise OutputError(f"cannot write {printable(location)}: {cause}") from None
+        except OSError:
+            pass  # some network file systems have no locks
+        yield
+    finally:
         with suppress(OSError):
-            same = source == output or (
-                exists and os.path.samestat(os.stat(0 if source == "-" else source), os.stat(output))
-            )
-            if same or os.path.realpath(source) == os.path.realpath(output):
-                raise SpecError(
-                    f"the output {printable(output)} is also an input, or another output; choose another name"
-                )
+            fcntl.flock(descriptor, fcntl.LOCK_UN)  # a forked child would hold on to it
+        os.close(descriptor)
 
 
-def refuse_replacing_other_kind(output: str) -> None:
-    """`-o train.csv` is a slip, and would cost that file."""
-    if not output.lower().endswith(".npz") and os.path.isfile(output):
-        with writing_errors(output), open(output, "rb") as file:
-            start = file.read(128)
-        if start and not (start.startswith(b"PK") and b".npy" in start):
-            raise SpecError(f"{printable(output)} exists and is not an .npz file; remove it or choose another name")
+def _lock_for(uri: str) -> int:
+    """An object store has no locks, so an empty local file stands in, for the builds that start on this machine."""
+    import hashlib
+    import tempfile
+
+    name = hashlib.sha256(without_secrets(uri).rstrip("/").encode(errors="replace")).hexdigest()[:32]
+    path = os.path.join(tempfile.gettempdir(), f".fastsparse-{os.getuid()}-{name}.lock")
+    return os.open(path, os.O_RDONLY | os.O_CREAT | os.O_NOFOLLOW, 0o600)
+
+
+def sync(paths: Iterable[str]) -> None:
+    """Waits until these files or folders are on the disk."""
+    for path in paths:
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        except OSError as error:
+            if error.errno not in (errno.EINVAL, errno.EOPNOTSUPP):
+                raise
+        finally:
+            os.close(descriptor)
 
 
 def work_folder(location: str) -> str:
@@ -79,6 +101,7 @@ class AtomicFile:
     def __init__(self, location: str, sweep: bool = True) -> None:
         """Sweeping lists the folder, which one of thousands of files in it should not do."""
         self.location = location
+        self._is_synced = False
         self._target, folder = os.path.realpath(location), work_folder(location)
         with writing_errors(location):
             if not is_uri(location) and os.path.exists(location) and not os.path.isfile(location):
@@ -97,13 +120,34 @@ class AtomicFile:
             with suppress(OSError):
                 os.fchmod(self.file.fileno(), stat.S_IMODE(os.stat(self._target).st_mode))
 
+    def sync_if_replacing(self) -> None:
+        """Or a power cut could lose both files. A first output has nothing to lose, and need not wait."""
+        if not self._is_synced and not is_uri(self.location) and os.path.exists(self._target):
+            with writing_errors(self.location):
+                os.fsync(self.file.fileno())
+            self._is_synced = True
+
     def commit(self) -> None:
+        self.sync_if_replacing()
         with writing_errors(self.location):
             if is_uri(self.location):
-                system, path = filesystem(self.location)
-                system.put_file(self._partial, path)
+                self._upload()
             else:
                 os.replace(self._partial, self._target)
+
+    def _upload(self) -> None:
+        system, path = filesystem(self.location)
+        if system.async_impl:  # the object stores, where an upload appears whole or not at all
+            system.put_file(self._partial, path)
+            return
+        hidden = posixpath.join(posixpath.dirname(path), os.path.basename(self._partial))
+        try:
+            system.put_file(self._partial, hidden)
+            system.mv(hidden, path)
+        except BaseException:
+            with suppress(Exception):
+                system.rm_file(hidden)
+            raise
 
     def __enter__(self) -> "AtomicFile":
         return self

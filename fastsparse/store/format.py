@@ -7,13 +7,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..core.cells import fit_one_width
 from ..errors import InputError, SpecError
+from ..features.base import store_json
 from ..model import Model
+from .versions import FORMAT_VERSION, upgraded
 
 if TYPE_CHECKING:
     from .archive import Archive
 
-FORMAT_VERSION = 1
+# A growing vocabulary will number its columns through this member. To ignore it would misplace them.
+COLUMN_MAP = "column_map"
 _VOCABULARY_TYPES = ("|b1", "|u1", "<u2", "<u4", "<u8", "<i4", "<i8", "<f8")
 
 
@@ -25,16 +29,12 @@ def kept_members(names: list[str]) -> dict[str, str]:
     }
 
 
-def json_member(value: Any) -> np.ndarray:
-    return np.frombuffer(json.dumps(value).encode(), np.uint8)
-
-
 def matrix_members(shape: tuple[int, int], about: Mapping[str, Any]) -> dict[str, np.ndarray]:
     return {
         "format": np.array(b"csr"),
         "shape": np.array(shape, np.int64),
         "format_version": np.array(FORMAT_VERSION, np.int64),
-        "about": json_member(about),
+        "about": store_json(about),
     }
 
 
@@ -47,14 +47,19 @@ def encoding_members(model: Model) -> dict[str, np.ndarray]:
         size += array.nbytes + len(blobs[-1])
     members = {
         "format_version": np.array(FORMAT_VERSION, np.int64),
-        "spec": json_member(model.stored_spec()),
-        "vocabulary_index": json_member(index),
+        "spec": store_json(model.stored_spec()),
+        "vocabulary_index": store_json(index),
         "vocabulary": np.concatenate(blobs),
     }
     classes = model.label.classes() if model.label else None
-    if classes is not None and (classes.dtype != object or len(classes) * max(map(len, classes)) < 1 << 24):
+    if classes is not None and (classes.dtype != object or _fit_array(classes)):
         members["classes"] = classes.astype(str) if classes.dtype == object else classes
     return members
+
+
+def _fit_array(texts: np.ndarray) -> bool:
+    lengths = list(map(len, texts))
+    return len(texts) * max(lengths) < 1 << 24 and fit_one_width(max(lengths), sum(lengths), len(texts))
 
 
 def check_version(version: Any, source: str) -> None:
@@ -96,6 +101,8 @@ def read_model(archive: "Archive") -> Model:
     check_archive_version(archive)
     if "spec" not in archive:
         raise InputError("is one part of a folder of shards; give the folder", archive.location)
+    if COLUMN_MAP in archive:
+        raise InputError("has a vocabulary that grew, which this fastsparse cannot read; upgrade it", archive.location)
     with archive.errors():
         spec, index, blob = (
             read_json(archive, "spec"),
@@ -104,6 +111,6 @@ def read_model(archive: "Archive") -> Model:
         )
         try:
             state = {name: _stored_array(blob, *place) for name, place in index.items()}
-            return Model.restored(spec, state)
-        except (SpecError, KeyError) as error:
+            return Model.restored(*upgraded(spec, state, archive.read("format_version").item()))
+        except (SpecError, KeyError, TypeError) as error:
             raise ValueError(f"its encoding is not sound ({error})") from None

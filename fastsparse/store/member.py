@@ -9,6 +9,7 @@ import tempfile
 import threading
 import weakref
 import zipfile
+from collections import deque
 from collections.abc import Iterator
 from typing import IO, Any
 
@@ -95,6 +96,17 @@ class Member:
             else:
                 self._check_stored(data)
             return self._as_array(data)
+
+    def verify(self) -> None:
+        """Reads all of it against every checksum that a reader may go by."""
+        with self._source.errors():
+            if self._spans:
+                sizes = [len(self._span(self._spans, number)) for number in range(len(self._spans.crcs))]
+                self._check(spans.joined_crc(zip(self._spans.crcs.tolist(), sizes, strict=True)) == self._info.CRC)
+            elif self._deflated:
+                deque(self._inflated(), maxlen=0)
+            else:
+                self._check_stored(None)
 
     def mapped(self, writable: bool = False) -> np.ndarray:
         """A view of the file, unverified. What is written to a `writable` one stays in this process."""

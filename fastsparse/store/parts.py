@@ -11,6 +11,7 @@ from ..errors import InputError
 from .archive import Archive
 
 CSR = ("data", "indices", "indptr")
+BYTES, OFFSETS = ".bytes", ".offsets"  # after the name of a kept column whose text is stored end to end
 _STEP = 1 << 22
 
 
@@ -29,6 +30,9 @@ class Part:
 
     def dtype(self, name: str) -> np.dtype:
         return self._arrays[name].dtype
+
+    def size(self, name: str) -> int:
+        return len(self._arrays[name])
 
     def array(self, name: str) -> np.ndarray:
         return self._arrays[name]
@@ -71,6 +75,9 @@ class StoredPart(Part):
 
     def dtype(self, name: str) -> np.dtype:
         return self.archive().member(name).dtype
+
+    def size(self, name: str) -> int:
+        return self.archive().member(name).shape[0]
 
     def array(self, name: str) -> np.ndarray:
         if name in self._arrays:
@@ -154,9 +161,13 @@ def check_layout(archive: Archive, kept: Sequence[str]) -> tuple[tuple[int, int]
             raise ValueError("its shape is not a matrix's")
         rows, width = [1, *shape.tolist()][-2:]  # scipy also has CSR vectors
         entries = (archive.member("indices").shape or (-1,))[0]
+        expected: dict[str, tuple[str, int | None]]
         expected = {"indices": ("iu", entries), "indptr": ("iu", rows + 1), "data": ("biufc", entries)}
         expected |= {"y": ("if", rows)} if "y" in archive and "format_version" in archive else {}
-        for name, (kinds, size) in (expected | dict.fromkeys(kept, ("ifU", rows))).items():
+        for member in kept:
+            uneven = {member + BYTES: ("u", None), member + OFFSETS: ("i", rows + 1)}
+            expected |= uneven if member + BYTES in archive else {member: ("ifU", rows)}
+        for name, (kinds, size) in expected.items():
             if archive.member(name).dtype.hasobject:
                 raise ValueError(f"{name}.npy holds pickled objects, which are never loaded")
             if not _is_vector(archive, name, kinds, size) or archive.member(name).dtype == np.float16:

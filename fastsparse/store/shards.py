@@ -8,14 +8,18 @@ import json
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 from ..core.parallel import lazy
 from ..errors import InputError, OutputError, printable
 from ..locations import absolute, is_uri, list_folder, open_raw, reading_errors, remove
 from ..scan.spill import write_at
-from .atomic import AtomicFile, sweep_partial_files, work_folder, writing_errors
-from .format import FORMAT_VERSION, check_version
+from .archive import Archive
+from .atomic import AtomicFile, sweep_partial_files, sync, work_folder, writing_errors
+from .format import check_about, check_version, read_json, read_model
+from .parts import check_layout
+from .versions import FORMAT_VERSION
 
 MANIFEST = "manifest.json"
 Parts = Sequence[Mapping[str, Any]]  # the file, rows and entries of each
@@ -47,10 +51,11 @@ def load_json(location: str) -> Any:
 
 
 class ShardFolder:
-    """An output of the run with the fingerprint `run`. `finished` names the files that it need not write again."""
+    """An output of the run with the fingerprint `run`. `finished` names the files that were there before."""
 
     def __init__(self, location: str, run: str, finished: Iterable[str]) -> None:
         self.location, self.run, self.finished = location, run, set(finished)
+        self._has_encoding = False
         self.encoding = f"encoding-{run}.fastsparse"
 
     def path(self, name: str) -> str:
@@ -77,22 +82,53 @@ class ShardFolder:
         """The folder as one range's task needs to know it."""
         return ShardFolder(absolute(self.location), self.run, self._by_range.get(span, ()))
 
-    def holds(self, parts: Parts) -> bool:
-        return all(part["file"] in self.finished for part in parts)
+    def has_part(self, part: Mapping[str, Any]) -> bool:
+        """Whether an earlier run left the part whole. A power cut can leave one empty under its name."""
+        if part["file"] not in self.finished:
+            return False
+        try:
+            archive = Archive(self.path(part["file"]))
+            archive.verify()
+            with archive.errors():
+                kept = check_about(read_json(archive, "about"))["kept"]
+            (rows, _), entries = check_layout(archive, list(kept.values()))
+        except InputError:
+            return False
+        return (rows, entries) == (part["rows"], part["entries"])
+
+    def has_encoding(self) -> bool:
+        if not self._has_encoding and self.encoding in self.finished:
+            with suppress(InputError):
+                read_model(Archive(self.path(self.encoding)))
+                self._has_encoding = True
+        return self._has_encoding
+
+    def note_encoding(self) -> None:
+        """Says that this run has written it."""
+        self._has_encoding = True
 
     def check(self, parts: Parts) -> None:
         self.finished = set(list_folder(self.location))
-        if not self.holds(parts):
+        if not all(part["file"] in self.finished for part in parts):
             causes = "either workers do not share this folder, or another build is using it"
             raise OutputError(f"parts that were written to {printable(self.location)} are not there: {causes}")
 
     def write_manifest(self, parts: Parts, width: int, about: Mapping[str, Any]) -> None:
         shape = [sum(part["rows"] for part in parts), width]
         manifest = {"format_version": FORMAT_VERSION, "shape": shape, "encoding": self.encoding, "about": about}
-        write_json(self.path(MANIFEST), manifest | {"parts": list(parts)})
+        replaces = MANIFEST in self.finished and not is_uri(self.location)
+        with writing_errors(self.location):
+            if replaces:  # the old parts are about to go, so the new ones must outlast a power cut
+                sync([*(self.path(part["file"]) for part in parts), self.path(self.encoding), self.location])
+            write_json(self.path(MANIFEST), manifest | {"parts": list(parts)})
+            if replaces:
+                sync([self.location])
 
     def keep_only(self, parts: Parts) -> None:
         """Removes what other runs and killed workers left, and nothing that fastsparse did not write."""
+        if is_uri(self.location) and read_manifest(self.location)["encoding"] != self.encoding:
+            cause = "a build on another machine wrote to it at the same time; run this one again"
+            raise OutputError(f"cannot write {printable(self.location)}: {cause}")
         others = self.finished - {self.encoding, *(part["file"] for part in parts)}
         with writing_errors(self.location):
             remove(self.location, filter(_OURS.fullmatch, others))
@@ -100,18 +136,21 @@ class ShardFolder:
 
 
 def prepare_folder(location: str) -> None:
-    """Makes the folder, and proves that it can be written without harm."""
-    with writing_errors(location):
-        if not is_uri(location) and not os.path.isdir(location):
-            os.mkdir(location)
+    """Proves that the folder can be written without harm."""
     manifest = os.path.join(location, MANIFEST)
     if MANIFEST in list_folder(location):
         with open_raw(manifest) as file, reading_errors(manifest):
-            if not re.search(rb'"encoding": "encoding-[0-9a-f]{16}\.fastsparse"|\A\Z', file.read(1 << 10)):
+            if not re.search(rb'"encoding": "encoding-[0-9a-f]{16}\.fastsparse"|\A\0*\Z', file.read(1 << 10)):
                 cause = f"fastsparse did not write its {MANIFEST}; move that, or choose another folder"
                 raise OutputError(f"cannot write {printable(location)}: {cause}")
     with AtomicFile(manifest):
         pass
+
+
+def files_of(location: str) -> list[str]:
+    """A stored file, or a folder of shards with all that fastsparse wrote in it."""
+    names = [name for name in list_folder(location) if name == MANIFEST or _OURS.fullmatch(name)]
+    return [location, *(os.path.join(location, name) for name in names)]
 
 
 def is_folder(location: str) -> bool:

@@ -1,0 +1,265 @@
+"""Finds cells among known values."""
+
+import re
+from collections.abc import Callable
+
+import numpy as np
+
+from ...errors import CellError, listed, quoted
+from .. import origins
+from ..cells import Integers, Texts, first
+from ..dictionary import Dictionary
+from ..numbers import are_floats, parse_floats
+from ..origins import Cell
+from ..parallel import lazy
+from .keys import exact_key, loose_key
+from .precision import Precision
+from .shapes import Shapes
+from .styles import NumberStyle
+from .written import GAP, Number, Time, padding_of, read_value
+
+ABSENT, _SEVERAL = -1, -2
+_SMALL = 1 << 20  # up to this many values, single cells are looked up in Python's own dict
+_EXACT_FLOATS = 2.0**53
+
+# How much a cell insists on its spelling. Two spellings of a value match if theirs add up to no more than _PADDED.
+_TYPED, _PLAIN, _PADDED, _WORD = range(4)
+
+
+class Index:
+    """Finds clean cells among distinct values: by their text, or else by the one value that means the same."""
+
+    def __init__(self, values: Texts) -> None:
+        self.values = values
+        self._found_singly: dict[Cell, int] = {}
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __reduce__(self) -> tuple:
+        return Index, (self.values,)
+
+    @lazy
+    def _by_text(self) -> Dictionary:
+        by_text = Dictionary()
+        by_text.add(self.values.without_origins())
+        return by_text
+
+    @lazy
+    def _by_value(self) -> "_ValueIndex":
+        return _ValueIndex(self.values)
+
+    @lazy
+    def _positions(self) -> dict[str, int] | None:
+        return {value: at for at, value in enumerate(self.values.tolist())} if len(self) <= _SMALL else None
+
+    def find(self, cells: Texts) -> np.ndarray:
+        """The position of each cell among the values, or ABSENT. A cell that could be several is a CellError."""
+        found = self._by_text.find(cells.without_origins())
+        if cells.origins is not None:
+            found[_are_rounded(cells)] = ABSENT
+        lost = np.flatnonzero(found == ABSENT)
+        if len(lost) and len(self):
+            try:
+                found[lost] = self._find_by_value(cells.take(lost))
+            except CellError as error:
+                raise CellError(lost[error.index], str(error)) from None
+        return found
+
+    def _find_by_value(self, cells: Texts) -> np.ndarray:
+        shapes = Shapes(cells)
+        _refuse_unread_times(cells, self.values, lambda: self._by_value.has_times)
+        return self._by_value.find(shapes) if len(shapes.rows) else np.full(len(cells), ABSENT)
+
+    def find_one(self, cell: Cell) -> int:
+        """`find` for one cell. Values that are there, and those that plainly are not, take a microsecond or so."""
+        text, origin = cell
+        if self._positions is not None:
+            found = self._positions.get(text, ABSENT)
+            if found != ABSENT and (origin <= origins.EXACT or (len(text) < 16 and origin != origins.NEGATIVE_ZERO)):
+                return found
+            if cell in self._found_singly:
+                return self._found_singly[cell]
+            if origin <= origins.EXACT and self._by_value.surely_lacks(cell):
+                return ABSENT
+        found = int(self.find(Texts.of([text], origin))[0])
+        if len(self._found_singly) < _SMALL and (found != ABSENT or not text):
+            self._found_singly[cell] = found
+        return found
+
+
+def _are_rounded(cells: Texts) -> np.ndarray:
+    """Floats whose text says too much: it may equal one value's while the float stands for another."""
+    rounded = cells.all_origins() == origins.NEGATIVE_ZERO
+    long = np.flatnonzero((cells.all_origins() == origins.FLOAT) & (cells.lengths() >= 16))
+    if len(long):
+        sizes = np.abs(parse_floats(cells.take(long)))
+        rounded[long] = (sizes >= _EXACT_FLOATS) & np.isfinite(sizes)
+    return rounded
+
+
+def _refuse_unread_times(cells: Texts, values: Texts, values_have_times: Callable[[], bool]) -> None:
+    """A typed date may or may not be `01/03/2024`. `cells` are those that equal no value's text."""
+    if values.has_origin(origins.MOMENT):
+        if (index := _first_word_with_digit(cells)) is not None and _first_word_with_digit(values) is None:
+            cause = "may be one of the typed times that the column had, in a spelling that cannot be read for certain"
+            raise CellError(index, f"{quoted(cells[index])} {cause}; give it as a typed time or in ISO form")
+    elif cells.has_origin(origins.MOMENT) and not values_have_times():
+        if (example := _first_word_with_digit(values)) is not None:
+            index = int(np.argmax(cells.all_origins() == origins.MOMENT))
+            cause = f"is typed, and the column had text such as {quoted(values[example])}, which may spell it"
+            raise CellError(index, f"{quoted(cells[index])} {cause}; give it as text")
+
+
+def _first_word_with_digit(cells: Texts) -> int | None:
+    for at in np.flatnonzero(cells.all_origins() < origins.FIRST_TYPED).tolist():
+        if re.search("[0-9]", cells[at]) and read_value(*cells.cell(at)) is None:
+            return at
+    return None
+
+
+class _KeyTable:
+    """Some of the values, by a key that several of them may share."""
+
+    def __init__(self, keys: Texts | Integers, chosen: np.ndarray) -> None:
+        self._chosen = np.flatnonzero(chosen)
+        self._keys = Dictionary()
+        self._codes = self._keys.add(keys.take(self._chosen))
+        self._positions = np.full(len(self._keys) + 1, ABSENT, np.int32)  # the last is for a key that is not there
+        self._positions[self._codes] = self._chosen
+        self._positions[:-1][np.bincount(self._codes) > 1] = _SEVERAL
+
+    def find(self, keys: Texts | Integers) -> np.ndarray:
+        return self._positions[self._keys.find(keys)]
+
+    def sharing(self, key: Texts | Integers) -> np.ndarray:
+        return self._chosen[self._codes == self._keys.find(key)[0]]
+
+
+class _ValueIndex:
+    """Finds cells by what they mean, from the strictest sense to the loosest. Its tables are made when needed."""
+
+    def __init__(self, values: Texts) -> None:
+        self._values = values
+        self._shapes = Shapes(values)
+        self._has_words = self._shapes.has_words()
+        self._has_typed_times = values.has_origin(origins.MOMENT)
+        self._has_floats = values.has_origin(origins.FLOAT)
+        self._has_typed = values.origins is not None and bool(values.origins.max(initial=0) >= origins.FIRST_TYPED)
+        self.has_times = any(isinstance(read_value(*shape), Time) for shape in self._shapes.distinct)
+        self._tables: dict[tuple[str, int], _KeyTable] = {}
+
+    @lazy
+    def _has_fixed_scale(self) -> bool:
+        """Whether all numbers have the same decimal places, so that zeros at the end tell none apart."""
+        style = NumberStyle.of([shape for shape in self._shapes.distinct if isinstance(read_value(*shape), Number)])
+        return style is not None and style.fraction_width > 1
+
+    def _insistence(self, shape: Cell) -> int:
+        text, origin = shape
+        value = read_value(text, origin)
+        if value is None or (value == GAP and self._has_words):
+            return _WORD
+        if origin >= origins.FIRST_TYPED:
+            return _TYPED
+        padding = padding_of(text)
+        # Among words, a number is likely a code that merely looks like one.
+        if self._has_words or padding.leading or text.startswith("+"):
+            return _PADDED
+        return _PADDED if padding.trailing and not self._has_fixed_scale else _PLAIN
+
+    @lazy
+    def _loose_keys(self) -> frozenset[str]:
+        return frozenset(self._shapes.rewritten(exact_key).take(self._shapes.rows).tolist()) | frozenset(
+            self._shapes.rewritten(loose_key).take(self._shapes.rows).tolist()
+        )
+
+    def surely_lacks(self, cell: Cell) -> bool:
+        """For a cell that is no float and equals no value's text."""
+        if cell[1] < origins.FIRST_TYPED and self._has_words and not self._has_typed:
+            return True
+        if self._has_typed_times or self._has_floats or self._precision.is_single():
+            return False
+        return exact_key(cell) not in self._loose_keys and loose_key(cell) not in self._loose_keys
+
+    def find(self, shapes: Shapes) -> np.ndarray:
+        cells = shapes.cells
+        found = np.full(len(cells), ABSENT, np.int32)
+        insistence = shapes.judged(self._insistence, _WORD)
+        if self._has_words and not self._has_typed and not (insistence == _TYPED).any():
+            return found
+        if cells.origins is not None:
+            insistence[_are_rounded(cells) & (cells.origins == origins.FLOAT)] = _WORD
+        for key in (exact_key, loose_key):
+            if (found[insistence < _WORD] == ABSENT).any():
+                self._match(found, cells, shapes.rewritten(key), insistence, key.__name__)
+        if (found == ABSENT).any() and (self._has_floats or are_floats(cells).any() or self._precision.is_single()):
+            given = parse_floats(cells)
+            numbers = self._precision.aligned(given, cells)
+            insistence = _float_insistence(numbers, are_floats(cells) | (numbers != given))
+            self._match(found, cells, Integers(numbers.view(np.int64)), insistence, "float")
+        return found
+
+    def _match(
+        self, found: np.ndarray, cells: Texts, keys: Texts | Integers, insistence: np.ndarray, sense: str
+    ) -> None:
+        """Fills `found` in for the cells that are still absent, and have the key of a value that they may match."""
+        for level in (_TYPED, _PLAIN, _PADDED):
+            chosen = np.flatnonzero((insistence == level) & (found == ABSENT))
+            if not len(chosen):
+                continue
+            table = self._table(sense, _PADDED - level)
+            found[chosen] = table.find(keys.take(chosen))
+            if (index := first(found == _SEVERAL)) is not None:
+                rivals = self._values.take(table.sharing(keys.take([index]))).tolist()
+                advice = "give it as text, spelled as one of those"
+                raise CellError(index, f"{quoted(cells[index])} could be any of {listed(rivals)}; {advice}")
+
+    def _table(self, sense: str, most_insistent: int) -> _KeyTable:
+        if (sense, most_insistent) not in self._tables:
+            keys: Texts | Integers
+            if sense == "float":
+                keys = Integers(self._numbers.view(np.int64))
+                insistence = _float_insistence(self._numbers, are_floats(self._values))
+            else:
+                keys = self._shapes.rewritten(exact_key if sense == exact_key.__name__ else loose_key)
+                insistence = self._shapes.judged(self._insistence, _WORD)
+            self._tables[sense, most_insistent] = _KeyTable(keys, insistence <= most_insistent)
+        return self._tables[sense, most_insistent]
+
+    @lazy
+    def _numbers(self) -> np.ndarray:
+        return parse_floats(self._values)
+
+    @lazy
+    def _precision(self) -> Precision:
+        return Precision.of(self._numbers)
+
+
+def _float_insistence(numbers: np.ndarray, floats: np.ndarray) -> np.ndarray:
+    """Two numbers that round to one float match only if either is a float."""
+    return np.where(np.isfinite(numbers), np.where(floats, _TYPED, _PADDED), _WORD)
+
+
+def first_of_equals(values: Texts) -> np.ndarray:
+    """For each of some distinct cells of one column, the position of the one that stands for its value.
+
+    A typed cell gives way to text that spells it, and to an earlier typed cell that equals it.
+    """
+    firsts = np.arange(len(values))
+    present = values.lengths() > 0
+    is_typed = values.all_origins() >= origins.FIRST_TYPED
+    typed = np.flatnonzero(is_typed & present)
+    text = np.flatnonzero(~is_typed & present)
+    if len(typed) and len(text):
+        try:
+            found = Index(values.take(text)).find(values.take(typed))
+        except CellError as error:
+            raise CellError(typed[error.index], str(error)) from None
+        firsts[typed[found >= 0]] = text[found[found >= 0]]
+        typed = typed[found < 0]
+    kinds = values.all_origins()[typed]
+    if len(typed) and (kinds.min() < kinds.max() or kinds[0] == origins.MOMENT):  # else each has one spelling
+        codes = Dictionary().add(Shapes(values.take(typed)).rewritten(exact_key))
+        firsts[typed] = typed[np.unique(codes, return_index=True)[1][codes]]
+    return firsts

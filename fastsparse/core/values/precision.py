@@ -1,0 +1,128 @@
+"""Numbers that were float32.
+
+Typed tables and most files give such a number as 0.1. Python's own floats, and pandas when it writes a column that
+Arrow holds, give it as 0.10000000149011612.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...kernels import shapes as kernels
+from ..cells import Cells, Floats, Integers, Texts
+from ..numbers import EXACT_POWERS, are_floats, parse_floats
+from ..origins import FIRST_TYPED
+
+_EXACT_INTEGERS = 2.0**24  # a float32 holds every whole number up to here
+_LARGEST = float(np.finfo(np.float32).max)
+
+
+class Precision(NamedTuple):
+    """What some numbers show of their column's type. A number is short if it is a float32's shortest decimal."""
+
+    not_short: bool = False  # some number is not short
+    not_single: bool = False  # some number is not exactly a float32
+    widened: bool = False  # some fraction is exactly a float32, with more digits than any short number
+    full: bool = False  # some short number needs seven digits or more
+    full_whole: bool = False  # and is a whole number that no float32 equals
+
+    @classmethod
+    def of(cls, numbers: np.ndarray) -> "Precision":
+        sizes = np.abs(numbers)
+        telling = np.flatnonzero(((sizes != np.rint(sizes)) | (sizes > _EXACT_INTEGERS)) & (sizes <= _LARGEST))
+        if not len(telling):
+            return cls()
+        sizes = sizes[telling]
+        shortest, digits = _shortest(sizes)
+        short = shortest == sizes
+        single = _are_singles(sizes)
+        whole = sizes == np.rint(sizes)
+        full = short & (digits > 6)
+        widened = single & ~whole & ~short
+        return cls(
+            not_short=not short.all(),
+            not_single=not single.all(),
+            widened=bool(_are_long(sizes[widened]).any()),
+            full=bool(full.any()),
+            full_whole=bool((full & whole & ~single).any()),
+        )
+
+    def merged(self, other: "Precision") -> "Precision":
+        merged = Precision(*(mine or theirs for mine, theirs in zip(self, other, strict=True)))
+        return DOUBLE if merged.is_double() else merged
+
+    def is_double(self) -> bool:
+        """Whether the column was certainly not float32, so that further numbers can show nothing."""
+        return self.not_short and self.not_single
+
+    def is_single(self) -> bool:
+        return not self.is_double() and (self.not_single or self.widened)
+
+    def aligned(self, numbers: np.ndarray, cells: Cells) -> np.ndarray:
+        """The cells' numbers, with those that may be float32 in the form that this column had them in."""
+        if not self.is_single():
+            return numbers
+        sizes = np.abs(numbers)
+        chosen = np.flatnonzero((sizes > 0) & (sizes <= _LARGEST) & _may_be_floats(cells, sizes))
+        if self.widened:
+            chosen = chosen[_shortest(sizes[chosen])[0] == sizes[chosen]]
+            new = sizes[chosen].astype(np.float32)
+        else:
+            chosen = chosen[self._to_shorten(sizes[chosen])]
+            new = _shortest(sizes[chosen])[0]
+        aligned = numbers.copy()
+        aligned[chosen] = np.copysign(new, numbers[chosen])
+        return aligned
+
+    def respelled(self, cells: Texts) -> Texts:
+        """`aligned`, as text."""
+        if not self.is_single():
+            return cells
+        from ..arrow import spell_floats
+
+        numbers = parse_floats(cells)
+        aligned = self.aligned(numbers, cells)
+        changed = np.flatnonzero((aligned != numbers) & np.isfinite(numbers))
+        return cells.replaced(changed, spell_floats(aligned[changed])) if len(changed) else cells
+
+    def _to_shorten(self, sizes: np.ndarray) -> np.ndarray:
+        """1234567.25 and 2^31 are float32, but as likely meant as they are, unless the column had such numbers."""
+        is_integer = (sizes == np.rint(sizes)) & (sizes < 2.0**53)
+        return _are_singles(sizes) & np.where(is_integer, self.full_whole, self.full | _are_long(sizes))
+
+
+DOUBLE = Precision(not_short=True, not_single=True)
+
+
+def _may_be_floats(cells: Cells, sizes: np.ndarray) -> np.ndarray:
+    """All but typed integers and decimals, and text that is exactly a float32 in an integer's digits."""
+    if isinstance(cells, Floats | Integers):
+        return np.full(len(cells), isinstance(cells, Floats))
+    texts = cells.texts()
+    is_text = texts.all_origins() < FIRST_TYPED
+    digits = np.floor(np.log10(np.clip(np.nan_to_num(sizes), 1, _LARGEST))) + 1
+    is_integer = (sizes == np.rint(sizes)) & (texts.lengths() <= digits + 1) & _are_singles(sizes)
+    return are_floats(texts) | (is_text & ~is_integer)
+
+
+def _are_singles(sizes: np.ndarray) -> np.ndarray:
+    return np.minimum(sizes, _LARGEST).astype(np.float32) == sizes
+
+
+def _are_long(sizes: np.ndarray) -> np.ndarray:
+    """Whether each has more than nine digits, which no short number has."""
+    scale = 10.0 ** (8 - np.floor(np.log10(sizes)))
+    return np.rint(sizes * scale) / scale != sizes
+
+
+def _shortest(sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The shortest decimal of the float32 nearest to each positive number, and its digits, counted from six."""
+    shortest = np.empty(len(sizes))
+    digits = np.empty(len(sizes), np.uint8)
+    ordinary = np.clip(sizes, 1e-13, 1e22)
+    kernels.shortest_singles(ordinary, EXACT_POWERS, shortest, digits)
+    for at in np.flatnonzero(ordinary != sizes).tolist():
+        text = np.format_float_scientific(np.float32(sizes[at]), trim="-")
+        shortest[at] = float(text)
+        digits[at] = len(text.partition("e")[0].replace(".", ""))
+    return shortest, digits

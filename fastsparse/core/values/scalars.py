@@ -1,0 +1,89 @@
+"""Python's objects as the cells that a typed table of them would give."""
+
+from collections.abc import Iterable
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+from numbers import Integral, Real
+
+import numpy as np
+
+from ...errors import CellError
+from .. import origins
+from ..cells import Texts, spell_float
+from ..origins import Cell
+from .styles import PLAIN_DIGITS, TimeStyle
+from .written import Number, Time, read_value
+
+LIST_TYPES = (list, tuple, set, np.ndarray)
+MISSING: Cell = "", origins.TEXT
+
+
+def spell(value: object) -> Cell:
+    if isinstance(value, str):
+        return str(value), origins.TEXT
+    if isinstance(value, bool | np.bool_):
+        return ("true" if value else "false"), origins.EXACT
+    if isinstance(value, int | Integral) and not isinstance(value, np.timedelta64):
+        return str(int(value)), origins.EXACT
+    if isinstance(value, float | Real) and not isinstance(value, np.timedelta64):
+        is_negative_zero = value == 0 and np.signbit(float(value))
+        return spell_float(value), origins.NEGATIVE_ZERO if is_negative_zero else origins.FLOAT
+    if value is None or type(value).__name__ in ("NAType", "NaTType"):
+        return MISSING
+    if type(value).__name__ in ("Interval", "Period"):
+        return str(value), origins.TEXT
+    if isinstance(value, Decimal):
+        return _spell_decimal(value), origins.EXACT
+    if isinstance(value, date | time):
+        return _spell_time(value), origins.MOMENT
+    if isinstance(value, np.datetime64):
+        return _spell_numpy_time(value), origins.MOMENT
+    if isinstance(value, timedelta | np.timedelta64):
+        exact = value.to_timedelta64() if hasattr(value, "to_timedelta64") else np.timedelta64(value)  # pandas' has ns
+        return spell_float(exact / np.timedelta64(1, "s")), origins.MOMENT
+    return _spell_with_arrow(value)
+
+
+def spell_all(values: Iterable[object]) -> Texts:
+    cells = [spell(value) for value in values]
+    try:
+        return Texts.of_cells(cells)
+    except UnicodeError:
+        raise CellError(0, "it holds text with a lone surrogate, which is not Unicode") from None
+
+
+def _spell_decimal(value: Decimal) -> str:
+    number = read_value(str(value), origins.EXACT)
+    if isinstance(number, Number):
+        return PLAIN_DIGITS.write(number)
+    return str(value) if value.is_finite() else "" if value.is_nan() else spell_float(float(value))
+
+
+def _spell_time(value: date | time) -> str:
+    text = value.isoformat()
+    moment = read_value(text, origins.MOMENT)
+    if not isinstance(value, datetime | time) or not isinstance(moment, Time):
+        return text
+    return TimeStyle(utc="Z" if value.tzname() == "UTC" else "").write(moment)
+
+
+def _spell_numpy_time(value: np.datetime64) -> str:
+    if np.isnat(value):
+        return ""
+    unit = np.datetime_data(value.dtype)[0]
+    if unit in ("Y", "M", "W", "D"):
+        return str(value.astype("M8[D]"))
+    text = str(value.astype("M8[s]") if unit in ("h", "m") else value)
+    moment = read_value(text, origins.MOMENT)
+    return TimeStyle().write(moment) if isinstance(moment, Time) else text
+
+
+def _spell_with_arrow(value: object) -> Cell:
+    import pyarrow as pa
+
+    from ..arrow import from_arrow
+
+    try:
+        return from_arrow(pa.array([value])).texts().cell(0)
+    except (pa.ArrowException, TypeError, ValueError):
+        raise CellError(0, f"a {type(value).__name__} cannot be encoded") from None
