@@ -188,3 +188,36 @@ def test_s3_errors(client, s3, source, out, cli):
     ]:
         result = cli("build", *arguments, "--one-hot", "user", *cluster)
         assert result[0] == status and message in result[2]
+
+
+@pytest.mark.parametrize("features", [{"hash": "c"}, {"hash": "c", "one_hot": "c"}])
+def test_a_typed_file_and_a_text_one_share_their_values(check, write, tmp_path, features):
+    pyarrow.parquet.write_table(pyarrow.table({"c": range(300)}), tmp_path / "b.parquet", row_group_size=100)
+    check([write("c\n" + "".join(f"{number}.0\n" for number in range(300))), tmp_path / "b.parquet"], features)
+    data = fastsparse.load(tmp_path / "out")
+    assert (data.X[:300] != data.X[300:]).nnz == 0 and (
+        data.encoding.transform({"c": range(300)}) != data.X[:300]
+    ).nnz == 0
+
+
+def test_the_refusals_of_one_machine_hold_on_a_cluster(client, write, out):
+    path, side = write("y,c\n" + "7,a\n" * 2000 + "007,b\n"), write("c,v\nx,1\n", "side.csv")
+    for words, cause in [({"label": "y"}, "may be two classes"), ({"join": f"{side}:c"}, "keys such as 'a'")]:
+        with pytest.raises(fastsparse.InputError, match=cause):
+            fastsparse.build(path, words, out, client=client, hash="c", block_size=100)
+    assert not (out / "manifest.json").exists()
+
+
+def test_workers_take_the_columns_that_the_input_has_over_joined_ones(check, write):
+    side = write("k,v\n1,a\n2,b\n", "side.csv")
+    check(write("k,v\n" + "1,b\n3,a\n" * 50), like=fastsparse.build({"k": [1, 2]}, join=f"{side}:k", one_hot="v"))
+
+
+def test_a_cluster_writes_damaged_parts_again(client, source, out, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("fastsparse.store.shards.ShardFolder.keep_only", lambda *_: None)  # so that the notes stay
+        expected = fastsparse.build(source, RICH, out, client=client, block_size=400).X
+    for path in (*out.glob("part-000001*"), *out.glob(".done-2*"), *out.glob("encoding*")):
+        path.write_bytes(b"")
+    assert (fastsparse.build(source, RICH, out, client=client, block_size=400).X != expected).nnz == 0
+    assert fastsparse.load(out).encoding.width == expected.shape[1]

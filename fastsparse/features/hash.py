@@ -14,7 +14,7 @@ from ..kernels.native import address
 from ..kernels.table import TILE, WORK_SIZE
 from ..scan.columns import Column, single
 from ..scan.plan import Plan, Stream
-from ..scan.rows import Slab
+from ..scan.rows import Mapped, Slab
 from ..spec import Section, Spec
 from .base import Encoder, Feature
 
@@ -55,11 +55,13 @@ class Hash(Feature):
         def hashes(name: str, cells: Cells) -> np.ndarray:
             return self.hashes(name, plan.columns[name].respelled(cells))
 
-        return [plan.derive(name, partial(hashes, name), cheap=True) for name in self.columns]
+        return [plan.derive(name, partial(hashes, name)) for name in self.columns]
 
     def encoder(self, taps: list[Stream], plan: Plan) -> Encoder:
+        columns = [Mapped(plan, stream, lambda hashes: hashes) for stream in taps]
+
         def encode(slab: Slab) -> tuple[None, Table]:
-            return None, self.table([slab.direct(stream) for stream in taps])
+            return None, self.table([column.per_row(slab) for column in columns])
 
         return encode
 

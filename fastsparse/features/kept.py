@@ -59,7 +59,7 @@ class Kept(Learner):
                 data[np.repeat(is_number, texts.lengths()) & (data == ord("."))] = ord(",")
             return Ragged(offsets, data)
 
-        return KeptTap(plan.derive(self.name, pack, cheap=True), origin)
+        return KeptTap(plan.derive(self.name, pack, per_cell=True), origin)
 
     def tally(self, taps: KeptTap, rows: Rows) -> Shape:
         return self._measure(taps, rows)[0]

@@ -20,7 +20,7 @@ class Speller(Learner):
 
     def attach(self, plan: Plan) -> Sampler:
         sampler = Sampler()
-        plan.observe(self.name, sampler.add, cheap=True)
+        plan.observe(self.name, sampler.add)
         return sampler
 
     def tally(self, taps: Sampler, rows: Rows) -> Samples:

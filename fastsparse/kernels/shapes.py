@@ -4,7 +4,7 @@ import numpy as np
 
 from .native import helper, kernel
 from .primitives import Bytes, Floats, Ints
-from .words import copy, word_at
+from .words import copy, low_bytes, word_at
 
 LONGEST_VALUE = 400  # bytes; a float in plain digits is shorter
 PLUS, MINUS, ZERO, ONE, NINE, COLON = 43, 45, 48, 49, 57, 58
@@ -17,22 +17,55 @@ TRUE, FALSE, NAN, INF, MINUS_INF = (int.from_bytes(name, "little") for name in b
 
 
 @helper
+def has_other_letters(head: int) -> bool:
+    """Whether eight bytes hold a letter other than `e`. No number or time starts so, and most words do."""
+    not_e = (((head | LOWER_CASE) ^ LOWER_E * ONES) & 0x3F * ONES) + 0x3F * ONES
+    return head & not_e & (0x40 * ONES) != 0
+
+
+@helper
 def form_of(data: Bytes, start: int, end: int) -> int:
     """WORD, CONSTANT or DIGITS. It errs only in taking some words for one of the others."""
     head = word_at(data, start, min(end - start, 8))
-    letters = head & (0x40 * ONES)
-    lowered = head | letters >> 1
-    if lowered in (TRUE, FALSE, NAN, INF, MINUS_INF):
+    if head | (head & (0x40 * ONES)) >> 1 in (TRUE, FALSE, NAN, INF, MINUS_INF):
         return CONSTANT
-    # No number or time has a letter other than `e` among its first eight bytes. This finds most words at once.
-    not_e = ((lowered ^ LOWER_E * ONES) & 0x3F * ONES) + 0x3F * ONES
-    if letters & not_e or end - start > LONGEST_VALUE:
+    if has_other_letters(head) or end - start > LONGEST_VALUE:
         return WORD
     for position in range(start, end):
         byte = data[position]
         if not (PLUS <= byte <= COLON or byte in (32, 69, 84, UPPER_Z, LOWER_E)):  # space, E, T
             return WORD
     return DIGITS
+
+
+@helper
+def are_digits(word: int, count: int) -> bool:
+    """Whether the first `count` bytes of a word are all digits."""
+    values = word ^ (ZERO * ONES)
+    return low_bytes((values | (values & 0x7F * ONES) + 0x76 * ONES) & ~(0x7F * ONES), count) == 0
+
+
+@kernel
+def sift(data: Bytes, starts: Ints, ends: Ints, longest: int, rows: Ints, seen: Ints) -> int:
+    """Lists in `rows` the cells that are not plainly a word, a gap or an integer of up to `longest` digits.
+
+    Returns their number. `seen[0]` becomes 1 if there is such a word, and `seen[1]` gets bit n for n such digits.
+    """
+    found, words, lengths = 0, 0, 0
+    for row in range(len(starts)):
+        start = starts[row]
+        size = ends[row] - start
+        head = word_at(data, start, min(size, 8))
+        rest = word_at(data, start + 8, min(max(size - 8, 0), 8))
+        is_word = has_other_letters(head) & (size > 5)  # a shorter one may be `true` or `NaN`
+        is_plain = are_digits(head, min(size, 8)) & are_digits(rest, min(max(size - 8, 0), 8))
+        is_plain &= (size <= longest) & ((head & 255 != ZERO) | (size == 1))
+        words |= int(is_word)
+        lengths |= int(is_plain) << min(size, 63)
+        rows[found] = row
+        found += 1 - int(is_word | is_plain)
+    seen[0], seen[1] = words, lengths
+    return found
 
 
 @helper

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..core.cells import Cells, Coded, Lists, Texts, pointers_of
-from ..core.origins import TEXT, Cell
+from ..core.origins import EXACT, TEXT, Cell
 from ..core.parallel import lazy
 from ..core.values.index import Index
 from ..core.values.missing import MissingWords
@@ -64,6 +64,8 @@ class InputColumn(Column):
     def read_one(self, value: Any) -> Any:
         if isinstance(value, str):
             return self.missing.cleaned_one((value, TEXT))
+        if type(value) is int:  # the commonest after text
+            return self.missing.cleaned_one((str(value), EXACT))
         if isinstance(value, LIST_TYPES) and getattr(value, "shape", None) != ():
             return [single(self.read_one(item)) for item in value]
         return self.missing.cleaned_one(spell(value))

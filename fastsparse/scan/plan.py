@@ -50,8 +50,7 @@ Values = np.ndarray | Ragged
 class Stream:
     """A function of the clean cells of a named column, which is made from the input column numbered `column`.
 
-    Without a function, a cell's value is its code. A `cheap` function is no reason to give the cells codes. One
-    that is not `stored` only looks at the cells.
+    Without a function, a cell's value is its code. A function that returns None only looks at the cells.
     """
 
     def __init__(
@@ -59,13 +58,12 @@ class Stream:
         column: int,
         name: str,
         function: Callable[[Cells], Values | None] | None,
-        cheap: bool = False,
-        stored: bool = True,
+        per_cell: bool = False,
     ) -> None:
         self.column = column
         self.name = name
         self.function = function
-        self.per_cell = cheap and stored  # it runs on every cell, even where they have codes
+        self.per_cell = per_cell  # it runs on every cell, even where they have codes
         self.memo: list[Values] = []
 
 
@@ -105,17 +103,17 @@ class Plan:
         self._always_coded[stream.column] = True
         return stream
 
-    def derive(self, name: str, function: Callable[[Cells], Values], cheap: bool = False) -> Stream:
-        """A stream of a function of the column's clean cells. `cheap` is for one that is not worth remembering."""
-        return self._add(name, function, cheap, stored=True)
+    def derive(self, name: str, function: Callable[[Cells], Values], per_cell: bool = False) -> Stream:
+        """A stream of a function of the column's clean cells. `per_cell` is for one not worth remembering."""
+        return self._add(name, function, per_cell)
 
-    def observe(self, name: str, function: Callable[[Cells], None], cheap: bool = False) -> None:
+    def observe(self, name: str, function: Callable[[Cells], None]) -> None:
         """Has the function see each of the column's distinct clean cells at least once. It may raise a CellError."""
-        self._add(name, function, cheap, stored=False)
+        self._add(name, function, per_cell=False)
 
-    def _add(self, name: str, function: Callable[[Cells], Values | None], cheap: bool, stored: bool) -> Stream:
-        stream = Stream(self._numbers[self.columns[name].input], name, function, cheap, stored)
-        self._memoised[stream.column] |= not cheap
+    def _add(self, name: str, function: Callable[[Cells], Values | None], per_cell: bool) -> Stream:
+        stream = Stream(self._numbers[self.columns[name].input], name, function, per_cell)
+        self._memoised[stream.column] |= not per_cell
         self._functions.setdefault(stream.column, []).append(stream)
         return stream
 

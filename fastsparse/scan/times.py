@@ -1,6 +1,7 @@
 """Reads cells as times, and makes columns that hold one part of a time."""
 
 import re
+from datetime import UTC
 from functools import cache
 from typing import NamedTuple
 
@@ -49,13 +50,13 @@ class TimeReader:
             advice = "give one such as Europe/Paris"
             raise SpecError(f"--time-zone {quoted(options.time_zone)} is unknown; {advice}") from None
 
-    def clock(self, cells: Cells) -> Integers:
-        """Whole seconds since 1970 on the zone's clock."""
+    def clock(self, cells: Cells) -> tuple[np.ndarray, np.ndarray]:
+        """Whole seconds since 1970 on the zone's clock, and which cells are missing."""
         times = self._read(cells)
         seconds = times.ticks // times.per_second if times.per_second > 1 else times.ticks
-        if np.any(times.zoned):
+        if self._zone is not UTC and np.any(times.zoned):
             seconds = seconds + offsets_at(seconds, self._zone) * times.zoned
-        return Integers(np.where(times.missing, NO_INTEGER, seconds))
+        return seconds, times.missing
 
     def instants(self, cells: Cells) -> np.ndarray:
         """Seconds since 1970 in UTC, with their fractions. NaN for a missing cell."""
@@ -155,9 +156,9 @@ class TimePart(Derived):
             self._reader.pattern.check_gives(part)
 
     def compute(self, cells: Cells) -> Integers:
-        seconds = self._reader.clock(cells).values
-        missing = seconds == NO_INTEGER
-        return Integers(np.where(missing, NO_INTEGER, _part(np.where(missing, 0, seconds), self._part)))
+        seconds, missing = self._reader.clock(cells)
+        parts = Integers(_part(seconds, self._part))
+        return parts.blanked(missing) if missing.any() else parts
 
 
 def _part(seconds: np.ndarray, part: str) -> np.ndarray:

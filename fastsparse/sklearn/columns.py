@@ -178,7 +178,7 @@ def _pandas_column(series: Any) -> Column:
     held = getattr(dtype, "categories", array).dtype
     if (
         held.kind in "iu"
-        and held.itemsize == 8
+        and getattr(held, "itemsize", 0) == 8
         and (not hasattr(dtype, "categories") or _has_large(dtype.categories.to_numpy()))
     ):
         plain = _plain(array)

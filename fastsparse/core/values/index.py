@@ -169,18 +169,24 @@ class _ValueIndex:
         return _PADDED if padding.trailing and not self._has_fixed_scale else _PLAIN
 
     @lazy
-    def _loose_keys(self) -> frozenset[str]:
-        return frozenset(self._shapes.rewritten(exact_key).take(self._shapes.rows).tolist()) | frozenset(
-            self._shapes.rewritten(loose_key).take(self._shapes.rows).tolist()
-        )
+    def _keys(self) -> frozenset[str]:
+        both = (self._shapes.rewritten(key).take(self._shapes.rows) for key in (exact_key, loose_key))
+        return frozenset(text for keys in both for text in keys.tolist())
+
+    @lazy
+    def _may_match_as_floats(self) -> bool:
+        return self._has_floats or self._precision.is_single()
 
     def surely_lacks(self, cell: Cell) -> bool:
         """For a cell that is no float and equals no value's text."""
         if cell[1] < origins.FIRST_TYPED and self._has_words and not self._has_typed:
             return True
-        if self._has_typed_times or self._has_floats or self._precision.is_single():
+        if self._has_typed_times or self._may_match_as_floats:
             return False
-        return exact_key(cell) not in self._loose_keys and loose_key(cell) not in self._loose_keys
+        text = cell[0]
+        if text.isdigit() and text[0] != "0" and len(text) < 30:  # it is its own key
+            return text not in self._keys
+        return exact_key(cell) not in self._keys and loose_key(cell) not in self._keys
 
     def find(self, shapes: Shapes) -> np.ndarray:
         cells = shapes.cells
@@ -193,7 +199,7 @@ class _ValueIndex:
         for key in (exact_key, loose_key):
             if (found[insistence < _WORD] == ABSENT).any():
                 self._match(found, cells, shapes.rewritten(key), insistence, key.__name__)
-        if (found == ABSENT).any() and (self._has_floats or are_floats(cells).any() or self._precision.is_single()):
+        if (found == ABSENT).any() and (self._may_match_as_floats or are_floats(cells).any()):
             given = parse_floats(cells)
             numbers = self._precision.aligned(given, cells)
             insistence = _float_insistence(numbers, are_floats(cells) | (numbers != given))

@@ -29,6 +29,10 @@ class Precision(NamedTuple):
     @classmethod
     def of(cls, numbers: np.ndarray) -> "Precision":
         sizes = np.abs(numbers)
+        largest = np.fmax.reduce(sizes, initial=1)
+        scale = 10.0 ** (6 - len(str(int(min(largest, 1e6)))))
+        if largest < 1e6 and not (np.abs(np.rint(sizes * scale) / scale - sizes) > 0).any():
+            return cls(not_single=bool((np.abs(sizes.astype(np.float32) - sizes) > 0).any()))  # six digits are short
         telling = np.flatnonzero(((sizes != np.rint(sizes)) | (sizes > _EXACT_INTEGERS)) & (sizes <= _LARGEST))
         if not len(telling):
             return cls()

@@ -14,7 +14,21 @@ from ...kernels import shapes as kernels
 from ..cells import Texts, as_bytes
 from ..dictionary import Dictionary
 from ..origins import Cell
+from ..parallel import scratch
 from .written import Time, read_value
+
+
+def sifted(cells: Texts, most_digits: int) -> tuple[Texts, bool]:
+    """Fewer cells that show the same spelling, and whether a word was left out.
+
+    Integers of up to `most_digits` digits give way to one of each length.
+    """
+    rows = scratch("sifted", len(cells), np.int64)
+    seen = np.zeros(2, np.int64)
+    found = kernels.sift(*cells.bare(), most_digits, rows, seen)
+    has_words, lengths = seen.tolist()
+    integers = Texts.of("1".ljust(size, "0")[:size] for size in range(lengths.bit_length()) if lengths >> size & 1)
+    return Texts.joined([cells.take(rows[:found]), integers]) if found else integers, bool(has_words)
 
 
 def masked(cells: Texts) -> tuple[np.ndarray, Texts]:

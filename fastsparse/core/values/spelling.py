@@ -1,6 +1,5 @@
 """How a column spells its values, for whatever reads their text and keeps no vocabulary: a hash, a pattern."""
 
-import re
 import threading
 from typing import Any, NamedTuple, TypeVar
 
@@ -14,7 +13,7 @@ from ..numbers import are_floats, parse_floats
 from ..origins import Cell
 from .keys import exact_key
 from .precision import Precision
-from .shapes import Shapes, masked
+from .shapes import Shapes, masked, sifted
 from .styles import NumberStyle, TimeStyle, at_offset
 from .written import GAP, Number, Time, Value, padding_of, read_value
 
@@ -65,18 +64,31 @@ class Sampler:
     def add(self, cells: Cells) -> None:
         if self.samples.are_ids:
             return
-        texts = _telling(cells)
+        texts = self._telling(cells)
+        has_words = False
+        if texts.origins is None:
+            texts, has_words = sifted(texts, _plain_digits(self.samples.text_precision))
+        if not len(texts) and has_words <= self.samples.has_words:
+            return
         rows, shapes = masked(texts)
         self._shapes.add(shapes)
-        found = Samples(has_words=len(rows) < len(texts))
-        if shapes.lengths().max(initial=0) > 7 or re.search(rb"[.,eE]", shapes.end_to_end()[0].data):
-            found = self._with_numbers(found, texts.take(rows))
+        found = self._with_numbers(Samples(has_words=has_words or len(rows) < len(texts)), texts.take(rows))
         with self._lock:
             new = self._shapes.values(self._shapes_taken).cells()
             self._shapes_taken += len(new)
             values = frozenset(shape for shape in new if read_value(*shape) is not None)
             found = found._replace(shapes=values, has_words=found.has_words or len(values) < len(new))
             self.samples = self.samples.merged(found)
+
+    def _telling(self, cells: Cells) -> Texts:
+        """The cells, or fewer that show as much."""
+        if isinstance(cells, Coded):
+            return cells.compact().values
+        if isinstance(cells, Integers) and len(present := cells.values[cells.values != NO_INTEGER]):
+            sizes = np.abs(present)
+            if sizes.max() < 10 ** _plain_digits(self.samples.typed_precision):
+                return Integers(np.array([cells.values.min(), present.min(), sizes.min(), sizes.max()])).texts()
+        return cells.texts()
 
     def _with_numbers(self, found: Samples, cells: Texts) -> Samples:
         long = (cells.lengths() > _FLOAT_DIGITS) & ~are_floats(cells) & (not self.samples.beyond_float)
@@ -91,15 +103,9 @@ class Sampler:
         return found._replace(text_precision=text, typed_precision=typed, beyond_float=beyond_float)
 
 
-def _telling(cells: Cells) -> Texts:
-    """The cells, or fewer that show as much."""
-    if isinstance(cells, Coded):
-        return cells.compact().values
-    if isinstance(cells, Integers):
-        sizes = np.abs(cells.values[cells.values != NO_INTEGER])
-        if 0 < len(sizes) and sizes.max() <= 2**24:  # all are spelled alike, and a float holds each
-            return Integers(np.array([cells.values.min(), cells.values.max(), sizes.min()])).texts()
-    return cells.texts()
+def _plain_digits(known: Precision) -> int:
+    """The most digits of an integer that cannot show anything new of its column's precision."""
+    return _FLOAT_DIGITS if known.is_double() else 7
 
 
 def _are_spelled_by(cells: Texts, numbers: np.ndarray) -> bool:
@@ -183,6 +189,8 @@ class Spelling(NamedTuple):
     def applied_to_one(self, cell: Cell) -> str:
         text, origin = cell
         if origin < origins.FIRST_TYPED and self.has_words:
+            return text
+        if origin == origins.EXACT and text.isdigit() and self._keeps_integers():
             return text
         if (origin == origins.FLOAT and self.beyond_float) or self.precision.is_single() or self.has_typed_times:
             return self.applied(Texts.of([text], origin)).texts()[0]
