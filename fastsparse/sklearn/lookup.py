@@ -9,6 +9,7 @@ from sklearn.preprocessing import OneHotEncoder
 from sklearn.utils._encode import _check_unknown
 
 from .missing import is_nan, na_as_nan
+from .rounding import is_lossy
 
 # Comparing this many bytes of categories with a copy on every call costs about a microsecond.
 WATCHED_BYTES = 1 << 14
@@ -40,7 +41,7 @@ class Lookup:
         given, known = values.dtype, self.categories.dtype
         if known.kind in _HASHED.get(given.kind, ""):
             return self._find_objects(values.tolist())
-        if given.kind in "iuf" and (known.kind == "O" and self._has_only_numbers or self._compares_roundly(values)):
+        if given.kind in "iuf" and (known.kind == "O" and self._has_exact_integers or self._compares_roundly(values)):
             return self._find_objects(values.tolist())
         if (given.kind in "biuf" and known.kind in "biuf") or (given == known and given.kind in "Mm"):
             return self._find_numbers(values)
@@ -52,8 +53,9 @@ class Lookup:
         return len(kinds) > 1 and kinds <= set("iuf") and bool(np.any((values >= 2**53) | (values <= -(2**53))))
 
     @cached_property
-    def _has_only_numbers(self) -> bool:
-        return set(map(type, self._positions)) <= {int, float}
+    def _has_exact_integers(self) -> bool:
+        """Whether the categories are objects only because floats would have merged them."""
+        return set(map(type, self._positions)) <= {int, float} and any(map(is_lossy, self._positions))
 
     @cached_property
     def _positions(self) -> dict[Any, int]:
