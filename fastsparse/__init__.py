@@ -7,7 +7,7 @@ from .errors import FastsparseError, InputError, OutputError, SpecError
 
 if TYPE_CHECKING:
     from .api import build
-    from .dataset import Dataset, load
+    from .dataset.dataset import Dataset, load
     from .encoding import Encoding
     from .spec import Spec
 
@@ -15,7 +15,13 @@ __version__ = "0.1.0"
 __all__ = ["Dataset", "Encoding", "FastsparseError", "InputError", "OutputError", "Spec", "SpecError", "build", "load"]
 
 # Imported on first use, so that `--help` needs no numpy.
-_HOMES = {"build": "api", "Dataset": "dataset", "load": "dataset", "Encoding": "encoding", "Spec": "spec"}
+_HOMES = {
+    "build": "api",
+    "Dataset": "dataset.dataset",
+    "load": "dataset.dataset",
+    "Encoding": "encoding",
+    "Spec": "spec",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -1,33 +1,67 @@
-"""`fastsparse.build`."""
+"""`fastsparse.build`, and the function behind it that the command line calls too."""
 
 import os
 import time
-from collections.abc import Mapping
-from dataclasses import fields
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from .dataset import Dataset, load
+from .dataset.dataset import Dataset, open_dataset
 from .encoding import Encoding
+from .engine.build import BuildRequest
+from .engine.driver import run_build
+from .engine.local import LocalExecutor
+from .engine.progress import Progress
+from .engine.results import BuildResult, WrittenMatrix
+from .engine.summary import summarise
 from .errors import SpecError
-from .job import Job
-from .locations import location_of
-from .pipeline import Progress
-from .run import run, run_here
+from .read.sources import Data, list_sources, named_locations
 from .spec import Spec
+from .spec.build_options import BuildOptions
+from .spec.sections import Words
 from .store.parts import Part
-from .store.shards import files_of
-from .summary import summarise
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+_Path = str | os.PathLike[str]
+
+
+def run(
+    source: Data,
+    spec: Spec,
+    spec_file: _Path | None,
+    like: Encoding | Dataset | _Path | None,
+    options: BuildOptions,
+    progress: Progress,
+) -> BuildResult:
+    """Runs a build, here or on the cluster that the options name."""
+    encoding = None if like is None else _encoding_of(like)
+    also_read = [*named_locations(source), *named_locations(spec_file), *(encoding.files if encoding else ())]
+    request = BuildRequest(list_sources(source), spec, encoding.model if encoding else None, options, also_read)
+    if options.scheduler is None:
+        return run_build(request, LocalExecutor, progress)
+    from .cluster.executor import DaskExecutor
+
+    return run_build(request, DaskExecutor, progress)
+
+
+def _encoding_of(like: Encoding | Dataset | _Path) -> Encoding:
+    if isinstance(like, str | os.PathLike):
+        return Encoding.load(like)
+    encoding = like.encoding if isinstance(like, Dataset) else like
+    if not isinstance(encoding, Encoding):
+        raise SpecError("`like` must be an Encoding, a Dataset that has one, or the path of either")
+    return Encoding(encoding.model, like.files)
 
 
 def build(
-    source: Any,
-    spec: Spec | Mapping[str, Any] | str | os.PathLike[str] | None = None,
-    output: str | os.PathLike[str] | None = None,
+    source: Data,
+    spec: Spec | Words | _Path | None = None,
+    output: _Path | None = None,
     *,
-    like: Encoding | Dataset | str | os.PathLike[str] | None = None,
+    like: Encoding | Dataset | _Path | None = None,
     preset: str | None = None,
-    client: Any = None,
+    client: "Client | None" = None,
     mmap: bool = False,
     **words: Any,
 ) -> Any:
@@ -40,27 +74,20 @@ def build(
     With `holdout` it returns a pair: the training and the held-out Dataset.
     """
     started = time.perf_counter()
-    settings = {field.name: words.pop(field.name) for field in fields(Job) if field.name in words}
-    job = Job(output, **settings | ({} if client is None else {"scheduler": client}))  # type: ignore[arg-type]
+    words |= {"output": output} | ({} if client is None else {"scheduler": client})
+    options = BuildOptions.taken_from(words)
     if mmap and output is None:
         raise SpecError("`mmap` does nothing without an output")
-    recipes = [spec, *(like.files if isinstance(like, Dataset) else ())]
-    recipes += files_of(location_of(like)) if isinstance(like, str | os.PathLike) else []
-    encoding = Encoding.load(like) if isinstance(like, str | os.PathLike) else like
-    encoding = encoding.encoding if isinstance(encoding, Dataset) else encoding
-    if like is not None and not isinstance(encoding, Encoding):
-        raise SpecError("`like` must be an Encoding, a Dataset that has one, or the path of either")
-    spec = Spec.combined(spec, preset, words)
-    runner: Any = run_here
-    if job.scheduler is not None:
-        from .cluster import run_on_cluster as runner
-    outcome = run(source, spec, encoding.model if encoding else None, job, Progress(), runner, recipes=recipes)
-    fitted, datasets = Encoding(outcome.model), []
-    for result in outcome.results:
-        if result.location is None:
-            datasets.append(Dataset([Part(result.arrays, (result.rows, fitted.width))], result.about(), lambda: fitted))
-        else:
-            datasets.append(load(result.location, mmap))
-            datasets[-1].encoding = fitted
-        datasets[-1].summarise = partial(summarise, outcome, like is not None, time.perf_counter() - started)
-    return tuple(datasets) if job.holdout else datasets[0]
+    spec_file = spec if isinstance(spec, str | os.PathLike) else None
+    result = run(source, Spec.combined(spec, preset, words), spec_file, like, options, Progress())
+    encoding = Encoding(result.model)
+    summary = partial(summarise, result, time.perf_counter() - started)
+
+    def dataset_of(matrix: WrittenMatrix) -> Dataset:
+        if matrix.location is not None:
+            return open_dataset(matrix.location, mmap, encoding, summary)
+        part = Part(matrix.arrays, (matrix.rows, encoding.width))
+        return Dataset([part], matrix.about(), lambda: encoding, summarise=summary)
+
+    datasets = tuple(map(dataset_of, result.matrices))
+    return datasets if options.holdout else datasets[0]

@@ -3,29 +3,32 @@
 import os
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
-from functools import partial
 from itertools import count
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from .columns.names import Names
 from .core import csr
-from .core.parallel import lazy
-from .errors import FastsparseError, InputError
-from .job import Job
-from .locations import location_of
-from .model import Model
-from .names import Names
-from .pipeline import Progress
-from .read.objects import is_columns, mixes_lists_and_text
-from .records import RecordReader
-from .run import run, run_here
+from .core.lazy import lazy
+from .engine.build import BuildRequest
+from .engine.driver import run_build
+from .engine.local import LocalExecutor
+from .engine.model_files import read_model, stored_encoding, write_model
+from .engine.progress import Progress
+from .errors import Advice, FastsparseError, InputError, Place
+from .files.locations import absolute, location_of
+from .files.outputs import ENCODING, Outputs
+from .model.model import Model
+from .model.records import Record, RecordReader
+from .model.state import State
+from .model.stored import restored_model
+from .read.sources import Data, list_sources
+from .read.typed.objects import is_columns, mixes_lists_and_text
 from .spec import Spec
-from .store.format import read_model
-from .store.outputs import ENCODING, Outputs
-from .store.shards import is_folder, read_manifest
-from .store.versions import FORMAT_VERSION, upgraded
-from .writing import write_encoding
+from .spec.build_options import BuildOptions
+from .spec.sections import Words
+from .store.shards import files_of, is_folder, read_manifest
 
 MAX_NAMES = 1 << 26
 _MOST_KEY_SETS = 1000
@@ -44,7 +47,8 @@ class FeatureRange(NamedTuple):
 class Encoding:
     """What training learnt. It never changes, so any number of threads may use it."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, files: Sequence[str] = ()) -> None:
+        self.files = files  # that it was read from, which a build with it must not replace
         self.model = model.supplying(frozenset())
         self._readers: dict[frozenset[str], RecordReader] = {}
         self._readers_by_keys: dict[tuple, RecordReader] = {}
@@ -55,17 +59,16 @@ class Encoding:
         from .store.archive import Archive
 
         location = location_of(path)
-        if is_folder(location):
-            location = os.path.join(location, read_manifest(location)["encoding"])
-        return cls(read_model(Archive(location)))
+        file = os.path.join(location, read_manifest(location)["encoding"]) if is_folder(location) else location
+        return cls(read_model(Archive(file)), [absolute(each) for each in files_of(location)])
 
     def save(self, path: str | os.PathLike[str]) -> None:
         with Outputs([]) as outputs:
-            write_encoding(self.model, outputs.file(path, ENCODING))
+            write_model(self.model, outputs.file(path, ENCODING))
             outputs.commit()
 
     def __reduce__(self) -> tuple:
-        return _restored, (self.model.stored_spec(), self.model.state(), FORMAT_VERSION)
+        return _restored, tuple(stored_encoding(self.model))
 
     def __repr__(self) -> str:
         return f"<fastsparse.Encoding: {len(self.model.features):,} features in {self.width:,} columns>"
@@ -76,7 +79,7 @@ class Encoding:
 
     @property
     def width(self) -> int:
-        return self.model.offsets[-1]
+        return self.model.width
 
     @lazy
     def features(self) -> list[FeatureRange]:
@@ -93,9 +96,14 @@ class Encoding:
     def feature_names(self) -> list[str]:
         """`column=value` for each column. A name that would occur again gets a number after it."""
         if self.width > MAX_NAMES:
-            raise FastsparseError(f"{self.width:,} names are too many to list; ask `describe` for those you need")
-        names = [f"{each.name}={value}" for each in self.model.features for value in each.values(np.arange(each.width))]
-        taken, seen = set(names), set[str]()
+            raise FastsparseError(
+                f"{self.width:,} names are too many to list", Advice("ask `describe` for those you need")
+            )
+        names = [
+            f"{each.name}={value}" for each in self.model.features for value in each.column_names(np.arange(each.width))
+        ]
+        taken = set(names)
+        seen = set[str]()
         for at, name in enumerate(names if len(taken) < len(names) else []):
             if name in seen:
                 names[at] = next(new for number in count(2) if (new := f"{name} ({number})") not in taken)
@@ -111,22 +119,40 @@ class Encoding:
                 raise FastsparseError(f"there is no column {column} among {self.width:,}")
             at = bisect_right(self.model.offsets, column) - 1
             feature = self.model.features[at]
-            described.append((feature.name, feature.values(np.array([column - self.model.offsets[at]]))[0]))
+            described.append((feature.name, feature.column_names(np.array([column - self.model.offsets[at]]))[0]))
         return described
 
-    def transform(self, data: Any) -> Any:
+    def transform(self, data: Data) -> csr.Matrix:
         """The CSR rows that training would give for records (dicts), a table or files. Labels are not looked at."""
-        model = self._features_only
         records = [data] if isinstance(data, Mapping) and self._is_record(data) else data
-        if isinstance(records, list | tuple) and all(isinstance(record, Mapping) for record in records):
-            readers = {self._reader_for(record) for record in records} if len(records) > _FEW_RECORDS else set()
-            if len(readers) != 1:
-                return self._transform_records(records)
-            model, data = self._for_records, readers.pop().columns_of(records)
-            if any(map(mixes_lists_and_text, data.values())):
-                return self._transform_records(records)  # a table's column must be one or the other
-        result = run(data, Spec(), model, Job(), Progress(), partial(run_here, allow_empty=True)).results[0]
-        return result.matrix(self.width)
+        if not isinstance(records, list | tuple) or not all(isinstance(record, Mapping) for record in records):
+            return _scanned(data, self._features_only)
+        if len(records) > _FEW_RECORDS and (table := self._as_table(records)):
+            return _scanned(table, self._for_records)
+        return self._one_by_one(records) if self._encodes_records or not records else self._as_single_rows(records)
+
+    def _as_table(self, records: Sequence[Record]) -> Mapping[str, Sequence] | None:
+        """None if the records differ too much to be the rows of one table."""
+        readers = set(map(self._reader_for, records))
+        table = readers.pop().columns_of(records) if len(readers) == 1 else None
+        return None if table is None or any(map(mixes_lists_and_text, table.values())) else table
+
+    @lazy
+    def _encodes_records(self) -> bool:
+        return all(feature.encodes_records() for feature in self.model.features)
+
+    def _as_single_rows(self, records: Sequence[Record]) -> csr.Matrix:
+        """Scans each record as a table of one row, which any kind of feature can take."""
+        import scipy.sparse
+
+        rows = []
+        for number, record in enumerate(records, 1):
+            table = self._reader_for(record).columns_of([record], number)
+            try:
+                rows.append(_scanned(table, self._for_records))
+            except InputError as error:
+                raise Place(None, number, "record").error(error.cause, error.advice) from None
+        return scipy.sparse.vstack(rows, format="csr")
 
     def _is_record(self, data: Mapping) -> bool:
         """Rather than a dict of columns."""
@@ -134,7 +160,9 @@ class Encoding:
             return True
         if all(feature.kind == "multi_hot" for feature in self.model.features):
             if all(isinstance(value, list) and all(isinstance(item, str) for item in value) for value in data.values()):
-                raise InputError("this dict could be one record or columns; pass a list of records, or a table")
+                raise InputError(
+                    "this dict could be one record or columns", advice=Advice("pass a list of records, or a table")
+                )
         return False
 
     @lazy
@@ -159,19 +187,25 @@ class Encoding:
                 self._readers_by_keys[keys] = reader
         return reader
 
-    def _transform_records(self, records: Sequence[Mapping]) -> Any:
+    def _one_by_one(self, records: Sequence[Record]) -> csr.Matrix:
         indices: list[int] = []
         data: list[float] = []
         indptr = [0]
         for number, record in enumerate(records, 1):
             self._reader_for(record).append_row(record, number, indices, data)
             indptr.append(len(indices))
-        index, shape = csr.index_dtype(self.width), (len(records), self.width)
+        index = csr.index_dtype(self.width)
+        shape = (len(records), self.width)
         return csr.csr_matrix(
             np.array(data, self.model.dtype), np.array(indices, index), np.array(indptr, index), shape
         )
 
 
-def _restored(words: dict[str, Any], state: dict[str, np.ndarray], version: int = 1) -> Encoding:
+def _scanned(data: Data, model: Model) -> csr.Matrix:
+    request = BuildRequest(list_sources(data), Spec(), model, BuildOptions(), allow_empty=True)
+    return run_build(request, LocalExecutor, Progress()).first_matrix()
+
+
+def _restored(words: Words, state: State, version: int = 1) -> Encoding:
     """Pickles name this function, and those of format version 1 give no version."""
-    return Encoding(Model.restored(*upgraded(words, state, version)))
+    return Encoding(restored_model(words, state, version))

@@ -63,3 +63,8 @@ def source(write):
 @pytest.fixture
 def out(tmp_path):
     return tmp_path / "out"
+
+
+@pytest.fixture
+def torch():
+    return pytest.importorskip("torch")

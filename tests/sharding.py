@@ -8,6 +8,7 @@ import numpy as np
 import scipy.sparse
 
 import fastsparse
+from fastsparse.model.stored import stored_state
 
 from .support import as_csv, assert_same_matrix
 
@@ -76,7 +77,7 @@ def assert_same_dataset(actual, expected):
     pairs = [(actual.y, expected.y), (actual.classes, expected.classes)]
     for ours, theirs in [*pairs, *zip(actual.kept.values(), expected.kept.values(), strict=True)]:
         np.testing.assert_array_equal(ours, theirs, strict=True)
-    np.testing.assert_equal(actual.encoding.model.state(), expected.encoding.model.state())
+    np.testing.assert_equal(stored_state(actual.encoding.model), stored_state(expected.encoding.model))
 
 
 def assert_sound_folder(folder, expected):

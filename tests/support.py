@@ -2,10 +2,12 @@
 
 import csv
 import io
+from pathlib import Path
 
 import numpy as np
 import scipy.sparse
 
+ROOT = Path(__file__).parent.parent
 YEAR = r"year=title:\((\d{4})\)$"
 RATINGS_FLAGS = ["--label", "rating", "--extract", YEAR, "--one-hot", "movie_id,year", "--multi-hot", "genres"]
 RATINGS_FLAGS += ["--one-hot", "user_id,gender,age,occupation"]
@@ -41,3 +43,7 @@ def as_csv(header, rows, line_end="\n"):
 def cells_of(dataset):
     """The text of each cell of a dataset whose features are all one-hot, with "" for a missing one."""
     return [[name.split("=", 1)[1].replace("<missing>", "") for name in row] for row in decoded(dataset)]
+
+
+def labelled(write, labels, name="data.csv"):
+    return write("x;y\n" + "".join(f"a;{each}\n" for each in labels), name)

@@ -2,19 +2,24 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 
 from bench import workloads
-from fastsparse import build
+from fastsparse import build, load
 from fastsparse.cli import COMMANDS
 
-ROOT = Path(__file__).parent.parent
+from .clusters import unused_port
+from .support import ROOT, as_csv
+
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-RUN_ELSEWHERE = {"training.md", "cluster.md", "performance.md"}  # they need a download, a cluster or an hour
+ENVIRONMENT = os.environ | {"PYTHONPATH": str(ROOT)}
+RUN_ELSEWHERE = {"training.md"}  # by test_training_guide.py, with made-up ratings in place of the download
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if page.name not in RUN_ELSEWHERE], ids=lambda page: page.name)
@@ -26,13 +31,78 @@ def test_examples_run(page, tmp_path, monkeypatch):
     program = f'fastsparse() {{ "{sys.executable}" -m fastsparse "$@"; }}\n'
     names = {"__name__": "example"}
     for language, code in re.findall(r"^```(sh|python|toml)\n(.*?)^```", page.read_text(), re.M | re.S):
-        if language == "python":
+        if '__name__ == "__main__"' in code:  # it starts processes, which import it
+            Path("example.py").write_text(code)
+            subprocess.run([sys.executable, "example.py"], check=True, env=ENVIRONMENT)
+        elif language == "python":
             exec(code, names)
         elif language == "toml":
             Path("example.toml").write_text(code)
             assert build("train.dat", "example.toml").X.nnz
         elif not re.search(r"scripts/|pip install", code):
-            subprocess.run(["sh", "-ec", program + code], check=True, env=os.environ | {"PYTHONPATH": str(ROOT)})
+            subprocess.run(["sh", "-ec", program + code], check=True, env=ENVIRONMENT)
+
+
+def text_blocks(page):
+    return re.findall(r"^```text\n(.*?)^```", (ROOT / "docs" / page).read_text(), re.M | re.S)
+
+
+def test_the_commands_that_start_a_cluster(tmp_path):
+    """With loopback for the network, and the test's folder for /data."""
+    commands = text_blocks("cluster.md")[0].replace("/data", str(tmp_path)).replace("10.0.0.1", "127.0.0.1")
+    port = unused_port()
+    scheduler, settings, worker, client = re.findall(r"^\w.*", commands.replace("8786", str(port)), re.M)
+    names = ["label", *(f"C{number}" for number in range(1, 27))]
+    for day in range(2):
+        (tmp_path / f"day_{day}").write_text(as_csv(names, [[day, *range(day, day + 26)]]))
+    quiet = "--no-dashboard --dashboard-address 127.0.0.1:0"
+    servers = [
+        f"exec {scheduler} --port {port} {quiet}",
+        f"{settings}; exec {worker} --host 127.0.0.1 --no-nanny {quiet}",
+    ]
+    environment = ENVIRONMENT | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    with ExitStack() as running:
+        for server in servers:
+            running.callback(running.enter_context(subprocess.Popen(server, shell=True, env=environment)).kill)
+        subprocess.run(f"python -m {client}", shell=True, check=True, env=environment, timeout=120)
+    assert load(tmp_path / "train").shape == (2, 52)
+
+
+def test_the_commands_that_time_a_cluster(tmp_path):
+    for command in text_blocks("cluster.md")[1].replace("4000000", "2000").splitlines():
+        subprocess.run([sys.executable, *command.split()[1:]], check=True, cwd=tmp_path, env=ENVIRONMENT)
+
+
+TRY_LENGTH = """
+import fastsparse, pytest
+from distributed import Client
+
+if __name__ == "__main__":
+    here = fastsparse.load("here.npz")
+    assert here.X.indices.tolist() == [5, 0, 4] and here.feature_names[4] == "town=4 bytes"
+    with Client(n_workers=1, host="127.0.0.1", dashboard_address=None) as client:
+        there = fastsparse.build("towns.csv", output="there", length="town", block_size=1, client=client)
+    assert (there.X != here.X).nnz == 0
+    served = fastsparse.Encoding.load("there").transform([{"town": " Rome"}, {"town": "Amsterdam"}])
+    assert served.toarray().tolist() == [[0, 0, 0, 0, 1, 0], [0] * 6]
+    strict = fastsparse.build("towns.csv", length="town", unknown="error").encoding
+    with pytest.raises(fastsparse.InputError, match="record 2: 'town' has a value that training did not see"):
+        strict.transform([{"town": "Rome"}, {"town": "Amsterdam"}])
+"""
+
+
+def test_the_guides_new_kind_of_feature_works_everywhere(tmp_path):
+    package = tmp_path / "fastsparse"
+    shutil.copytree(ROOT / "fastsparse", package)
+    (module,) = re.findall(r"^```py\n(.*?)^```", (ROOT / "docs/architecture.md").read_text(), re.M | re.S)
+    (package / "model/features/length.py").write_text(module)
+    kinds = package / "spec/kinds.py"
+    kinds.write_text(kinds.read_text().replace("KINDS = {", "KINDS = {" + text_blocks("architecture.md")[1]))
+    (tmp_path / "towns.csv").write_text("id,town\n1,Paris\n2,\n3,Oslo\n")
+    (tmp_path / "try_length.py").write_text(TRY_LENGTH)
+    for command in ("-m fastsparse build towns.csv -o here.npz --length town", "try_length.py"):
+        environment = os.environ | {"PYTHONPATH": str(tmp_path)}
+        subprocess.run([sys.executable, *command.split()], check=True, cwd=tmp_path, env=environment)
 
 
 @pytest.mark.parametrize("command", COMMANDS)

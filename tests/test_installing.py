@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 import scipy.sparse
@@ -11,9 +10,7 @@ import scipy.sparse
 from bench import workloads
 from fastsparse import build
 
-from .support import RATINGS_FLAGS, assert_same_matrix
-
-ROOT = Path(__file__).parent.parent
+from .support import RATINGS_FLAGS, ROOT, assert_same_matrix
 
 
 @pytest.mark.installs

@@ -9,10 +9,11 @@ import sys
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any, NoReturn
+from types import FrameType
+from typing import NoReturn
 
 from .. import __version__
-from ..errors import FastsparseError, SpecError, printable
+from ..errors import Advice, FastsparseError, SpecError, printable
 from . import build, export, inspect, spec
 
 COMMANDS = {"build": build, "inspect": inspect, "export": export, "spec": spec}
@@ -37,8 +38,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(f"fastsparse: {printable(str(error))}", file=sys.stderr)
         return 2 if isinstance(error, SpecError) else 1
     except MemoryError:
-        advice = "; memory follows the distinct values, so --hash or --ignore the columns that have most"
-        print(f"fastsparse: out of memory{advice if args.command == 'build' else ''}", file=sys.stderr)
+        advice = Advice("memory follows the distinct values, so {hash} or {ignore} the columns that have most")
+        print(
+            f"fastsparse: {FastsparseError('out of memory', advice if args.command == 'build' else None)}",
+            file=sys.stderr,
+        )
         return 1
     return 0
 
@@ -52,9 +56,9 @@ def _unrecognised(extra: list[str], parser: argparse.ArgumentParser) -> str:
     return f"unrecognized arguments: {' '.join(extra)}; {advice}"
 
 
-def _stop(number: int, frame: Any) -> None:
+def _stop(number: int, frame: FrameType | None) -> None:
     """Removes unfinished files and dies of the signal, whatever the working threads are in the middle of."""
-    for path in list(getattr(sys.modules.get("fastsparse.store.atomic"), "unfinished", ())):
+    for path in list(getattr(sys.modules.get("fastsparse.files.atomic"), "unfinished", ())):
         with suppress(OSError):
             os.unlink(path)
     with suppress(OSError):
@@ -65,7 +69,7 @@ def _stop(number: int, frame: Any) -> None:
 
 
 def run() -> NoReturn:
-    """The program: `main`, with prompt signals and without the interpreter's slow farewell."""
+    """The program: `main`, with prompt signals and without the interpreter's slow clean-up at exit."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy would start threads that spin, for nothing
     gc.set_threshold(50_000)
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):

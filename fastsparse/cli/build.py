@@ -3,7 +3,6 @@
 import argparse
 import sys
 import time
-from typing import Any
 
 from .flags import add_spec_arguments, spec_from
 
@@ -33,33 +32,26 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(args: argparse.Namespace) -> None:
-    from dataclasses import fields
-
     from ..errors import SpecError
-    from ..job import Job
+    from ..spec.build_options import BuildOptions
 
-    started, spec = time.perf_counter(), spec_from(args)
+    started = time.perf_counter()
+    spec = spec_from(args)
     if args.output is None and not args.print_spec:
         raise SpecError("build needs an output: -o OUT.npz")
-    job = Job(**{field.name: getattr(args, field.name) for field in fields(Job)})
+    options = BuildOptions.taken_from(dict(vars(args)))
 
+    from ..api import run
     from ..encoding import Encoding
-    from ..locations import location_of
-    from ..run import run, run_here
-    from ..store.shards import files_of
-    from ..summary import summarise
+    from ..engine.summary import summarise
     from .progress import announce_compiling, progress_bar
 
-    like = Encoding.load(args.like).model if args.like else None
     if args.print_spec:
-        print((like.spec.updated(**spec) if like else spec).without_secrets().to_toml(), end="")
+        whole = Encoding.load(args.like).spec.updated(**spec) if args.like else spec
+        print(whole.without_secrets().to_toml(), end="")
         return
-    recipes = [args.spec, *(files_of(location_of(args.like)) if args.like else ())]
-    runner: Any = run_here
-    if job.scheduler:
-        from ..cluster import run_on_cluster as runner
     announce_compiling(args.quiet)
     with progress_bar(args.quiet) as progress:
-        outcome = run(args.inputs, spec, like, job, progress, runner, recipes=recipes)
+        result = run(args.inputs, spec, args.spec, args.like or None, options, progress)
     if not args.quiet:
-        print(summarise(outcome, like is not None, time.perf_counter() - started), file=sys.stderr)
+        print(summarise(result, time.perf_counter() - started), file=sys.stderr)

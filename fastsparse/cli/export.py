@@ -15,13 +15,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(args: argparse.Namespace) -> None:
     from ..core.parallel import default_threads
-    from ..dataset import load
+    from ..dataset.dataset import load
+    from ..dataset.export import export
     from ..errors import counted, printable, without_secrets
-    from ..export import export
-    from ..job import Job
+    from ..spec.build_options import BuildOptions
     from .progress import announce_compiling
 
-    threads = Job(threads=args.threads).threads or default_threads()
+    threads = BuildOptions(threads=args.threads).threads or default_threads()
     announce_compiling(args.quiet)
     data = load(args.file, mmap=True)
     size = export(data, args.output, args.to, args.one_based, threads)

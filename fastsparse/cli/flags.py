@@ -2,10 +2,14 @@
 
 import argparse
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
-from ..options import KINDS, OPTIONS, POLICY, READING, RESULT, TIME_PARTS, TIMES, Option, flag
-from ..spec import Spec, preset_names
+from ..errors import flag
+from ..spec import Spec
+from ..spec.kinds import KINDS
+from ..spec.options import FEATURE_OPTIONS, OPTIONS, READING_OPTIONS, RESULT_OPTIONS, TIME_OPTIONS, TIME_PARTS, Option
+from ..spec.spec import preset_names
 
 _REPEATABLE = ("keep", "ignore", "missing")
 
@@ -13,18 +17,28 @@ _REPEATABLE = ("keep", "ignore", "missing")
 class _Once(argparse.Action):
     """Feature flags are ordered, so a user may expect an option to bind to the one before it."""
 
-    def __call__(self, parser: Any, namespace: Any, value: Any, option: str | None = None) -> None:
+    def __call__(
+        self, parser: argparse.ArgumentParser, namespace: argparse.Namespace, value: Any, option: str | None = None
+    ) -> None:
         if getattr(namespace, self.dest) not in (None, value):
             parser.error(f"{option} holds for the whole command; a --spec file can set options for each feature")
         setattr(namespace, self.dest, value)
 
 
-def _add_options(group: Any, options: Mapping[str, Option]) -> None:
+def _add_options(group: argparse._ArgumentGroup, options: Mapping[str, Option]) -> None:
     for word, option in options.items():
         shown = f" (default: {option.default})" if option.default else ""
-        how: dict[str, Any] = {"metavar": option.metavar, "action": "append" if word in _REPEATABLE else _Once}
-        how = how if option.metavar else {"action": "store_const", "const": True}
-        group.add_argument(flag(word), help=(option.help + shown).replace("%", "%%"), **how)
+        text = (option.help + shown).replace("%", "%%")
+        if option.metavar:
+            group.add_argument(
+                flag(word), help=text, metavar=option.metavar, action="append" if word in _REPEATABLE else _Once
+            )
+        else:
+            group.add_argument(flag(word), help=text, action="store_const", const=True)
+
+
+def _feature_entry(kind: str, columns: str) -> dict[str, str]:
+    return {kind: columns}
 
 
 def add_spec_arguments(parser: argparse.ArgumentParser) -> None:
@@ -38,22 +52,22 @@ def add_spec_arguments(parser: argparse.ArgumentParser) -> None:
             flag(name),
             dest="features",
             action="append",
-            type=lambda columns, name=name: {name: columns},  # type: ignore[misc]
-            metavar="A,B" if "cross" in name else "COLS",
+            type=partial(_feature_entry, name),
+            metavar="A,B" if kind.combines else "COLS",
             help=kind.help,
         )
-    _add_options(parser.add_argument_group("other roles, and the type"), RESULT)
+    _add_options(parser.add_argument_group("other roles, and the type"), RESULT_OPTIONS)
     more = parser.add_argument_group("more columns")
     more.add_argument("--extract", action="append", metavar="NAME=COL:REGEX", help="the first group of a match")
     more.add_argument("--join", action="append", metavar="FILE:KEY", help="the columns of a side table")
     more.add_argument("--time", action="append", metavar="NAME=COL:PART", help=", ".join(TIME_PARTS))
-    _add_options(more, TIMES)
+    _add_options(more, TIME_OPTIONS)
     recipes = parser.add_argument_group("whole recipes")
     recipes.add_argument("--spec", metavar="FILE.toml", help="the same words in a file; flags add to it")
     recipes.add_argument("--preset", metavar="NAME", help=", ".join(preset_names()))
     recipes.add_argument("--like", metavar="TRAINED", help="use the columns of a built file, folder or saved encoding")
-    _add_options(parser.add_argument_group("policy"), POLICY)
-    _add_options(parser.add_argument_group("reading"), READING)
+    _add_options(parser.add_argument_group("policy"), FEATURE_OPTIONS)
+    _add_options(parser.add_argument_group("reading"), READING_OPTIONS)
 
 
 def spec_from(args: argparse.Namespace) -> Spec:

@@ -14,11 +14,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def execute(args: argparse.Namespace) -> None:
     import json
 
-    from ..dataset import load
+    from ..dataset.dataset import load
     from ..errors import without_secrets
+    from ..files.outputs import Outputs
     from ..inspection import facts, text
     from ..inspection.survey import Survey
-    from ..store.outputs import Outputs
     from .progress import announce_compiling
 
     announce_compiling(args.json)

@@ -5,28 +5,37 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING
 
-from ..kernels import native
-from ..pipeline import Progress
+from ..engine.progress import Progress
+from ..kernels.runtime import calling
+
+if TYPE_CHECKING:
+    from tqdm import tqdm
 
 _DELAY = 0.25  # seconds; a shorter run is not worth importing tqdm for
 
 
 class Bar(Progress):
     def __init__(self) -> None:
-        self._bar: Any = None
-        self._lock, self._started = threading.Lock(), time.monotonic()
-        self._stage, self._total, self._rows, self._bytes = "", None, 0, 0
+        self._bar: tqdm | None = None
+        self._lock = threading.Lock()
+        self._started = time.monotonic()
+        self._stage = ""
+        self._total: int | None = None
+        self._rows = self._bytes = 0
 
     def begin(self, stage: str, total_bytes: int | None) -> None:
         self.close()
-        self._stage, self._total, self._rows, self._bytes = stage, total_bytes, 0, 0  # type: ignore[assignment]
+        self._stage = stage
+        self._total = total_bytes
+        self._rows = self._bytes = 0
         self.advance(0, 0)
 
     def advance(self, rows: int, nbytes: int) -> None:
         with self._lock:
-            self._rows, self._bytes = self._rows + rows, self._bytes + nbytes
+            self._rows = self._rows + rows
+            self._bytes = self._bytes + nbytes
             if self._bar is None and time.monotonic() - self._started > _DELAY:
                 from tqdm import tqdm
 
@@ -58,4 +67,4 @@ def progress_bar(quiet: bool) -> Iterator[Progress]:
 
 def announce_compiling(quiet: bool) -> None:
     message = "fastsparse: compiling kernels that this job is the first to need; later runs skip this"
-    native.compile_listeners[:] = [] if quiet else [lambda: print(message, file=sys.stderr)]
+    calling.compile_listeners[:] = [] if quiet else [lambda: print(message, file=sys.stderr)]

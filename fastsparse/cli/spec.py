@@ -2,7 +2,8 @@
 
 import argparse
 
-from ..spec import Spec, preset_names
+from ..spec import Spec
+from ..spec.spec import preset_names
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

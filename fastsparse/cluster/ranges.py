@@ -1,28 +1,31 @@
 """Cuts the inputs into the shares that tasks take."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ..errors import SpecError
-from ..locations import absolute, identity
+from ..files.locations import absolute
+from ..read.sources import Source
 
 # The cuts do not depend on the cluster's size, so that a rerun on another cluster keeps finished work.
-_SMALLEST_RANGE, _LARGEST_RANGE, _FEWEST_RANGES = 8 << 20, 256 << 20, 8
+_SMALLEST_RANGE = 8 << 20
+_LARGEST_RANGE = 256 << 20
+_FEWEST_RANGES = 8
 _BLOCKS_PER_RANGE = 16  # when the block size is given
 
 
-class File(NamedTuple):
+class InputFile(NamedTuple):
     number: int
     name: str  # as the user gave it
     location: str  # as workers find it
     size: int
 
 
-class Range(NamedTuple):
+class InputRange(NamedTuple):
     """About the bytes from `start` to `stop` of a file. The rest is known once the ranges before it are done."""
 
     number: int
-    file: File
+    file: InputFile
     start: int
     stop: int
     exact_start: int | None = None  # if the guess at a row's start proved wrong
@@ -30,17 +33,19 @@ class Range(NamedTuple):
     first_row: int = 0
 
 
-def files_of(sources: Sequence[Any]) -> list[File]:
+def input_files(sources: Sequence[Source]) -> list[InputFile]:
     files = []
     for number, source in enumerate(sources):
-        if not isinstance(source, str) or (found := identity(source)) is None:
+        if source.location is None or (found := source.identity()) is None:
             raise SpecError("--scheduler needs files that every worker can read, not a pipe or a table in memory")
-        files.append(File(number, source, absolute(source), found.size))
+        files.append(InputFile(number, source.location, absolute(source.location), found.size))
     return files
 
 
-def ranges_of(files: Sequence[File], block_size: int | None) -> list[Range]:
+def ranges_of(files: Sequence[InputFile], block_size: int | None) -> list[InputRange]:
     share = -(-sum(file.size for file in files) // _FEWEST_RANGES)
     step = block_size * _BLOCKS_PER_RANGE if block_size else min(max(share, _SMALLEST_RANGE), _LARGEST_RANGE)
     starts = ((file, start) for file in files for start in range(0, max(file.size, 1), step))
-    return [Range(number, file, start, min(start + step, file.size)) for number, (file, start) in enumerate(starts)]
+    return [
+        InputRange(number, file, start, min(start + step, file.size)) for number, (file, start) in enumerate(starts)
+    ]

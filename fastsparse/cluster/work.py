@@ -3,34 +3,33 @@
 import pickle
 import threading
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from .. import __version__
-from ..core.cells import Texts
-from ..errors import FastsparseError
-from ..features.base import Learner
-from ..features.categories import Categorical
-from ..features.holdout import Holdout
-from ..job import Job
-from ..model import Model
-from ..pipeline import Report
-from ..read.input import Request
+from ..engine.assembler import AssemblerType
+from ..engine.model_files import read_model
+from ..engine.results import ReadingReport, WrittenMatrix
+from ..engine.selectors import AnyRowSelector
+from ..errors import Advice, FastsparseError
+from ..model.learner import AnyLateLearner, AnyLearner, LateLearner
+from ..model.model import Model
+from ..read.input import ReadRequest
+from ..spec.build_options import BuildOptions
+from ..spec.sections import Words
 from ..store.archive import Archive
-from ..store.format import read_model
-from ..writing import Result
-from .beside import Beside
 
 
 class Setting(NamedTuple):
-    """What stays the same through all rounds, but for what the holdout learns."""
+    """What stays the same through all rounds, apart from what the selectors learn."""
 
-    job: Job
-    holdout: Holdout | None
-    first_request: Request  # the first file was opened before the spec was spelled out
-    request: Request
+    options: BuildOptions
+    selectors: Sequence[AnyRowSelector]
+    assembler: AssemblerType
+    first_request: ReadRequest  # for the first file
+    request: ReadRequest  # for the others
     has_label: bool
     supplied: frozenset[str]  # see `Model.supplying`
 
@@ -40,43 +39,54 @@ class Work(NamedTuple):
 
     setting: Setting
     model: Model
-    learners: list[Learner]
+    learners: list[AnyLearner]
 
-    def tallied(self) -> list[Learner]:
-        """Nothing else can learn until the holdout knows which rows are for training."""
-        holdout = self.setting.holdout
-        return [holdout] if holdout and not holdout.fitted else self.learners
+    def tallied(self) -> Sequence[AnyLearner]:
+        """No other learner can start until the selectors know which rows are for training."""
+        waiting = [selector for selector in self.setting.selectors if not selector.fitted]
+        return waiting[:1] or self.learners
 
 
-class Parcel:
+def late_learners(learners: Iterable[AnyLearner]) -> dict[str, AnyLateLearner]:
+    """Those that are fitted while the ranges are written, by a name that is the same in every run."""
+    late = (learner for learner in learners if isinstance(learner, LateLearner) and not learner.fitted)
+    return {f"{type(learner).__name__} {learner.columns[0]}": learner for learner in late}
+
+
+class PackedWork:
     """Work that travels packed, and that each worker process unpacks once for all its threads."""
 
     def __init__(self, unpack: Callable[[], Work], version: str = __version__) -> None:
-        self._unpack, self._version, self._lock = unpack, version, threading.Lock()
+        self._unpack = unpack
+        self._version = version
+        self._lock = threading.Lock()
         self._work: Work | None = None
 
     @classmethod
-    def of(cls, work: Work) -> "Parcel":
+    def of(cls, work: Work) -> "PackedWork":
         return cls(partial(pickle.loads, pickle.dumps(work)))
 
     @classmethod
-    def of_stored(cls, work: Work, location: str) -> "Parcel":
+    def of_stored(cls, work: Work, location: str) -> "PackedWork":
         """Workers read the model from its file, so no vocabulary passes through the scheduler."""
         chosen = set(work.learners)
-        return cls(partial(_read_work, work.setting, location, [each in chosen for each in work.model.learners()]))
+        is_chosen = [learner in chosen for learner in work.model.learners()]
+        return cls(partial(_read_work, work.setting, location, is_chosen))
 
     def __reduce__(self) -> tuple:
-        return Parcel, (self._unpack, self._version)
+        return PackedWork, (self._unpack, self._version)
 
     def open(self) -> Work:
         if self._version != __version__:
-            raise FastsparseError(f"a worker has fastsparse {__version__} and this is {self._version}; they must match")
+            raise FastsparseError(
+                f"a worker has fastsparse {__version__} and this is {self._version}", Advice("they must match")
+            )
         with self._lock:
             if self._work is None:
                 self._work = self._unpack()
                 for learner in self._work.learners:
-                    if isinstance(learner, Categorical) and learner.fitted:
-                        learner.index.find(Texts.of([""]))  # or every thread would build the hash table for itself
+                    if learner.fitted:
+                        learner.prepare()
             return self._work
 
 
@@ -86,29 +96,31 @@ def _read_work(setting: Setting, location: str, chosen: Sequence[bool]) -> Work:
 
 
 @dataclass
-class Receipt:
+class RangeResult:
     """What a task tells the client. An error is a value, since it counts only if the range started where it should."""
 
-    start: int = 0
+    start: int = 0  # in the file
     end: int = 0
     lines: int = 0  # with the header, in a file's first range
-    rows: list[int] = field(default_factory=list)  # for each output
-    report: Report = field(default_factory=Report)
-    results: list[Result] = field(default_factory=list)  # after encoding some rows: for each output
-    beside: list[Beside] = field(default_factory=list)  # likewise
+    scanned: int = 0  # rows
+    selected: list[int] = field(default_factory=list)  # the rows of each output
+    report: ReadingReport = field(default_factory=ReadingReport)
     error: FastsparseError | None = None
+    # After encoding some rows:
+    matrices: list[WrittenMatrix] = field(default_factory=list)  # for each output
+    needs: list[list[int]] = field(default_factory=list)  # for each output, see `Scan.needs`
+    late_tallies: Words = field(default_factory=dict)  # as JSON, by the names of `late_learners`
 
-    def to_json(self) -> dict[str, Any]:
-        results = [asdict(result) | {"location": None} for result in self.results]  # a URI may hold a password
-        beside = [each.to_json() for each in self.beside]
-        return vars(self) | {"report": vars(self.report), "results": results, "beside": beside}
+    def to_json(self) -> Words:
+        matrices = [asdict(matrix) | {"location": None} for matrix in self.matrices]  # a URI may hold a password
+        return vars(self) | {"report": vars(self.report), "matrices": matrices}
 
     @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Receipt":
+    def from_json(cls, stored: Words) -> "RangeResult":
+        result = cls(**stored)
         report = stored["report"]
-        parsed: dict[str, Any] = {
-            "report": Report(Counter(report["recognised"]), Counter(report["skipped"]), [], report["unmatched_keys"]),
-            "results": [Result(**result) for result in stored["results"]],
-            "beside": [Beside.from_json(each) for each in stored["beside"]],
-        }
-        return cls(**stored | parsed)
+        result.report = ReadingReport(
+            Counter(report["recognised"]), Counter(report["skipped"]), report["unmatched_keys"]
+        )
+        result.matrices = [WrittenMatrix(**matrix) for matrix in stored["matrices"]]
+        return result

@@ -1,14 +1,15 @@
 """Cells from Arrow arrays and back. It works on buffers, since pyarrow's converters import pandas."""
 
 import struct
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import DTypeLike
 
-from ..errors import CellError, quoted
+from ..errors import Advice, CellError, quoted
+from ..kernels.table import NO_INTEGER
 from . import origins
-from .cells import NO_INTEGER, Cells, Coded, Floats, Integers, Lists, Texts, Timestamps, pointers_of, spell_float
+from .cells import Cells, Coded, Floats, Integers, Lists, Texts, Timestamps, pointers_of, spell_float
 from .values.shapes import Shapes
 from .values.styles import PLAIN_DIGITS, NumberStyle, TimeStyle, rewritten_in
 
@@ -56,7 +57,7 @@ def first_invalid_utf8(data: np.ndarray) -> int | None:
     return None
 
 
-def fixed_width(array: pa.Array, dtype: Any, extra: int = 0) -> np.ndarray:
+def fixed_width(array: pa.Array, dtype: DTypeLike, extra: int = 0) -> np.ndarray:
     """The values or, with one extra, the offsets of an array, as a view."""
     if not len(array):
         return np.zeros(extra, dtype)
@@ -84,12 +85,15 @@ def is_list(kind: pa.DataType) -> bool:
 
 def from_arrow(array: pa.Array) -> Cells:
     """The array's cells. Text is not copied."""
-    kind, types = array.type, pa.types
+    kind = array.type
+    types = pa.types
     if isinstance(array, pa.ExtensionArray):
         if kind.extension_name == "arrow.uuid":
             return Texts.of("" if value is None else str(value) for value in array.to_pylist())
         if kind.extension_name != "arrow.json":  # or its storage would pass for its meaning
-            raise CellError(0, f"it has the type {kind.extension_name}, which cannot be encoded; convert it to text")
+            raise CellError(
+                0, f"it has the type {kind.extension_name}, which cannot be encoded", Advice("convert it to text")
+            )
         return from_arrow(array.storage)
     if types.is_null(kind) or not len(array):
         return Texts.of([""]).take(np.zeros(len(array), np.intp))
@@ -153,8 +157,8 @@ def _cast_to_text(array: pa.Array) -> Texts:
     except pa.ArrowInvalid:
         raise CellError(0, NOT_UTF8) from None
     except pa.ArrowNotImplementedError:
-        cause = f"it has the type {array.type}, which cannot be encoded; leave it out with --ignore"
-        raise CellError(0, cause) from None
+        cause = f"it has the type {array.type}, which cannot be encoded"
+        raise CellError(0, cause, Advice("leave it out with {ignore}")) from None
 
 
 def _other(array: pa.Array) -> Texts:
@@ -175,7 +179,8 @@ def _spell_timestamps(array: pa.Array, ticks: Integers) -> Texts:
     """Arrow spells the clock's reading. The offset is ours, since Arrow's rules for zones end in 2037."""
     from .zones import offsets_at, zone_named
 
-    unit, zone_name = array.type.unit, array.type.tz
+    unit = array.type.unit
+    zone_name = array.type.tz
     missing = ticks.values == NO_INTEGER
     clock = np.where(missing, 0, ticks.values)
     if zone_name is not None:

@@ -1,20 +1,16 @@
 """Columns of cells, in the shapes in which readers find them."""
 
-import unicodedata
 from collections.abc import Callable, Iterable, Sequence
-from itertools import groupby
-from typing import Any
 
 import numpy as np
 
-from ..errors import CellError
+from ..errors import Advice, CellError
 from ..kernels import text
-from ..kernels.native import address
+from ..kernels.runtime.descriptors import Field
 from ..kernels.table import NO_INTEGER
 from .origins import EXACT, TEXT, Cell
-from .parallel import scratch
 
-MAX_COMBINING_MARKS = 256  # in a row; putting them in Unicode's order takes a time that follows their square
+RowIndex = np.ndarray | slice | list[int]  # what numpy takes to choose some cells
 
 
 def as_bytes(value: str) -> np.ndarray:
@@ -120,10 +116,11 @@ class Texts:
 
     def tolist(self) -> list[str]:
         data, offsets = self.packed()
-        raw, bounds = data.tobytes(), offsets.tolist()
+        raw = data.tobytes()
+        bounds = offsets.tolist()
         return [raw[start:end].decode() for start, end in zip(bounds, bounds[1:], strict=False)]
 
-    def take(self, index: Any) -> "Texts":
+    def take(self, index: RowIndex) -> "Texts":
         origins = None if self.origins is None else self.origins[index]
         return Texts(self.data, self.starts[index], self.ends[index], self.gap, origins)
 
@@ -155,13 +152,16 @@ class Texts:
         shorter.span = self.span
         return shorter
 
-    def describe(self, table_number: int = 0) -> tuple[int, ...]:
-        """The row of fields through which a kernel finds these cells."""
-        stride = self.starts.strides[0] // 8
-        if stride <= 0 or self.ends.strides != self.starts.strides or self.starts.dtype != np.int64:
-            self.starts, self.ends, stride = self.starts.astype(np.int64), self.ends.astype(np.int64), 1
-        places = address(self.data), len(self.data), address(self.starts), address(self.ends)
-        return *places, stride, self.gap, table_number
+    def fields(self, table_number: int = 0) -> tuple[Field, ...]:
+        """The descriptor row through which a kernel finds these cells; see `kernels.table`."""
+        starts = self.starts
+        ends = self.ends
+        stride = starts.strides[0] // 8
+        if stride <= 0 or ends.strides != starts.strides or starts.dtype != np.int64:
+            starts = starts.astype(np.int64)
+            ends = ends.astype(np.int64)
+            stride = 1
+        return self.data, len(self.data), starts, ends, stride, self.gap, table_number
 
 
 class Integers:
@@ -173,18 +173,19 @@ class Integers:
     def __len__(self) -> int:
         return len(self.values)
 
-    def take(self, index: Any) -> "Integers":
+    def take(self, index: RowIndex) -> "Integers":
         return Integers(self.values[index])
 
     def blanked(self, where: np.ndarray) -> "Integers":
         return Integers(np.where(where, NO_INTEGER, self.values))
 
     def texts(self) -> Texts:
-        data, offsets = np.empty(20 * len(self), np.uint8), np.empty(len(self) + 1, np.int64)
+        data = np.empty(20 * len(self), np.uint8)
+        offsets = np.empty(len(self) + 1, np.int64)
         return Texts.between(data[: text.spell_integers(self.values, data, offsets)], offsets).with_origin(EXACT)
 
-    def describe(self, table_number: int = 0) -> tuple[int, ...]:
-        return 0, 0, address(self.values), address(self.values), 0, 0, table_number
+    def fields(self, table_number: int = 0) -> tuple[Field, ...]:
+        return None, 0, self.values, self.values, 0, 0, table_number
 
 
 class Floats:
@@ -196,7 +197,7 @@ class Floats:
     def __len__(self) -> int:
         return len(self.values)
 
-    def take(self, index: Any) -> "Floats":
+    def take(self, index: RowIndex) -> "Floats":
         return Floats(self.values[index])
 
     def blanked(self, where: np.ndarray) -> "Floats":
@@ -238,7 +239,7 @@ class Coded:
     def __len__(self) -> int:
         return len(self.index)
 
-    def take(self, index: Any) -> "Coded":
+    def take(self, index: RowIndex) -> "Coded":
         return Coded(self.index[index], self.values)
 
     def compact(self) -> "Coded":
@@ -263,101 +264,54 @@ class Timestamps:
     def __len__(self) -> int:
         return len(self.ticks)
 
-    def take(self, index: Any) -> "Timestamps":
+    def take(self, index: RowIndex) -> "Timestamps":
         return Timestamps(self.ticks.take(index), self.per_second, self.zoned, lambda: self.texts().take(index))
 
 
 class Lists:
     """Cell i is the items from `pointers[i]` up to `pointers[i + 1]`."""
 
-    ONLY_MULTI_HOT = "it holds lists, which only --multi-hot can encode"
-
     def __init__(self, pointers: np.ndarray, items: "Cells") -> None:
-        self.pointers, self.items = pointers, items
+        self.pointers = pointers
+        self.items = items
 
     def __len__(self) -> int:
         return len(self.pointers) - 1
 
-    def take(self, index: Any) -> "Lists":
+    def take(self, index: RowIndex) -> "Lists":
         pointers, chosen = take_ragged(self.pointers, index)
         return Lists(pointers, self.items.take(chosen))
 
     def texts(self) -> Texts:
-        raise CellError(0, self.ONLY_MULTI_HOT)
+        raise self.error()
+
+    @staticmethod
+    def error() -> CellError:
+        """For code that needs single values."""
+        return CellError(0, "it holds lists", Advice("only {multi_hot} can encode those"))
 
     def error_in_item(self, error: CellError) -> CellError:
         """An item's error as that of its cell."""
-        return CellError(int(self.pointers.searchsorted(error.index, "right")) - 1, str(error))
+        return error.at(self.pointers.searchsorted(error.index, "right") - 1)
 
 
 Cells = Texts | Integers | Floats | Coded | Timestamps | Lists
 
 
-def take_ragged(pointers: np.ndarray, index: Any) -> tuple[np.ndarray, np.ndarray]:
+def take_ragged(pointers: np.ndarray, index: RowIndex) -> tuple[np.ndarray, np.ndarray]:
     """The pointers of the chosen rows, and the positions of their items."""
-    starts, lengths = pointers[:-1][index], np.diff(pointers)[index]
+    starts = pointers[:-1][index]
+    lengths = np.diff(pointers)[index]
     taken = pointers_of(lengths)
     return taken, np.repeat(starts - taken[:-1], lengths) + np.arange(taken[-1])
 
 
-def spell_float(value: Any) -> str:
+def spell_float(value: float | np.floating) -> str:
     """The shortest text that reads back as the value; a whole one is an integer."""
     if value != value:
         return ""
     if float(value).is_integer():
-        is_exact = abs(value) <= (2**53 if isinstance(value, float) else 2**11)
+        is_exact = abs(float(value)) <= (2**53 if isinstance(value, float) else 2**11)
         return str(int(value)) if is_exact else np.format_float_positional(value, trim="-")
-    return np.format_float_positional(value) if isinstance(value, np.floating) and abs(value) >= 1e-4 else str(value)
-
-
-def clean_text(value: str, missing: Sequence[str] = ()) -> str:
-    """The category of one cell. `clean` does the same to many."""
-    value = value.strip()
-    if len(value) > MAX_COMBINING_MARKS and _has_too_many_marks(value):
-        raise CellError(0, _TOO_MANY_MARKS)
-    value = unicodedata.normalize("NFC", value)
-    return "" if value in missing else value
-
-
-_TOO_MANY_MARKS = f"it has more than {MAX_COMBINING_MARKS} combining marks in a row, which is the limit"
-
-
-def _has_too_many_marks(value: str) -> bool:
-    """The limit holds only for text that needs normalising, since checking for that is quick."""
-    if unicodedata.is_normalized("NFC", value):
-        return False
-    runs = groupby(value, lambda character: unicodedata.combining(unicodedata.normalize("NFD", character)[0]) > 0)
-    return any(is_mark and len(list(run)) > MAX_COMBINING_MARKS for is_mark, run in runs)
-
-
-def clean(cells: Cells, missing: Sequence[str] = ()) -> Texts:
-    """The cells trimmed and in Unicode NFC, with the words for a missing value emptied."""
-    raw = cells.texts()
-    if not missing and raw.span is not None and text.is_bare(raw.span):
-        return raw
-    starts, ends = np.empty(len(raw), np.int64), np.empty(len(raw), np.int64)
-    beyond_ascii = text.trim(np.array(raw.describe(), np.int64), len(raw), starts, ends)
-    cleaned = Texts(raw.data, starts, ends, origins=raw.origins)
-    if beyond_ascii and not unicodedata.is_normalized("NFC", str(cleaned.packed(joint=10)[0].data, "utf-8")):
-        for index in np.flatnonzero(cleaned.lengths() > 2 * MAX_COMBINING_MARKS).tolist():
-            if _has_too_many_marks(cleaned[index]):
-                raise CellError(index, _TOO_MANY_MARKS)
-        # One call for all: the byte 0xFF, which no UTF-8 holds, marks where each cell ends.
-        joined = unicodedata.normalize("NFC", str(cleaned.packed(joint=0xFF)[0].data, "utf-8", "surrogateescape"))
-        data = np.frombuffer(joined.encode("utf-8", "surrogateescape"), np.uint8)
-        ends = np.flatnonzero(data == 0xFF)
-        cleaned = Texts(data, np.concatenate([[0], ends[:-1] + 1]), ends, origins=raw.origins)
-    for word in missing:
-        text.blank_word(cleaned.data, cleaned.starts, ends := cleaned.ends.copy(), as_bytes(word))
-        cleaned.ends = ends
-    return cleaned
-
-
-def split_items(cells: Texts, separator: str) -> Lists:
-    """The items' positions lie in this thread's scratch."""
-    joint = as_bytes(separator)
-    room = len(cells) + int(cells.lengths().sum()) // len(joint)
-    pointers, (starts, ends) = np.empty(len(cells) + 1, np.int64), scratch("items", 2 * room, np.int64).reshape(2, -1)
-    found = text.split_items(*cells.bare(), joint, pointers, starts, ends)
-    origins = None if cells.origins is None else np.repeat(cells.origins, np.diff(pointers))
-    return Lists(pointers, Texts(cells.data, starts[:found], ends[:found], origins=origins))
+    is_positional = isinstance(value, np.floating) and bool(np.greater_equal(np.abs(value), 1e-4))
+    return np.format_float_positional(value) if is_positional else str(value)

@@ -1,15 +1,26 @@
-"""Lays features side by side as the rows of a CSR matrix."""
+"""Lays features side by side as the rows of a CSR matrix: first their entries are counted, then filled in."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from functools import cache
+from itertools import accumulate
+from typing import TYPE_CHECKING, Protocol, TypeAlias
 
 import numpy as np
 
 from ..kernels import fill
-from ..kernels.native import address
-from .parallel import scratch
+from ..kernels.runtime.descriptors import Descriptor, Field
+from .scratch import Scratch
+
+if TYPE_CHECKING:
+    import scipy.sparse
+
+Matrix: TypeAlias = "scipy.sparse.csr_matrix"
+ArraySizes = Mapping[str, tuple[np.dtype, int]]  # the type and length of each named array
 
 INT32_LIMIT = 2**31 - 1
+_TILE = Scratch()
+_LENGTHS = Scratch()
+_VALUES = Scratch()
 
 
 def index_dtype(*sizes: int) -> np.dtype:
@@ -17,7 +28,7 @@ def index_dtype(*sizes: int) -> np.dtype:
     return np.dtype(np.int32 if max(sizes) <= INT32_LIMIT else np.int64)
 
 
-class Table:
+class ColumnMap:
     """A feature's columns for each code, counted from the feature's first.
 
     Code c sets `columns[c]` unless that is negative or, with `pointers`, the ascending columns from `pointers[c]` up
@@ -32,26 +43,25 @@ class Table:
         values: np.ndarray | None = None,
         unknown: np.ndarray | None = None,
     ) -> None:
-        self.columns, self.pointers = np.ascontiguousarray(columns, np.int32), pointers
+        self.columns = np.ascontiguousarray(columns, np.int32)
+        self.pointers = pointers
         self.values = None if values is None else np.ascontiguousarray(values, np.float64)
         self.unknown = unknown if unknown is not None and unknown.any() else None
-        self.full = pointers is None and bool(self.columns.min(initial=0) >= 0)
+        self.one_each = pointers is None and bool(self.columns.min(initial=0) >= 0)  # every code sets one column
 
     @classmethod
-    def of_rows(cls, pointers: np.ndarray, columns: np.ndarray, unknown: np.ndarray | None = None) -> "Table":
-        """From columns in any order and with repeats, which are overwritten."""
+    def of_rows(cls, pointers: np.ndarray, columns: np.ndarray, unknown: np.ndarray | None = None) -> "ColumnMap":
+        """From columns in any order and with repeats. It overwrites `columns`."""
         pointers = pointers.copy()
         size = fill.merge_within_rows(pointers, columns, np.empty(64, np.int64), np.empty(64, np.int32))
         return cls(columns[:size], pointers, unknown=unknown)
 
-    def describe(self, codes: np.ndarray | None, offset: int) -> tuple[int, ...]:
-        """The piece that gives row i the columns of `codes[i]`, or of i. The caller keeps both alive."""
-        where = (0, 0) if codes is None else (address(codes), codes.itemsize)
-        count, pointers = (
-            (len(self.columns), 0) if self.pointers is None else (len(self.pointers) - 1, address(self.pointers))
-        )
-        values = 0 if self.values is None else address(self.values)
-        return *where, count, pointers, address(self.columns), len(self.columns), values, offset, self.full
+    def fields(self, codes: np.ndarray | None, offset: int) -> tuple[Field, ...]:
+        """The descriptor row that gives row i the columns of `codes[i]`, or without codes those of i."""
+        code_width = 0 if codes is None else codes.itemsize
+        code_count = len(self.columns) if self.pointers is None else len(self.pointers) - 1
+        entries = len(self.columns)
+        return codes, code_width, code_count, self.pointers, self.columns, entries, self.values, offset, self.one_each
 
 
 def as_codes(codes: np.ndarray) -> np.ndarray:
@@ -61,41 +71,100 @@ def as_codes(codes: np.ndarray) -> np.ndarray:
 
 def count_codes(codes: np.ndarray, size: int, counts: np.ndarray | None = None) -> np.ndarray:
     """How often each code below `size` occurs, added to `counts` if given."""
-    codes, counts = as_codes(codes), np.zeros(size, np.int64) if counts is None else counts
-    fill.count_codes(address(codes), codes.itemsize, len(codes), scratch("tile", fill.TILE, np.int64), counts)
+    codes = as_codes(codes)
+    counts = np.zeros(size, np.int64) if counts is None else counts
+    fill.count_codes(codes.view(np.uint8), codes.itemsize, _TILE.get(fill.TILE, np.int64), counts)
     return counts
 
 
-def row_lengths(pieces: np.ndarray, rows: int) -> tuple[np.ndarray, int]:
-    """Each row's number of entries, in this thread's scratch, and their sum."""
-    lengths = scratch("lengths", rows, np.int64)
-    return lengths, fill.row_lengths(pieces, scratch("tile", fill.TILE, np.int64), lengths)
+def count_entries(features: Descriptor, rows: int) -> int:
+    return fill.row_lengths(features, _TILE.get(fill.TILE, np.int64), _LENGTHS.get(rows, np.int64))
 
 
-def fill_rows(pieces: np.ndarray, lengths: np.ndarray, indices: np.ndarray, data: np.ndarray | None) -> np.ndarray:
-    """Fills `indices` and, if given, `data`. Returns where each row ends, in place of `lengths`."""
-    values = data if data is None or data.dtype.kind == "f" else scratch("values", len(data), np.float64)
-    where = (0, 0) if values is None else (address(values), values.itemsize)
-    if values is not None:
-        values.fill(1)
+class Sink(Protocol):
+    """Takes the arrays of a matrix in any order, from any thread."""
+
+    def buffer(self, name: str, start: int, size: int) -> np.ndarray:
+        """An array to fill and hand to `put`."""
+
+    def put(self, name: str, start: int, values: np.ndarray) -> None: ...
+
+
+class MemorySink:
+    def __init__(self, sizes: ArraySizes) -> None:
+        self.arrays = {name: np.empty(size, dtype) for name, (dtype, size) in sizes.items()}
+
+    def buffer(self, name: str, start: int, size: int) -> np.ndarray:
+        return self.arrays[name][start : start + size]
+
+    def put(self, name: str, start: int, values: np.ndarray) -> None:
+        if values.base is not self.arrays[name]:
+            self.arrays[name][start : start + len(values)] = values
+
+
+class CsrLayout:
+    """Where consecutive batches of rows lie in a matrix, once the rows and entries of each are counted."""
+
+    def __init__(self, rows: Sequence[int], entries: Sequence[int], width: int, dtype: np.dtype) -> None:
+        self.first_rows = list(accumulate(rows, initial=0))
+        self._first_entries = list(accumulate(entries, initial=0))
+        self.shape = self.first_rows[-1], width
+        self.entries = self._first_entries[-1]
+        index = index_dtype(self.entries, *self.shape)
+        self.sizes = {
+            "indices": (index, self.entries),
+            "indptr": (index, self.shape[0] + 1),
+            "data": (dtype, self.entries),
+        }
+
+    def begin(self, sink: Sink) -> None:
+        sink.put("indptr", 0, np.zeros(1, self.sizes["indptr"][0]))
+
+    def fill(self, sink: Sink, number: int, features: Descriptor) -> None:
+        """Writes one batch. Several threads may each write another."""
+        first_row, end_row = self.first_rows[number : number + 2]
+        first_entry, end_entry = self._first_entries[number : number + 2]
+        indices = sink.buffer("indices", first_entry, end_entry - first_entry)
+        data = sink.buffer("data", first_entry, end_entry - first_entry)
+        row_ends = _fill_rows(features, end_row - first_row, indices, data)
+        sink.put("indices", first_entry, indices)
+        sink.put("data", first_entry, data)
+        indptr = sink.buffer("indptr", first_row + 1, len(row_ends))
+        sink.put("indptr", first_row + 1, np.add(row_ends, first_entry, out=indptr, casting="unsafe"))
+
+
+def _fill_rows(features: Descriptor, rows: int, indices: np.ndarray, data: np.ndarray) -> np.ndarray:
+    """Returns where each row ends, in this thread's scratch."""
+    tile = _TILE.get(fill.TILE, np.int64)
+    cursors = _LENGTHS.get(rows, np.int64)
+    fill.row_lengths(features, tile, cursors)
+    # The kernel writes floats alone, so other types go through a float64 copy.
+    needs_copy = data.dtype not in (np.float32, np.float64) and features[:, fill.VALUES].any()
+    values = _VALUES.get(len(data), np.float64) if needs_copy else data
+    values.fill(1)
+    value_width = values.itemsize if values.dtype.kind == "f" else 0
     fill.fill_rows(
-        pieces, scratch("tile", fill.TILE, np.int64), lengths, len(indices), address(indices), indices.itemsize, *where
+        features, tile, cursors, indices.view(np.uint8), indices.itemsize, values.view(np.uint8), value_width
     )
-    if data is not None and values is not data:
-        np.copyto(data, values, casting="unsafe")  # type: ignore[arg-type]
-    return lengths
+    if needs_copy:
+        np.copyto(data, values, casting="unsafe")
+    return cursors
 
 
-def csr_matrix(data: np.ndarray, indices: np.ndarray, indptr: np.ndarray, shape: Sequence[int]) -> Any:
+def csr_matrix(data: np.ndarray, indices: np.ndarray, indptr: np.ndarray, shape: Sequence[int]) -> Matrix:
     """A scipy matrix over arrays that are known to be in canonical form, without scipy's passes and copies."""
-    global _blank
-    if _blank is None:
-        import scipy.sparse
-
-        _blank = scipy.sparse.csr_matrix((1, 1))
-    matrix = object.__new__(type(_blank))
-    matrix.__dict__.update(_blank.__dict__, data=data, indices=indices, indptr=indptr, _shape=tuple(map(int, shape)))
+    blank = _blank_matrix()
+    matrix = object.__new__(type(blank))
+    matrix.__dict__.update(blank.__dict__, data=data, indices=indices, indptr=indptr, _shape=tuple(map(int, shape)))
     return matrix
 
 
-_blank: Any = None
+def matrix_of(arrays: Mapping[str, np.ndarray], shape: Sequence[int]) -> Matrix:
+    return csr_matrix(arrays["data"], arrays["indices"], arrays["indptr"], shape)
+
+
+@cache
+def _blank_matrix() -> Matrix:
+    import scipy.sparse
+
+    return scipy.sparse.csr_matrix((1, 1))

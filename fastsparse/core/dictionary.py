@@ -3,16 +3,17 @@
 import os
 import threading
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from ..errors import InputError
+from ..errors import Advice, InputError
 from ..kernels import table
-from ..kernels.native import address
+from ..kernels.runtime.descriptors import Descriptor, Field
 from .cells import Cells, Coded, Floats, Integers, Texts
 from .csr import count_codes
 from .origins import EXACT
-from .parallel import scratch
+from .scratch import Scratch
 
 MAX_VALUES = 2**30
 # Secret, so that no input can be crafted to collide. Codes are provisional, so results do not depend on it.
@@ -20,12 +21,53 @@ SEED = int.from_bytes(os.urandom(8), "little", signed=True)
 _STEP = 1 << 16
 # A cell that is not plain text is stored with one more byte: this plus its origin. UTF-8 has no such bytes.
 _ORIGIN_MARK = table.INTEGER_MARK - EXACT
-_Arrays = tuple[np.ndarray, np.ndarray, np.ndarray]  # slots, offsets and arena
+_WORK = Scratch()
+_FLAGS = Scratch()
 
 
 def _capacity(slots: int) -> int:
     """Small tables are kept emptier: there a collision costs more than the cache lines do."""
     return slots // (8 if slots <= 1 << 10 else 4 if slots <= 1 << 14 else 2)
+
+
+class _HashTable(NamedTuple):
+    """The arrays of one table, as `kernels.table` describes them."""
+
+    slots: np.ndarray
+    offsets: np.ndarray
+    arena: np.ndarray
+
+    def fields(self, count: int) -> tuple[Field, ...]:
+        slots, offsets, arena = self
+        return slots, len(slots) // 2, offsets, len(offsets) - 1, arena, len(arena), count
+
+    def grown(self, count: int, next_bytes: int, missed: int) -> "_HashTable":
+        """With room for a value of `next_bytes`. `missed` cells of this batch were new, which hints at the pace."""
+        slots, offsets, arena = self
+        used = int(offsets[count])
+        if count + 1 == len(offsets):
+            if count >= MAX_VALUES:
+                cause = f"a column has more than {MAX_VALUES:,} distinct values"
+                raise InputError(cause, advice=Advice("encode it with {hash}"))
+            size = max(len(slots) * (4 if len(slots) <= 1 << 15 and missed > 4 * count else 1), 256)
+            slots = np.zeros(2 * size, np.int64)
+            table.rehash(self.slots, slots, SEED)
+            offsets = _extended(offsets, count + 1, _capacity(size) + 1)
+        expected = (used // max(count, 1) + 2) * len(offsets) + next_bytes
+        if used + next_bytes > len(arena) or expected > 1.5 * len(arena):
+            arena = _extended(arena, used, max(min(expected, 8 * used + 4096), 2 * used + next_bytes))
+        return _HashTable(slots, offsets, arena)
+
+
+_EMPTY = _HashTable(np.zeros(4, np.int64), np.zeros(1, np.int64), np.empty(0, np.uint8))
+_EMPTY_FIELDS = np.asarray(Descriptor.of([_EMPTY.fields(0)]))  # valid for ever, as `_EMPTY` never goes
+
+
+class _Snapshot(NamedTuple):
+    """All tables at one moment. An insert makes a new one, so a lookup never sees the one it holds change."""
+
+    descriptor: Descriptor
+    tables: list[_HashTable]
 
 
 class Dictionaries:
@@ -34,67 +76,70 @@ class Dictionaries:
     def __init__(self, count: int) -> None:
         self._inserting = threading.Lock()
         self._has_origins = np.zeros(count, bool)
-        nothing = np.zeros(4, np.int64), np.zeros(1, np.int64), np.empty(0, np.uint8)
-        # Replaced whole, never changed: a lookup keeps the arrays that it started with alive.
-        self._state: tuple[np.ndarray, list[_Arrays]]
-        self._state = np.tile(np.array(_describe(*nothing, 0), np.int64), (count, 1)), [nothing] * count
+        self._snapshot = _Snapshot(Descriptor.of_numbers(_EMPTY_FIELDS.repeat(count, axis=0)), [_EMPTY] * count)
 
     def sizes(self) -> np.ndarray:
-        return self._state[0][:, table.COUNT]
+        return np.asarray(self._snapshot.descriptor)[:, table.COUNT]
 
     def values(self, number: int, first: int = 0) -> Texts:
-        """The cells in the order of their codes. An integer is spelled out."""
-        tables, arrays = self._state
-        _, offsets, arena = arrays[number]
-        stored = Texts.between(arena, offsets[first : tables[number, table.COUNT] + 1])
+        """The cells in the order of their codes, from the code `first` on. An integer is spelled out."""
+        descriptor, tables = self._snapshot
+        _, offsets, arena = tables[number]
+        stored = Texts.between(arena, offsets[first : descriptor[number, table.COUNT] + 1])
         return _unmarked(stored) if self._has_origins[number] and len(arena) else stored
 
     def integers(self, number: int) -> np.ndarray:
         """`values` for a table that was given nothing but Integers."""
-        keys, entries = self._state[1][number][0].reshape(-1, 2).T
+        keys, entries = self._snapshot.tables[number].slots.reshape(-1, 2).T
         used = np.flatnonzero(entries)
         values = np.empty(len(used), np.int64)
         values[entries[used] >> 32] = keys[used]
         return values
 
-    def encode(self, columns: np.ndarray, rows: int, codes: np.ndarray, grow: bool = True) -> None:
+    def encode(self, columns: Descriptor, codes: np.ndarray, grow: bool = True) -> None:
         """Fills a row of `codes` for each described column. Without `grow`, an absent cell gets -1."""
-        work, ahead = scratch("table", 2 * table.WORK_SIZE, np.int64).reshape(2, -1)
-        flags, misses, state = scratch("flags", table.TILE), np.zeros(len(columns), np.int64), self._state
-        if len(columns) and table.look_up(columns, state[0], rows, SEED, work, ahead, flags, codes, misses) and grow:
-            self._insert(columns, rows, work, codes, misses)
+        work, ahead = _WORK.get(2 * table.WORK_SIZE, np.int64).reshape(2, -1)
+        flags = _FLAGS.get(table.TILE)
+        misses = np.zeros(len(columns), np.int64)
+        tables = self._snapshot.descriptor
+        if table.look_up(columns, tables, codes.shape[1], SEED, work, ahead, flags, codes, misses) and grow:
+            self._insert(columns, work, codes, misses)
 
-    def _insert(self, columns: np.ndarray, rows: int, work: np.ndarray, codes: np.ndarray, misses: np.ndarray) -> None:
+    def _insert(self, columns: Descriptor, work: np.ndarray, codes: np.ndarray, misses: np.ndarray) -> None:
         with self._inserting:
-            tables, arrays = self._state[0].copy(), list(self._state[1])
+            descriptor = self._snapshot.descriptor.duplicate()
+            tables = list(self._snapshot.tables)
             missed = misses.copy()
-            while table.insert(columns, tables, rows, SEED, work, codes, misses):
+            while table.insert(columns, descriptor, codes.shape[1], SEED, work, codes, misses):
                 for column in np.flatnonzero(misses).tolist():
                     number = int(columns[column, table.TABLE])
-                    count = int(tables[number, table.COUNT])
-                    arrays[number] = _grown(*arrays[number], count, int(misses[column]), int(missed[column]))
-                    tables[number] = _describe(*arrays[number], count)
-            self._state = tables, arrays
+                    count = int(descriptor[number, table.COUNT])
+                    tables[number] = tables[number].grown(count, int(misses[column]), int(missed[column]))
+                    descriptor.set_row(number, tables[number].fields(count))
+            self._snapshot = _Snapshot(descriptor, tables)
 
     def encode_cells(self, columns: Sequence[tuple[int, Cells]], codes: np.ndarray, grow: bool = True) -> None:
         """`encode` for (table number, cells) pairs of any shape."""
-        rows = codes.shape[1]
         if all(isinstance(cells, Texts | Integers) for _, cells in columns):
-            marked = [(number, self._marked(number, cells)) for number, cells in columns]
-            described = [cells.describe(number) for number, cells in marked]
-            self.encode(np.array(described, np.int64), rows, codes, grow)
+            fields = [self._marked(number, cells).fields(number) for number, cells in columns]
+            self.encode(Descriptor.of(fields), codes, grow)
             return
         for (number, cells), out in zip(columns, codes, strict=True):
-            cells = cells.compact() if isinstance(cells, Floats) else cells
-            if not isinstance(cells, Coded):
-                self.encode_cells([(number, cells if isinstance(cells, Integers) else cells.texts())], out[None], grow)
-                continue
-            used = np.flatnonzero(count_codes(cells.index, len(cells.values)))
-            used = np.roll(used, -used.searchsorted(cells.index[0]))  # as in any column, the first cell comes first
-            found, translation = np.empty((1, len(used)), np.int32), np.empty(len(cells.values), np.int32)
-            self.encode_cells([(number, cells.values.take(used))], found, grow)
-            translation[used] = found[0]
-            translation.take(cells.index, out=out, mode="clip")
+            if isinstance(cells, Coded):
+                self._encode_coded(number, cells, out, grow)
+            else:
+                plain = cells.compact() if isinstance(cells, Floats) else cells
+                self.encode_cells([(number, plain if isinstance(plain, Integers) else plain.texts())], out[None], grow)
+
+    def _encode_coded(self, number: int, cells: Coded, out: np.ndarray, grow: bool) -> None:
+        """Looks up each value that occurs once."""
+        used = np.flatnonzero(count_codes(cells.index, len(cells.values)))
+        used = np.roll(used, -used.searchsorted(cells.index[0]))  # as in any column, the first cell comes first
+        found = np.empty((1, len(used)), np.int32)
+        self.encode_cells([(number, cells.values.take(used))], found, grow)
+        translation = np.empty(len(cells.values), np.int32)
+        translation[used] = found[0]
+        translation.take(cells.index, out=out, mode="clip")
 
     def _marked(self, number: int, cells: Cells) -> Texts | Integers:
         if isinstance(cells, Integers):
@@ -147,27 +192,6 @@ class Dictionary:
 
     def integers(self) -> np.ndarray:
         return self._tables.integers(0)
-
-
-def _describe(slots: np.ndarray, offsets: np.ndarray, arena: np.ndarray, count: int) -> tuple[int, ...]:
-    return address(slots), len(slots) // 2, address(offsets), len(offsets) - 1, address(arena), len(arena), count
-
-
-def _grown(
-    slots: np.ndarray, offsets: np.ndarray, arena: np.ndarray, count: int, next_bytes: int, missed: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    used = int(offsets[count])
-    if count + 1 == len(offsets):
-        if count >= MAX_VALUES:
-            raise InputError(f"a column has more than {MAX_VALUES:,} distinct values; encode it with --hash")
-        size = max(len(slots) * (4 if len(slots) <= 1 << 15 and missed > 4 * count else 1), 256)
-        old, slots = slots, np.zeros(2 * size, np.int64)
-        table.rehash(old, slots, SEED)
-        offsets = _extended(offsets, count + 1, _capacity(size) + 1)
-    expected = (used // max(count, 1) + 2) * len(offsets) + next_bytes
-    if used + next_bytes > len(arena) or expected > 1.5 * len(arena):
-        arena = _extended(arena, used, max(min(expected, 8 * used + 4096), 2 * used + next_bytes))
-    return slots, offsets, arena
 
 
 def _extended(array: np.ndarray, used: int, size: int) -> np.ndarray:

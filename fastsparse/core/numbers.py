@@ -4,10 +4,11 @@ import re
 
 import numpy as np
 
-from ..errors import CellError, quoted
+from ..errors import Advice, CellError, quoted
 from ..kernels import numbers
+from ..kernels.table import NO_INTEGER
 from . import origins
-from .cells import NO_INTEGER, Cells, Coded, Floats, Integers, Texts, first
+from .cells import Cells, Coded, Floats, Integers, Texts, first
 from .dictionary import Dictionary
 from .origins import Cell
 from .values.written import CONSTANTS
@@ -66,22 +67,24 @@ def finite_floats(cells: Cells) -> np.ndarray:
         values = np.where(truth >= 0, truth, values)
     if (index := first(np.isinf(values))) is not None:
         cell = cells.take(slice(index, index + 1)).texts().cell(0)
-        advice = explain_marks(cell) or "if it stands for a missing value, list it in --missing"
-        raise CellError(index, f"{quoted(cell[0])} is not a finite number; {advice}")
+        advice = explain_marks(cell) or Advice("if it stands for a missing value, list it in {missing}")
+        raise CellError(index, f"{quoted(cell[0])} is not a finite number", advice)
     return values
 
 
-def explain_marks(cell: Cell) -> str | None:
+def explain_marks(cell: Cell) -> Advice | None:
     """Advice, if the text is a number but for its decimal or thousands mark."""
     text, origin = cell
     decimal = origins.decimal_mark(origin)
     other = "," if decimal == "." else "."
-    flag = f"pass --decimal '{other}'"
+    switch = Advice("pass {decimal} '{0}'", other)
     grouped = re.fullmatch(r"[+-]?[1-9]\d{0,2}([,.'’_\s]\d{3})+([.,]\d+)?", text)
     if re.fullmatch(rf"[+-]?\d*[{other}]\d+([eE][+-]?\d+)?", text):
         mark = f"a decimal {'comma' if other == ',' else 'point'}"
-        return f"it has {mark} ({flag}) or a thousands mark (remove it)" if grouped else f"it has {mark}: {flag}"
-    return "it has a thousands mark, which must be removed" if grouped else None
+        return Advice(
+            "it has {0} ({1}) or a thousands mark (remove it)" if grouped else "it has {0}: {1}", mark, switch
+        )
+    return Advice("it has a thousands mark, which must be removed") if grouped else None
 
 
 def _truth_values(values: Texts) -> np.ndarray:

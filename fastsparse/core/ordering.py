@@ -11,18 +11,25 @@ def sort_bytes(values: Texts) -> tuple[np.ndarray, np.ndarray]:
 
     Each round sorts the cells that are still tied by a few more bytes, packed into integers for numpy's vector sort.
     """
-    bare, count = values.bare(), len(values)
-    order, places, repeats = np.arange(count), np.arange(count), np.zeros(count, np.uint8)
-    groups, depths = np.zeros(count, np.int64), np.zeros(count, np.int64)
+    bare = values.bare()
+    count = len(values)
+    order = np.arange(count)
+    places = np.arange(count)
+    repeats = np.zeros(count, np.uint8)
+    groups = np.zeros(count, np.int64)
+    depths = np.zeros(count, np.int64)
     while len(places):
         size = (59 - int(groups[-1]).bit_length()) // 8
         everything = len(places) == count
-        cells, keys = order if everything else order[places], np.empty(len(places), np.int64)
+        cells = order if everything else order[places]
+        keys = np.empty(len(places), np.int64)
         text.sort_keys(*bare, cells, groups, depths, size, keys)
         by_key = keys.argsort()
         order[slice(None) if everything else places] = cells[by_key]
         tied = text.regroup(keys[by_key], size, places, groups, depths, repeats)
-        places, groups, depths = places[:tied], groups[:tied], depths[:tied]
+        places = places[:tied]
+        groups = groups[:tied]
+        depths = depths[:tied]
     return order, repeats.view(bool)
 
 
@@ -40,7 +47,8 @@ def sort_categories(values: Texts) -> tuple[Texts, np.ndarray]:
     Plain numbers sort by value if all are such, anything else by code point. The missing value comes last.
     """
     order, repeats = sort_bytes(number_keys(values, break_ties=True) or values)
-    firsts, ranks = order[~repeats], np.empty(len(values), np.int32)
+    firsts = order[~repeats]
+    ranks = np.empty(len(values), np.int32)
     places = np.cumsum(~repeats, dtype=np.int32) - 1
     if len(firsts) and not values[firsts[0]]:
         places -= 1

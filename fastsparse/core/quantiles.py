@@ -42,7 +42,7 @@ def _compacted(buckets: np.ndarray, counts: np.ndarray, shift: int, limit: int) 
     return Histogram(buckets[firsts] >> extra, np.add.reduceat(counts, firsts), shift + extra, limit)
 
 
-class Selection:
+class RankSearch:
     """Finds the numbers at some ranks. `ranks_for(total)` names the ranks once the total is known."""
 
     def __init__(self, wanted: int) -> None:
@@ -63,11 +63,14 @@ class Selection:
                 counts = np.ones(len(keys), np.int64)
             else:
                 order = keys.argsort()
-                keys, counts = keys[order], counts[present][order]
+                keys = keys[order]
+                counts = counts[present][order]
             if self._ranges is not None:
-                starts, ends = keys.searchsorted(self._ranges[0]), keys.searchsorted(self._ranges[1], "right")
+                starts = keys.searchsorted(self._ranges[0])
+                ends = keys.searchsorted(self._ranges[1], "right")
                 within = np.concatenate([np.arange(start, end) for start, end in zip(starts, ends, strict=True)])
-                keys, counts = keys[within], counts[within]
+                keys = keys[within]
+                counts = counts[within]
             histogram = histogram.merged(_compacted(keys >> histogram.shift, counts, histogram.shift, self._limit))
         return histogram
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from .cells import Texts
 from .dictionary import Dictionary
+from .lazy import lazy
 from .ordering import sort_categories
-from .parallel import lazy
 from .values.index import first_of_equals
 
 
@@ -48,7 +48,8 @@ class Grouping:
     """Gives each of `size` categories a column. The `infrequent` ones share the last."""
 
     def __init__(self, size: int, infrequent: np.ndarray | None = None) -> None:
-        self.size, self.infrequent = size, infrequent if infrequent is not None and infrequent.any() else None
+        self.size = size
+        self.infrequent = infrequent if infrequent is not None and infrequent.any() else None
         self.width = size if self.infrequent is None else size - int(self.infrequent.sum()) + 1
 
     @classmethod

@@ -38,7 +38,8 @@ def offsets_at(instants: np.ndarray, zone: tzinfo) -> np.ndarray | int:
     if instants.min() < _BEFORE_ANY_RULE or instants.max() > _AFTER_ALL_EXCEPTIONS + CYCLE_DAYS * DAY:
         folded = _AFTER_ALL_EXCEPTIONS + (instants - _AFTER_ALL_EXCEPTIONS) % (CYCLE_DAYS * DAY)
         instants = np.where(instants > _AFTER_ALL_EXCEPTIONS, folded, np.maximum(instants, _BEFORE_ANY_RULE))
-    first, last = int(instants.min()) >> _SPAN_BITS, int(instants.max()) >> _SPAN_BITS
+    first = int(instants.min()) >> _SPAN_BITS
+    last = int(instants.max()) >> _SPAN_BITS
     spans = np.arange(first, last + 1)
     if len(spans) > 4:
         spans = spans[np.bincount((instants >> _SPAN_BITS) - first) > 0]
@@ -75,10 +76,12 @@ def _offset_at(instant: int, zone: tzinfo) -> int:
 @cache
 def _changes(zone: tzinfo, span: int) -> list[tuple[int, int]]:
     """The offset at the start of a span, and each change within it, as (instant, offset)."""
-    start, stop = span << _SPAN_BITS, (span + 1) << _SPAN_BITS
+    start = span << _SPAN_BITS
+    stop = (span + 1) << _SPAN_BITS
     changes = [(start, _offset_at(start, zone))]
     for day in range(start, stop, DAY):  # no zone has changed its clock and back within a day
-        low, high = day, min(day + DAY, stop)
+        low = day
+        high = min(day + DAY, stop)
         if _offset_at(high, zone) == changes[-1][1]:
             continue
         while high - low > 1:

@@ -5,22 +5,25 @@ from typing import Any
 
 import numpy as np
 
-from ..batches import RowFinder
 from ..core import csr
-from ..dataset import Dataset, check_class_numbers
+from ..dataset.batches import RowFinder
+from ..dataset.dataset import Dataset, check_class_numbers
 from ..errors import InputError, counted
-from ..features.numeric import OfNumbers
-from ..features.one_hot import OneHot
-from ..locations import identity
-from ..store.parts import Piece, stacked
+from ..files.changes import identity
+from ..store.parts import RowRange, stacked
 from ..store.texts import kept_dtype, kept_rows
 from .survey import Survey, text_classes
 
+Facts = dict[str, Any]  # for `json.dumps`
 
-def of_matrix(survey: Survey) -> dict[str, Any]:
+
+def of_matrix(survey: Survey) -> Facts:
     data = survey.data
-    (rows, width), entries, dtype = data.shape, data.entries, data.parts[0].dtype("data")
-    index, joins = csr.index_dtype(entries, rows, width).itemsize, data.encoding.spec.join if data.encoding else ()
+    (rows, width) = data.shape
+    entries = data.entries
+    dtype = data.parts[0].dtype("data")
+    index = csr.index_dtype(entries, rows, width).itemsize
+    joins = data.encoding.spec.join if data.encoding else ()
     return {
         "shape": [rows, width],
         "nnz": entries,
@@ -43,8 +46,9 @@ def of_matrix(survey: Survey) -> dict[str, Any]:
     }
 
 
-def _feature(survey: Survey, at: int) -> dict[str, Any]:
-    counts, data = survey.features[at], survey.data
+def _feature(survey: Survey, at: int) -> Facts:
+    counts = survey.features[at]
+    data = survey.data
     unknown = data.about["unknown"][at] if data.encoding else None
     names = _described(data, [column for column, _ in counts.commonest])
     return counts.place._asdict() | {
@@ -63,25 +67,23 @@ def _feature(survey: Survey, at: int) -> dict[str, Any]:
 
 def _missing(survey: Survey, at: int, unknown: int | None) -> int | None:
     """None where the matrix cannot tell: in a hash or a cross, or among infrequent or unknown values."""
-    counts, encoding = survey.features[at], survey.data.encoding
+    counts = survey.features[at]
+    encoding = survey.data.encoding
     feature = encoding.model.features[at] if encoding else None
     if counts.missing_column is not None:
         return counts.missing
-    if isinstance(feature, OfNumbers):
-        return unknown  # a gap is the only thing that a number can have unknown
-    if feature is None or unknown:
+    if feature is None or unknown is None:
         return None
-    if isinstance(feature, OneHot):
-        return 0 if feature.index.values.lengths().all() else None
-    return len(survey.data) - int(survey.rows_set[at]) if feature.kind == "multi_hot" else None
+    return feature.count_missing(len(survey.data) - int(survey.rows_set[at]), unknown)
 
 
-def _label(survey: Survey) -> dict[str, Any] | None:
-    label, data = survey.label, survey.data
+def _label(survey: Survey) -> Facts | None:
+    label = survey.label
+    data = survey.data
     if label is None:
         return None
     classes = text_classes(data)
-    facts: dict[str, Any] = {"name": _label_name(data), "type": "number" if classes is None else "text"}
+    facts: Facts = {"name": _label_name(data), "type": "number" if classes is None else "text"}
     if classes is None:
         facts |= {"min": _plain(label.low), "mean": _plain(label.mean), "max": _plain(label.high)}
     counts = label.counts and [
@@ -91,15 +93,17 @@ def _label(survey: Survey) -> dict[str, Any] | None:
     return facts | {"counts": counts}
 
 
-def of_row(data: Dataset, row: int) -> dict[str, Any]:
+def of_row(data: Dataset, row: int) -> Facts:
     if not 0 <= row < len(data):
         raise InputError(f"there is no row {row}: it has {counted(len(data), 'row')}, counted from 0", data.files[0])
     kept = data.about.get("kept", {})
-    (piece,) = RowFinder(data.parts).pieces(row, row + 1)
-    block = stacked([piece], ["y"] * data.has_label)
-    columns, label = block.array("indices").tolist(), None
+    (row_range,) = RowFinder(data.parts).ranges(row, row + 1)
+    block = stacked([row_range], ["y"] * data.has_label)
+    columns = block.array("indices").tolist()
+    label = None
     if data.has_label:
-        y, classes = block.array("y"), text_classes(data)
+        y = block.array("y")
+        classes = text_classes(data)
         if classes is not None:
             check_class_numbers(y, len(classes), data.files)
         label = {"name": _label_name(data), "value": _plain(y[0]) if classes is None else classes[y[0]]}
@@ -107,7 +111,7 @@ def of_row(data: Dataset, row: int) -> dict[str, Any]:
     return {
         "row": row,
         "label": label,
-        "kept": {name: _kept_value(piece, member, data) for name, member in kept.items()},
+        "kept": {name: _kept_value(row_range, member, data) for name, member in kept.items()},
         "entries": [
             {"column": column, "name": f"{feature}={value}", "feature": feature, "value": value, "data": _plain(number)}
             for column, (feature, value), number in entries
@@ -115,8 +119,8 @@ def of_row(data: Dataset, row: int) -> dict[str, Any]:
     }
 
 
-def _kept_value(piece: Piece, member: str, data: Dataset) -> Any:
-    cell = kept_rows(piece.part, member, piece.start, piece.stop, data.files[0])
+def _kept_value(row_range: RowRange, member: str, data: Dataset) -> str | float | None:
+    cell = kept_rows(row_range.part, member, row_range.start, row_range.stop, data.files[0])
     if cell.dtype.kind == "U" and cell.view(np.uint32).max(initial=0) > 0x10FFFF:
         raise InputError("is damaged: a kept column holds something other than text", data.files[0])
     return _plain(cell[0])
@@ -130,7 +134,7 @@ def _described(data: Dataset, columns: list[int]) -> list[tuple[str, str]]:
     return data.encoding.describe(columns) if data.encoding else [("columns", f"#{column}") for column in columns]
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: Any) -> str | float | None:
     """JSON has no NaN, infinity or complex numbers."""
     value = value.item() if isinstance(value, np.generic) else value
     if isinstance(value, float) and math.isnan(value):

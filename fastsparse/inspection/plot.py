@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ..batches import RowFinder
+from ..dataset.batches import RowFinder
 from ..errors import FastsparseError, SpecError, listed
-from ..scan.spill import write_at
-from ..store.atomic import writing_errors
-from ..store.outputs import PICTURE, Outputs
+from ..files.atomic import writing_errors
+from ..files.outputs import PICTURE, Outputs
+from ..files.positional import write_at
 from ..store.parts import stacked
 from .survey import FeatureCounts, Survey
 from .text import shortened
@@ -18,13 +18,16 @@ from .text import shortened
 try:
     import matplotlib.style
     from matplotlib import font_manager, ticker
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 except ImportError:
     raise FastsparseError("--plot needs matplotlib: pip install matplotlib") from None
 
 _FONTS = ("DejaVu Sans", "Noto Sans CJK SC", "Noto Sans CJK JP", "WenQuanYi Zen Hei", "Arial Unicode MS")
-_ROWS_DRAWN, _DOTS = 400, 200_000
-_MOST_PANELS, _PANELS_ACROSS = 48, 6
+_ROWS_DRAWN = 400
+_DOTS = 200_000
+_MOST_PANELS = 48
+_PANELS_ACROSS = 6
 
 
 class Plot:
@@ -47,15 +50,18 @@ class Plot:
         with writing_errors(self._output.location):
             write_at(self._output.file, picture.getvalue(), 0)
 
-    def figure(self, survey: Survey, title: str) -> Any:
-        features, (rows, width) = survey.features, survey.data.shape
+    def figure(self, survey: Survey, title: str) -> Figure:
+        features = survey.features
+        (rows, width) = survey.data.shape
         panels = len(features) if len(features) <= _MOST_PANELS else 1
         down = -(-panels // _PANELS_ACROSS)
-        across, height = -(-panels // down), 1.2 + 1.7 * down
+        across = -(-panels // down)
+        height = 1.2 + 1.7 * down
         figure = Figure(figsize=(13, 4.8 + height), layout="constrained")
         figure.suptitle(f"{self._legible(title, 90)}: {rows:,} x {width:,}, {survey.data.entries:,} non-zeros", size=12)
         grid = figure.add_gridspec(2, height_ratios=[4.8, height])
-        above, below = figure.add_subfigure(grid[0]), figure.add_subfigure(grid[1])
+        above = figure.add_subfigure(grid[0])
+        below = figure.add_subfigure(grid[1])
         self._draw_pattern(above.subplots(), survey)
         axes = [below.add_subplot(down, across, at + 1) for at in range(panels)]
         for at, feature in enumerate(features):
@@ -71,13 +77,16 @@ class Plot:
         """A character that no font has is spelled as its escape, rather than drawn as an empty box."""
         return "".join(each if ord(each) in self._glyphs else ascii(each)[1:-1] for each in shortened(text, room))
 
-    def _draw_pattern(self, axes: Any, survey: Survey) -> None:
+    def _draw_pattern(self, axes: Axes, survey: Survey) -> None:
         """Every feature gets the same room, or the widest would leave the others none."""
-        data, bounds, count = survey.data, np.array(survey.bounds), len(survey.features)
+        data = survey.data
+        bounds = np.array(survey.bounds)
+        count = len(survey.features)
         drawn = min(len(data), _ROWS_DRAWN, max(_DOTS * len(data) // max(data.entries, 1), 1))
-        rows, finder = np.arange(drawn) * len(data) // max(drawn, 1), RowFinder(data.parts)
+        rows = np.arange(drawn) * len(data) // max(drawn, 1)
+        finder = RowFinder(data.parts)
         if drawn:
-            sample = stacked([piece for row in rows.tolist() for piece in finder.pieces(row, row + 1)])
+            sample = stacked([row_range for row in rows.tolist() for row_range in finder.ranges(row, row + 1)])
             columns = sample.array("indices")
             owners = bounds.searchsorted(columns, "right") - 1
             places = owners + 0.04 + 0.92 * (columns - bounds[owners] + 0.5) / np.diff(bounds)[owners]
@@ -89,13 +98,13 @@ class Plot:
         axes.yaxis.set(major_locator=ticker.MaxNLocator(integer=True), major_formatter="{x:,.0f}")
         named = range(0, count, -(-count // _MOST_PANELS))
         places = [survey.features[at].place for at in named]
-        slant = {} if count <= 8 else {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+        slant: dict[str, Any] = {} if count <= 8 else {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
         names = [self._legible(each.name, 20) + ("" if slant else f"\n({each.stop - each.start:,})") for each in places]
         axes.set_xticks([at + 0.5 for at in named], names, **slant)
         axes.vlines(range(1, count if count <= _MOST_PANELS else 1), *axes.get_ylim(), color="0.8", linewidth=0.6)
 
 
-def _draw_curve(axes: Any, feature: FeatureCounts, colour: str) -> None:
+def _draw_curve(axes: Axes, feature: FeatureCounts, colour: str) -> None:
     """Columns with the same count make one level step, so the curve is exact with few points."""
     counts, columns = np.array(sorted(feature.frequencies.items(), reverse=True), np.int64).reshape(-1, 2).T
     last = columns.cumsum()
@@ -103,8 +112,9 @@ def _draw_curve(axes: Any, feature: FeatureCounts, colour: str) -> None:
     axes.plot(ranks, counts.repeat(2), color=colour, marker="." if columns.sum() <= 50 else "", linewidth=1.2)
 
 
-def _finish_curves(axes: Any, title: str) -> None:
-    right, top = max(axes.dataLim.x1, 8), max(axes.dataLim.y1, 5)
+def _finish_curves(axes: Axes, title: str) -> None:
+    right = max(axes.dataLim.x1, 8)
+    top = max(axes.dataLim.y1, 5)
     axes.set(xlim=(0.8, 1.3 * right), ylim=(0.7, 2.5 * top), xscale="log", yscale="log", title=title)
     for axis in (axes.xaxis, axes.yaxis):
         axis.set(major_formatter=ticker.EngFormatter(sep=""), minor_locator=ticker.NullLocator())

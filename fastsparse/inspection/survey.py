@@ -7,25 +7,28 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..batches import in_order, pieces_of, widened
 from ..core import csr
-from ..core.cells import first
-from ..dataset import Dataset, check_class_numbers
+from ..core.scratch import Scratch
+from ..dataset.batches import in_order, ranges_in, widened
+from ..dataset.dataset import Dataset, check_class_numbers
 from ..encoding import FeatureRange
-from ..features.base import Feature
-from ..features.label import MAX_NUMERIC_CLASSES
-from ..features.numeric import OfNumbers
-from ..features.one_hot import OneHot
 from ..kernels.rows import count_rows_by_field
+from ..model.features.feature import AnyFeature
+from ..model.label import MAX_NUMERIC_CLASSES
 from ..store.texts import kept_dtype, kept_rows
 
 COMMONEST = 5
-DENSE_COLUMNS, SPARSE_COLUMNS = 1 << 24, 1 << 21  # what one pass counts: a run of columns, and so many in use after it
+DENSE_COLUMNS = 1 << 24
+SPARSE_COLUMNS = 1 << 21  # what one pass counts: a run of columns, and so many in use after it
+_INDPTR = Scratch()
+_INDICES = Scratch()
 
 
 class FeatureCounts:
     def __init__(self, place: FeatureRange, missing_column: int | None) -> None:
-        self.place, self.missing_column, self.missing = place, missing_column, 0
+        self.place = place
+        self.missing_column = missing_column
+        self.missing = 0
         self.frequencies = Counter[int]()  # how many columns have each number of entries
         self.commonest: list[tuple[int, int]] = []  # columns with their counts
 
@@ -43,10 +46,13 @@ class FeatureCounts:
 class LabelCounts:
     def __init__(self) -> None:
         self.counts: Counter[float] | None = Counter()  # None once the label proves continuous
-        self.low, self.high, self.mean = math.inf, -math.inf, 0.0
+        self.low = math.inf
+        self.high = -math.inf
+        self.mean = 0.0
 
     def add(self, labels: np.ndarray, rows: int, is_text: bool) -> None:
-        self.low, self.high = min(self.low, labels.min().item()), max(self.high, labels.max().item())
+        self.low = min(self.low, labels.min().item())
+        self.high = max(self.high, labels.max().item())
         with np.errstate(all="ignore"):
             self.mean += float((labels / np.float64(rows)).sum())
         if self.counts is not None:
@@ -59,9 +65,12 @@ class _ColumnCounts:
     """Counts the columns from `low` up to `high`, and lowers `high` when too many are in use."""
 
     def __init__(self, low: int, width: int) -> None:
-        self.low, self.high, self._width = low, width, width
+        self.low = low
+        self.high = width
+        self._width = width
         self._dense = np.zeros(min(width - low, DENSE_COLUMNS), np.int64)
-        self._columns, self._counts = np.empty(0, np.int64), np.empty(0, np.int64)
+        self._columns = np.empty(0, np.int64)
+        self._counts = np.empty(0, np.int64)
         self._waiting: list[np.ndarray] = []
 
     def add(self, indices: np.ndarray) -> None:
@@ -76,13 +85,18 @@ class _ColumnCounts:
 
     def _merge(self) -> None:
         columns, counts = np.unique(np.concatenate(self._waiting), return_counts=True)
-        columns, counts = np.concatenate([self._columns, columns]), np.concatenate([self._counts, counts])
+        columns = np.concatenate([self._columns, columns])
+        counts = np.concatenate([self._counts, counts])
         order = columns.argsort(kind="stable")  # which merges two sorted runs in one sweep
         columns = columns[order]
         firsts = np.flatnonzero(np.diff(columns, prepend=-1))[: SPARSE_COLUMNS + 1]
         if len(firsts) > SPARSE_COLUMNS:
-            self.high, order, firsts = self.low + int(columns[firsts[-1]]), order[: firsts[-1]], firsts[:-1]
-        self._columns, self._counts, self._waiting = columns[firsts], np.add.reduceat(counts[order], firsts), []
+            self.high = self.low + int(columns[firsts[-1]])
+            order = order[: firsts[-1]]
+            firsts = firsts[:-1]
+        self._columns = columns[firsts]
+        self._counts = np.add.reduceat(counts[order], firsts)
+        self._waiting = []
 
     def in_use(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Rising columns with their counts."""
@@ -98,7 +112,9 @@ class Survey:
     """One pass over the matrix, and more over its indices only if a great many hashed columns are in use."""
 
     def __init__(self, data: Dataset) -> None:
-        self.data, width, encoding = data, data.shape[1], data.encoding
+        self.data = data
+        width = data.shape[1]
+        encoding = data.encoding
         self.features = [FeatureCounts(FeatureRange("columns", "unknown", 0, width), None)]
         if encoding:
             self.features = [
@@ -114,12 +130,15 @@ class Survey:
         _verify_kept(data)
 
     def _first_pass(self) -> _ColumnCounts:
-        data, fields = self.data, np.array(self.bounds, np.int64)
-        counts, classes = _ColumnCounts(0, data.shape[1]), text_classes(data)
+        data = self.data
+        fields = np.array(self.bounds, np.int64)
+        counts = _ColumnCounts(0, data.shape[1])
+        classes = text_classes(data)
         for block in in_order(data.parts, ["y"] if self.label else []):
-            indptr, indices = block.array("indptr"), block.array("indices")
+            indptr = block.array("indptr")
+            indices = block.array("indices")
             counts.add(indices)
-            count_rows_by_field(widened(indptr, "indptr"), widened(indices, "indices"), fields, self.rows_set)
+            count_rows_by_field(widened(indptr, _INDPTR), widened(indices, _INDICES), fields, self.rows_set)
             if self.label:
                 if classes is not None:
                     check_class_numbers(block.array("y"), len(classes), data.files)
@@ -129,7 +148,7 @@ class Survey:
     def _later_pass(self, first_column: int) -> _ColumnCounts:
         width = self.data.shape[1]
         counts = _ColumnCounts(first_column, width)
-        for part, start, stop in pieces_of(self.data.parts):
+        for part, start, stop in ranges_in(self.data.parts):
             low, high = part.slice("indptr", start, stop + 1)[[0, -1]].tolist()
             counts.add(part.slice("indices", low, high).astype(csr.index_dtype(width), copy=False))
         return counts
@@ -159,11 +178,6 @@ def text_classes(data: Dataset) -> np.ndarray | None:
     return data.classes if data.classes is not None and data.classes.dtype == object else None
 
 
-def _missing_column(feature: Feature, start: int) -> int | None:
-    """The column that only missing cells set, if the feature has one."""
-    if isinstance(feature, OfNumbers):
-        return start + feature.width - 1 if feature.gaps else None
-    if isinstance(feature, OneHot) and (category := first(feature.index.values.lengths() == 0)) is not None:
-        if feature.grouping.infrequent is None or not feature.grouping.infrequent[category]:
-            return start + feature.grouping.column(category, "ignore")
-    return None
+def _missing_column(feature: AnyFeature, start: int) -> int | None:
+    column = feature.missing_column()
+    return None if column is None else start + column

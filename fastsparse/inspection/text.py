@@ -2,15 +2,16 @@
 
 import unicodedata
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from ..errors import counted, printable
+from .facts import Facts
 
 _MOST_CLASSES = 12
 
 
-def of_matrix(facts: dict[str, Any], location: str) -> str:
-    (rows, width), sizes = facts["shape"], {name: _size(size) for name, size in facts["bytes"].items()}
+def of_matrix(facts: Facts, location: str) -> str:
+    (rows, width) = facts["shape"]
+    sizes = {name: _size(size) for name, size in facts["bytes"].items()}
     parts = f" in {facts['parts']:,} parts" if facts["parts"] > 1 else ""
     lines = [
         f"{location}: {rows:,} x {width:,}, {facts['nnz']:,} non-zeros, {facts['dtype']}{parts}",
@@ -33,7 +34,7 @@ def of_matrix(facts: dict[str, Any], location: str) -> str:
     return "\n".join(map(printable, lines))
 
 
-def _feature(facts: dict[str, Any]) -> list[str]:
+def _feature(facts: Facts) -> list[str]:
     counts = [
         "-" if facts[word] is None else f"{facts[word]:,}" for word in ("width", "columns_used", "missing", "unknown")
     ]
@@ -42,7 +43,7 @@ def _feature(facts: dict[str, Any]) -> list[str]:
     return [shortened(facts["name"], 40), facts["kind"].replace("_", "-"), columns, *counts, commonest]
 
 
-def _label_lines(label: dict[str, Any] | None, rows: int) -> Iterator[str]:
+def _label_lines(label: Facts | None, rows: int) -> Iterator[str]:
     if label is None:
         yield "label: none"
         return
@@ -63,7 +64,7 @@ def _label_lines(label: dict[str, Any] | None, rows: int) -> Iterator[str]:
         yield f"  and {counted(len(counts) - len(shown), 'rarer value')}"
 
 
-def of_row(facts: dict[str, Any]) -> str:
+def of_row(facts: Facts) -> str:
     lines = [f"row {facts['row']}: {counted(len(facts['entries']), 'non-zero')}"]
     lines += [f"label: {facts['label']['name']}={facts['label']['value']}"] if facts["label"] else []
     lines += [f"kept: {name}={'' if value is None else value}" for name, value in facts["kept"].items()]

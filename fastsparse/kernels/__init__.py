@@ -1,1 +1,1 @@
-"""Numba kernels on bare arrays. Importing them does not import numba: see `native`."""
+"""Numba kernels on bare arrays. Importing them does not import numba: see `runtime`."""

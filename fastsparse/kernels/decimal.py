@@ -4,14 +4,18 @@ import functools
 
 import numpy as np
 
-from .native import helper
-from .primitives import Bytes, Ints, fold_multiply, shift_right
+from .runtime.calling import helper
+from .runtime.primitives import Bytes, Ints, fold_multiply, shift_right
 from .words import write_integer
 
 LONGEST_FLOAT = 26
-LOWEST_POWER, HIGHEST_POWER = -324, 292
-LOW_63, HIDDEN_BIT = 2**63 - 1, 2**52
-MINUS, POINT, ZERO = 45, 46, 48
+LOWEST_POWER = -324
+HIGHEST_POWER = 292
+LOW_63 = 2**63 - 1
+HIDDEN_BIT = 2**52
+MINUS = 45
+POINT = 46
+ZERO = 48
 
 
 @functools.cache
@@ -38,7 +42,8 @@ def shortest_decimal(mantissa: int, exponent: int, powers: Ints) -> tuple[int, i
     lopsided = int(mantissa == HIDDEN_BIT and exponent > -1074)  # the float below is nearer than the one above
     power = (exponent * 661971961083 - lopsided * 274743187321) >> 41  # the floor of log10 of the gap between floats
     shift = exponent + ((-power * 913124641741) >> 38) + 2
-    high, low = powers[2 * (power - LOWEST_POWER)], powers[2 * (power - LOWEST_POWER) + 1]
+    high = powers[2 * (power - LOWEST_POWER)]
+    low = powers[2 * (power - LOWEST_POWER) + 1]
     # In quarters of the last digit: the value, and the bounds of all that rounds to it.
     value = scaled_to_odd(high, low, (4 * mantissa) << shift)
     lowest = scaled_to_odd(high, low, (4 * mantissa - 2 + lopsided) << shift) + (mantissa & 1)
@@ -55,7 +60,8 @@ def shortest_decimal(mantissa: int, exponent: int, powers: Ints) -> tuple[int, i
 @helper
 def write_float(bits: int, powers: Ints, out: Bytes, position: int) -> int:
     """Writes the float64 that has these bits, and returns the position after it."""
-    mantissa, field = bits & (HIDDEN_BIT - 1), (bits >> 52) & 2047
+    mantissa = bits & (HIDDEN_BIT - 1)
+    field = (bits >> 52) & 2047
     if bits < 0:
         out[position] = MINUS
         position += 1
@@ -68,7 +74,8 @@ def write_float(bits: int, powers: Ints, out: Bytes, position: int) -> int:
     digits, power = shortest_decimal(mantissa | (HIDDEN_BIT if field else 0), max(field, 1) - 1075, powers)
     for zeros, divisor in ((8, 100_000_000), (8, 100_000_000), (4, 10_000), (2, 100), (1, 10)):
         if digits % divisor == 0:
-            digits, power = digits // divisor, power + zeros
+            digits = digits // divisor
+            power = power + zeros
     end = write_integer(digits, out, position)
     before_point = end - position + power
     if power >= 0 and before_point <= 16:

@@ -1,13 +1,15 @@
 """Kernels that turn codes into the rows of a CSR matrix.
 
-Each feature comes as a piece: a code for each row, and a table from code to columns.
+Each feature is a row of a descriptor: a code for each row of the matrix, and a map from code to columns.
 """
 
-from .native import helper, kernel
-from .primitives import (
+from .runtime.calling import helper, kernel
+from .runtime.primitives import (
+    Bytes,
     Codes,
     Floats,
     Ints,
+    address_of,
     bytes_at,
     codes_at,
     copy_shifted,
@@ -20,10 +22,10 @@ from .primitives import (
     singles_at,
 )
 
-# A piece is a row of these fields. A code width of 0 means that row i has code i. With POINTERS, code c owns
+# The fields of a feature. A code width of 0 means that row i has code i. With POINTERS, code c owns
 # COLUMNS[POINTERS[c] : POINTERS[c + 1]]; without, it owns COLUMNS[c] unless that is negative. VALUES runs beside
-# COLUMNS, or is 0 for all ones. FULL says that every code owns exactly one column.
-CODES, CODE_WIDTH, CODE_COUNT, POINTERS, COLUMNS, ENTRIES, VALUES, OFFSET, FULL, PIECE_FIELDS = range(10)
+# COLUMNS, or is 0 for all ones. ONE_EACH says that every code owns exactly one column.
+CODES, CODE_WIDTH, CODE_COUNT, POINTERS, COLUMNS, ENTRIES, VALUES, OFFSET, ONE_EACH, FEATURE_FIELDS = range(10)
 TILE = 512
 
 
@@ -47,20 +49,22 @@ def widen(address: int, width: int, rows: int, first: int, size: int, tile: Ints
 
 
 @kernel
-def row_lengths(pieces: Ints, tile: Ints, lengths: Ints) -> int:
+def row_lengths(features: Ints, tile: Ints, lengths: Ints) -> int:
     """The number of entries in each row. Returns their sum."""
-    rows, always, total = len(lengths), 0, 0
-    for at in range(0, len(pieces), PIECE_FIELDS):
-        always += pieces[at + FULL]
+    rows = len(lengths)
+    always = 0
+    total = 0
+    for at in range(0, len(features), FEATURE_FIELDS):
+        always += features[at + ONE_EACH]
     for row in range(rows):
         lengths[row] = always
-    for at in range(0, len(pieces), PIECE_FIELDS):
-        columns = codes_at(pieces[at + COLUMNS], pieces[at + ENTRIES])
-        pointers = ints_at(pieces[at + POINTERS], pieces[at + CODE_COUNT] + 1)
-        for first in range(0, 0 if pieces[at + FULL] else rows, TILE):
+    for at in range(0, len(features), FEATURE_FIELDS):
+        columns = codes_at(features[at + COLUMNS], features[at + ENTRIES])
+        pointers = ints_at(features[at + POINTERS], features[at + CODE_COUNT] + 1)
+        for first in range(0, 0 if features[at + ONE_EACH] else rows, TILE):
             size = min(TILE, rows - first)
-            widen(pieces[at + CODES], pieces[at + CODE_WIDTH], rows, first, size, tile)
-            if pieces[at + POINTERS]:
+            widen(features[at + CODES], features[at + CODE_WIDTH], rows, first, size, tile)
+            if features[at + POINTERS]:
                 for row in range(size):
                     lengths[first + row] += pointers[tile[row] + 1] - pointers[tile[row]]
             else:
@@ -105,31 +109,38 @@ def scatter(tile: Ints, size: int, cursors: Ints, first: int, indices: Codes) ->
 
 @kernel
 def fill_rows(
-    pieces: Ints, tile: Ints, cursors: Ints, entries: int, indices: int, index_width: int, data: int, data_width: int
+    features: Ints, tile: Ints, cursors: Ints, index_bytes: Bytes, index_width: int, data_bytes: Bytes, data_width: int
 ) -> int:
-    """Writes `entries` indices at one address and, at the other, the floats of the pieces that have values.
+    """Writes the indices and, for the features that have values, the floats. The widths are an element's bytes.
 
     `cursors` comes in as the row lengths and goes out as the position at which each row ends.
     """
-    rows, place = len(cursors), 0
-    narrow, wide = codes_at(indices, entries), ints_at(indices, entries * (index_width == 8))
+    rows = len(cursors)
+    place = 0
+    entries = len(index_bytes) // index_width
+    indices = address_of(index_bytes)
+    data = address_of(data_bytes)
+    narrow = codes_at(indices, entries)
+    wide = ints_at(indices, entries * (index_width == 8))
     target = narrow, wide, singles_at(data, entries * (data_width == 4)), floats_at(data, entries * (data_width == 8))
     for row in range(rows):
         cursors[row], place = place, place + cursors[row]
     for first in range(0, rows, TILE):
         size = min(TILE, rows - first)
-        for at in range(0, len(pieces), PIECE_FIELDS):
-            widen(pieces[at + CODES], pieces[at + CODE_WIDTH], rows, first, size, tile)
-            columns, offset = codes_at(pieces[at + COLUMNS], pieces[at + ENTRIES]), pieces[at + OFFSET]
-            values = floats_at(pieces[at + VALUES], len(columns) if pieces[at + VALUES] else 0)
-            pointers = ints_at(pieces[at + POINTERS], pieces[at + CODE_COUNT] + 1)
-            if pieces[at + FULL] and index_width == 4 and not len(values):
+        for at in range(0, len(features), FEATURE_FIELDS):
+            widen(features[at + CODES], features[at + CODE_WIDTH], rows, first, size, tile)
+            columns = codes_at(features[at + COLUMNS], features[at + ENTRIES])
+            offset = features[at + OFFSET]
+            values = floats_at(features[at + VALUES], len(columns) if features[at + VALUES] else 0)
+            pointers = ints_at(features[at + POINTERS], features[at + CODE_COUNT] + 1)
+            if features[at + ONE_EACH] and index_width == 4 and not len(values):
                 for row in range(size):
                     tile[row] = offset + columns[tile[row]]
                 scatter(tile, size, cursors, first, narrow)
-            elif pieces[at + POINTERS]:
+            elif features[at + POINTERS]:
                 for row in range(size):
-                    entry, place = pointers[tile[row]], cursors[first + row]
+                    entry = pointers[tile[row]]
+                    place = cursors[first + row]
                     count = pointers[tile[row] + 1] - entry
                     put(target, place, columns, offset, values, entry, count)
                     cursors[first + row] = place + count
@@ -142,10 +153,11 @@ def fill_rows(
 
 
 @kernel
-def count_codes(codes: int, width: int, rows: int, tile: Ints, counts: Ints) -> int:
+def count_codes(codes: Bytes, width: int, tile: Ints, counts: Ints) -> int:
+    rows = len(codes) // width
     for first in range(0, rows, TILE):
         size = min(TILE, rows - first)
-        widen(codes, width, rows, first, size, tile)
+        widen(address_of(codes), width, rows, first, size, tile)
         for row in range(size):
             counts[tile[row]] += 1
     return 0
@@ -178,7 +190,8 @@ def sort_long(columns: Codes, start: int, end: int) -> None:
         gap = 3 * gap + 1
     while gap:
         for index in range(start + gap, end):
-            column, place = columns[index], index
+            column = columns[index]
+            place = index
             while place - gap >= start and columns[place - gap] > column:
                 columns[place] = columns[place - gap]
                 place -= gap
@@ -189,12 +202,16 @@ def sort_long(columns: Codes, start: int, end: int) -> None:
 @kernel
 def merge_within_rows(pointers: Ints, columns: Codes, ranks: Ints, ordered: Codes) -> int:
     """In place: sorts each row's columns, drops negative ones and repeats."""
-    size, start = 0, 0
+    size = 0
+    start = 0
     for row in range(len(pointers) - 1):
-        end, source, first = pointers[row + 1], columns, start
+        end = pointers[row + 1]
+        source = columns
+        first = start
         if 1 < end - start <= 64 and start + 64 <= len(columns):
             sort_short(columns, start, end, ranks, ordered)
-            source, first = ordered, 0
+            source = ordered
+            first = 0
         else:
             sort_long(columns, start, end)
         previous = -1

@@ -1,7 +1,7 @@
 """Kernels of the hashed features."""
 
-from .native import helper, kernel
-from .primitives import Bytes, Codes, Floats, Ints, codes_at, shift_right
+from .runtime.calling import helper, kernel
+from .runtime.primitives import Bytes, Codes, Floats, Ints, codes_at, shift_right
 from .table import KEYS, SIZES, TAGS, TILE, UNUSUAL, load_keys, open_column
 from .words import word_at
 
@@ -24,7 +24,9 @@ def mix_in(state: int, block: int, is_whole: bool) -> int:
 @kernel
 def murmur(prefix: Bytes, cells: Ints, width: int, work: Ints, flags: Bytes, hashes: Codes) -> int:
     """MurmurHash3 (x86, 32-bit, seed 0) of the prefix followed by each cell; with a width, `abs(hash) % width`."""
-    column, opening, spare = open_column(cells, 0, len(hashes)), 0, len(prefix) & 3
+    column = open_column(cells, 0, len(hashes))
+    opening = 0
+    spare = len(prefix) & 3
     data, starts, ends, stride, gap = column
     for position in range(0, len(prefix) - spare, 4):
         opening = mix_in(opening, word_at(prefix, position, 4), True)
@@ -33,18 +35,22 @@ def murmur(prefix: Bytes, cells: Ints, width: int, work: Ints, flags: Bytes, has
         size = min(TILE, len(hashes) - first)
         unusual = load_keys(column, first, size, 0, work, flags)
         for cell in range(size):  # a short cell is all in its key and tag, and this loop vectorises
-            key, left = work[KEYS + cell], spare + work[SIZES + cell]
+            key = work[KEYS + cell]
+            left = spare + work[SIZES + cell]
             low = leftover | key << (8 * spare)
             high = shift_right(shift_right(key, 1), 63 - 8 * spare) | (work[TAGS + cell] & 0xFFFFFF) << (8 * spare)
             state = mix_in(mix_in(opening, low, left >= 4), low >> 32, left >= 8)
             work[KEYS + cell] = mix_in(mix_in(state, high, left >= 12), high >> 32, False)
         for index in range(unusual):
             cell = work[UNUSUAL + index]
-            start, end = starts[(first + cell) * stride] + gap, ends[(first + cell) * stride]
+            start = starts[(first + cell) * stride] + gap
+            end = ends[(first + cell) * stride]
             work[SIZES + cell], state, pending = end - start, opening, leftover
             while end - start >= 4:
                 pending |= word_at(data, start, 4) << (8 * spare)
-                state, pending, start = mix_in(state, pending, True), pending >> 32, start + 4
+                state = mix_in(state, pending, True)
+                pending = pending >> 32
+                start = start + 4
             pending |= word_at(data, start, end - start) << (8 * spare)
             work[KEYS + cell] = mix_in(mix_in(state, pending, spare + end - start >= 4), pending >> 32, False)
         inverse = 1 / max(width, 1)
@@ -70,7 +76,8 @@ def sort_tile(tile: Codes, count: int) -> None:
                 for low in range(base, min(base + distance, count - distance)):
                     if low ^ (low + distance) < 2 * run:
                         for row in range(low * TILE, (low + 1) * TILE):
-                            a, b = tile[row], tile[row + distance * TILE]
+                            a = tile[row]
+                            b = tile[row + distance * TILE]
                             tile[row], tile[row + distance * TILE] = min(a, b), max(a, b)
             distance //= 2
         run *= 2
@@ -79,7 +86,9 @@ def sort_tile(tile: Codes, count: int) -> None:
 @kernel
 def merge_across(sources: Ints, tile: Codes, pointers: Ints, columns: Codes, repeats: Floats) -> int:
     """Makes a row of the i-th column at each address: sorted, with equal ones merged and counted in `repeats`."""
-    rows, count, size = len(pointers) - 1, len(sources), 0
+    rows = len(pointers) - 1
+    count = len(sources)
+    size = 0
     pointers[0] = 0
     for first in range(0, rows, TILE):
         height = min(TILE, rows - first)

@@ -4,11 +4,13 @@
 `initials[a]` has bit `b & 63` set if a header's line can start with the bytes a and b, which rules most lines out.
 """
 
-from .native import helper
-from .primitives import Bytes, Ints
+from .fields import CR, LF, SPACE, TAB
+from .runtime.calling import helper
+from .runtime.primitives import Bytes, Ints
 from .words import holds
 
-LF, CR, SPACE, TAB, HYPHEN, UNDERSCORE = 10, 13, 32, 9, 45, 95
+HYPHEN = 45
+UNDERSCORE = 95
 NO_HEADER, SAME_ORDER, OTHER_ORDER = range(3)
 
 

@@ -2,13 +2,15 @@
 
 import math
 
-from .native import helper, kernel
-from .primitives import Bytes, Floats, Ints
+from .runtime.calling import helper, kernel
+from .runtime.primitives import Bytes, Floats, Ints
 from .words import copy
 
 MINUS, PLUS, POINT, ZERO = 45, 43, 46, 48
 # What `parse_floats` writes in place of a value.
-EMPTY, NOT_A_NUMBER, NEEDS_FULL_PARSER = math.nan, math.inf, -math.inf
+EMPTY = math.nan
+NOT_A_NUMBER = math.inf
+NEEDS_FULL_PARSER = -math.inf
 
 
 @helper
@@ -37,17 +39,20 @@ def parse_floats(data: Bytes, starts: Ints, ends: Ints, decimal: int, powers: Fl
     """Exact wherever digits and power of ten are both exact floats. Returns how many cells got an infinity."""
     others = 0
     for row in range(len(starts)):
-        start, end = starts[row], ends[row]
+        start = starts[row]
+        end = ends[row]
         if start == end:
             out[row] = EMPTY
             continue
         first = skip_sign(data, start, end)
         position, mantissa = append_digits(data, first, end, 0)
-        digits, exponent = position - first, 0
+        digits = position - first
+        exponent = 0
         if position < end and data[position] == decimal:
             first = position + 1
             position, mantissa = append_digits(data, first, end, mantissa)
-            digits, exponent = digits + position - first, first - position
+            digits = digits + position - first
+            exponent = first - position
         if position < end and data[position] | 32 == 101:
             first = skip_sign(data, position + 1, end)
             position, power = append_digits(data, first, end, 0)
@@ -75,7 +80,8 @@ def number_keys(data: Bytes, starts: Ints, ends: Ints, break_ties: bool, out: By
     size = 0
     offsets[0] = 0
     for row in range(len(starts)):
-        start, end = starts[row], ends[row]
+        start = starts[row]
+        end = ends[row]
         first = skip_sign(data, start, end)
         point = skip_digits(data, first, end)
         fraction = point + 1 < end and data[point] == POINT and skip_digits(data, point + 1, end) == end
@@ -93,7 +99,8 @@ def number_keys(data: Bytes, starts: Ints, ends: Ints, break_ties: bool, out: By
                 size += 1
             while first < last:
                 out[size] = data[first] ^ flip
-                size, first = size + 1, first + 1
+                size = size + 1
+                first = first + 1
             out[size] = flip
             size = copy(data, start, end if break_ties else start, out, size + 1)
         elif break_ties and end > start:
@@ -111,7 +118,8 @@ def parse_integers(data: Bytes, starts: Ints, ends: Ints, out: Ints) -> int:
     """Returns the other forms that it met. Leading zeros, which a number would lose, make a cell OTHER."""
     forms = 0
     for row in range(len(starts)):
-        start, end = starts[row], ends[row]
+        start = starts[row]
+        end = ends[row]
         first = start + (start < end and data[start] == MINUS)
         last = skip_digits(data, first, end)
         value = 0

@@ -1,12 +1,14 @@
 """Kernels that walk the rows of a finished CSR matrix. `fields` is the first column of each feature, then the width."""
 
 from .decimal import write_float
-from .native import helper, kernel
-from .primitives import Bytes, Ints, shift_right, store_word, trailing_zeros
+from .runtime.calling import helper, kernel
+from .runtime.primitives import Bytes, Ints, shift_right, store_word, trailing_zeros
 from .words import write_integer
 
 BITS_OF_ONE = 0x3FF0000000000000
-NEWLINE, SPACE, COLON = 10, 32, 58
+NEWLINE = 10
+SPACE = 32
+COLON = 58
 
 
 @helper
@@ -49,7 +51,8 @@ def format_rows(
     """Writes libffm lines or, without `fields`, libsvm lines. Floats come as their bits. Returns the text's size."""
     size = 0
     for row in range(len(labels)):
-        size, field = write_number(labels[row], labels_are_floats, powers, out, size), 0
+        size = write_number(labels[row], labels_are_floats, powers, out, size)
+        field = 0
         for entry in range(indptr[row], indptr[row + 1]):
             out[size] = SPACE
             if len(fields):
@@ -69,7 +72,8 @@ def format_rows(
 def count_rows_by_field(indptr: Ints, indices: Ints, fields: Ints, counts: Ints) -> int:
     """Adds to `counts` the rows in which each feature sets a column."""
     for row in range(len(indptr) - 1):
-        field, counted = 0, -1
+        field = 0
+        counted = -1
         for entry in range(indptr[row], indptr[row + 1]):
             while indices[entry] >= fields[field + 1]:
                 field += 1

@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from .native import helper, kernel
-from .primitives import Bytes, Floats, Ints
+from .runtime.calling import helper, kernel
+from .runtime.primitives import Bytes, Floats, Ints
 from .words import copy, low_bytes, word_at
 
 LONGEST_VALUE = 400  # bytes; a float in plain digits is shorter
 PLUS, MINUS, ZERO, ONE, NINE, COLON = 43, 45, 48, 49, 57, 58
-LOWER_E, UPPER_Z = 101, 90
+LOWER_E = 101
+UPPER_Z = 90
 ONES = 0x0101010101010101
 LOWER_CASE = 0x20 * ONES
 # What `mask_digits` makes of a cell.
@@ -51,7 +52,9 @@ def sift(data: Bytes, starts: Ints, ends: Ints, longest: int, rows: Ints, seen: 
 
     Returns their number. `seen[0]` becomes 1 if there is such a word, and `seen[1]` gets bit n for n such digits.
     """
-    found, words, lengths = 0, 0, 0
+    found = 0
+    words = 0
+    lengths = 0
     for row in range(len(starts)):
         start = starts[row]
         size = ends[row] - start
@@ -71,14 +74,17 @@ def sift(data: Bytes, starts: Ints, ends: Ints, longest: int, rows: Ints, seen: 
 @helper
 def mask_in_place(shape: Bytes, start: int, end: int) -> None:
     """Turns the digits that carry the value into ones: not padding, an exponent or a time's offset."""
-    first, last, in_clock = end, start, False
+    first = end
+    last = start
+    in_clock = False
     for position in range(start, end):
         byte = shape[position]
         if byte | 32 == LOWER_E or (in_clock and byte in (PLUS, MINUS, UPPER_Z)):
             break
         in_clock |= byte == COLON
         if ONE <= byte <= NINE:
-            first, last = min(first, position), position + 1
+            first = min(first, position)
+            last = position + 1
     for position in range(first, last):
         if ZERO <= shape[position] <= NINE:
             shape[position] = ONE
@@ -87,7 +93,8 @@ def mask_in_place(shape: Bytes, start: int, end: int) -> None:
 @kernel
 def mask_digits(data: Bytes, starts: Ints, ends: Ints, rows: Ints, shapes: Bytes, offsets: Ints) -> int:
     """Lists in `rows` the cells that are not plainly words, writes the shape of each, and returns their number."""
-    found, size = 0, 0
+    found = 0
+    size = 0
     offsets[0] = 0
     for row in range(len(starts)):
         form = form_of(data, starts[row], ends[row])

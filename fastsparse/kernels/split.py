@@ -1,7 +1,7 @@
 """The vector splitter: finds the fields of a plain block, 64 bytes at a time."""
 
-from .native import kernel
-from .primitives import Bytes, Ints, count_bits, trailing_zeros
+from .runtime.calling import kernel
+from .runtime.primitives import Bytes, Ints, count_bits, trailing_zeros
 from .words import matches
 
 
@@ -12,7 +12,8 @@ def split(data: Bytes, separator: Bytes, width: int, rows: int, bounds: Ints) ->
     `data` is `rows` whole lines. `bounds` has room for `rows * width + 80` positions.
     """
     bounds[0] = -1
-    found, free = 1, 0
+    found = 1
+    free = 0
     for position in range(0, len(data), 64):
         if found > rows * width + 1:
             return 0
@@ -21,7 +22,8 @@ def split(data: Bytes, separator: Bytes, width: int, rows: int, bounds: Ints) ->
             for offset in range(1, len(separator)):
                 ends &= matches(data, position + offset, separator[offset])
             # Matches that overlap, as in `::::`, are taken from the left.
-            candidates, crowded = ends, free > position
+            candidates = ends
+            crowded = free > position
             for offset in range(1, min(len(separator), 64)):
                 crowded |= ends & (ends << offset) != 0
             if not crowded:

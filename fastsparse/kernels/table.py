@@ -8,11 +8,12 @@ Lookups take no lock. A reader ignores codes beyond the count that it started wi
 half-written entry; it reports a miss, which `insert` then settles under the caller's lock.
 """
 
-from .native import helper, kernel
-from .primitives import (
+from .runtime.calling import helper, kernel
+from .runtime.primitives import (
     Bytes,
     Codes,
     Ints,
+    address_of,
     bytes_at,
     codes_at,
     count_bits,
@@ -37,7 +38,8 @@ SLOTS, SLOT_COUNT, OFFSETS, CAPACITY, ARENA, ARENA_SIZE, COUNT, TABLE_FIELDS = r
 NO_INTEGER = -(2**63)
 INTEGER_MARK = 0xFA  # follows an integer's digits in the arena; `core.dictionary` explains
 INLINE_BYTES = 11
-LONG_TAG, INTEGER_TAG = 0x20 << 24, 0x40 << 24
+LONG_TAG = 0x20 << 24
+INTEGER_TAG = 0x40 << 24
 TILE = 128
 # The lists in the work array, each a tile long.
 KEYS, TAGS, SIZES, PLACES, STORED, ENTRIES, UNUSUAL, WAITING, WORK_SIZE = range(0, 9 * TILE, TILE)
@@ -81,14 +83,18 @@ def home(key: int, tag: int, seed: int, slot_count: int) -> int:
 def same_long(column: tuple, row: int, table: tuple, code: int) -> bool:
     data, starts, ends, stride, gap = column
     _, offsets, arena, _ = table
-    start, end, stored = starts[row * stride] + gap, ends[row * stride], offsets[code]
+    start = starts[row * stride] + gap
+    end = ends[row * stride]
+    stored = offsets[code]
     if offsets[code + 1] - stored != end - start:
         return False
-    shift, difference = stored - start, 0
+    shift = stored - start
+    difference = 0
     while end - start > 32:
         difference |= load_word(data, start) ^ load_word(arena, start + shift)
         start += 8
-    second, third = min(start + 8, end - 8), max(end - 16, start)
+    second = min(start + 8, end - 8)
+    third = max(end - 16, start)
     difference |= load_word(data, start) ^ load_word(arena, start + shift)
     difference |= load_word(data, second) ^ load_word(arena, second + shift)
     difference |= load_word(data, third) ^ load_word(arena, third + shift)
@@ -139,7 +145,8 @@ def list_flagged(flags: Bytes, size: int, work: Ints, target: int) -> int:
         bits = equal_bits(flags, first, 1) & shift_right(-1, max(first + 64 - size, 0))
         while bits:
             work[target + found] = first + trailing_zeros(bits)
-            found, bits = found + 1, bits & (bits - 1)
+            found = found + 1
+            bits = bits & (bits - 1)
     return found
 
 
@@ -151,7 +158,8 @@ def load_keys(column: tuple, first: int, size: int, seed: int, work: Ints, flags
         for cell in range(size):
             work[KEYS + cell], work[TAGS + cell] = starts[first + cell], INTEGER_TAG
         return 0
-    last, at = len(data) - 16, first * stride
+    last = len(data) - 16
+    at = first * stride
     for cell in range(size):
         start = starts[at] + gap
         work[SIZES + cell] = ends[at] - start
@@ -176,7 +184,8 @@ def prepare(
     columns: Ints, number: int, tables: Ints, rows: int, first: int, seed: int, work: Ints, flags: Bytes
 ) -> int:
     """`load_keys` for a tile of a column. It also finds their home slots, and starts to fetch them."""
-    column, size = open_column(columns, number * COLUMN_FIELDS, rows), min(TILE, rows - first)
+    column = open_column(columns, number * COLUMN_FIELDS, rows)
+    size = min(TILE, rows - first)
     slots = open_table(tables, columns[number * COLUMN_FIELDS + TABLE] * TABLE_FIELDS)[0]
     unusual = load_keys(column, first, size, seed, work, flags)
     for cell in range(size):
@@ -200,14 +209,18 @@ def match_keys(slots: Ints, count: int, size: int, work: Ints, flags: Bytes, cod
         entry = work[ENTRIES + cell]
         wrong = not_this(work[STORED + cell], entry, work[KEYS + cell], work[TAGS + cell], count)
         codes[at + cell], flags[cell] = entry >> 32 | -wrong, wrong & int(entry != 0)
-    waiting, step = list_flagged(flags, size, work, WAITING), 2
+    waiting = list_flagged(flags, size, work, WAITING)
+    step = 2
     while waiting:  # each round tries the next slot for the cells that are left
         for index in range(waiting):
             place = (work[PLACES + work[WAITING + index]] + step) & (len(slots) - 1)
             work[STORED + index], work[ENTRIES + index] = slots[place], slots[place + 1]
-        tried, waiting, step = waiting, 0, step + 2
+        tried = waiting
+        waiting = 0
+        step = step + 2
         for index in range(tried):
-            cell, entry = work[WAITING + index], work[ENTRIES + index]
+            cell = work[WAITING + index]
+            entry = work[ENTRIES + index]
             wrong = not_this(work[STORED + index], entry, work[KEYS + cell], work[TAGS + cell], count)
             codes[at + cell], work[WAITING + waiting] = entry >> 32 | -wrong, cell
             waiting += wrong & int(entry != 0)
@@ -223,7 +236,8 @@ def confirm_long(column: tuple, first: int, table: tuple, unusual: int, work: In
         prefetch(arena, work[STORED + index])
     for index in range(unusual):
         cell = work[UNUSUAL + index]
-        tag, code = work[TAGS + cell], codes[at + cell]
+        tag = work[TAGS + cell]
+        code = codes[at + cell]
         if tag & LONG_TAG and code >= 0 and not same_long(column, first + cell, table, code):
             slot = work[PLACES + cell] // 2
             codes[at + cell] = max(probe(column, first + cell, table, slot, work[KEYS + cell], tag), -1)
@@ -238,7 +252,10 @@ def look_up(
     A tile of rows stays in cache while each column visits it. Each visit is prepared one step ahead, so that its
     slots arrive while the step before is matched.
     """
-    total, number, first, unusual = 0, -1, 0, 0
+    total = 0
+    number = -1
+    first = 0
+    unusual = 0
     while first < rows:
         next_number, next_first = (number + 1, first) if number + 1 < len(misses) else (0, first + TILE)
         next_unusual = 0
@@ -247,7 +264,9 @@ def look_up(
         if number >= 0:
             column = open_column(columns, number * COLUMN_FIELDS, rows)
             table = open_table(tables, columns[number * COLUMN_FIELDS + TABLE] * TABLE_FIELDS)
-            at, size, missed = number * rows + first, min(TILE, rows - first), 0
+            at = number * rows + first
+            size = min(TILE, rows - first)
+            missed = 0
             match_keys(table[0], table[3], size, work, flags, codes, at)
             confirm_long(column, first, table, unusual, work, codes, at)
             for cell in range(size):
@@ -285,15 +304,20 @@ def insert(columns: Ints, tables: Ints, rows: int, seed: int, work: Ints, codes:
                 if stride:
                     key, tag = text_key(data, starts[cell * stride] + gap, ends[cell * stride], seed)
                 else:
-                    key, tag = starts[cell], INTEGER_TAG
+                    key = starts[cell]
+                    tag = INTEGER_TAG
                 prefetch(slots, 2 * home(key, tag, seed, len(slots) // 2))
                 work[KEYS + index], work[TAGS + index] = key, tag
             for index in range(found):
-                cell, key, tag = work[WAITING + index], work[KEYS + index], work[TAGS + index]
+                cell = work[WAITING + index]
+                key = work[KEYS + index]
+                tag = work[TAGS + index]
                 slot = home(key, tag, seed, len(slots) // 2)
                 code = probe(column, cell, (slots, offsets, arena, count), slot, key, tag)
                 if code < 0:
-                    start, end, used = starts[cell * stride] + gap, ends[cell * stride], offsets[count]
+                    start = starts[cell * stride] + gap
+                    end = ends[cell * stride]
+                    used = offsets[count]
                     size = end - start if stride else 21
                     if count + 1 == len(offsets) or used + size > len(arena):
                         misses[number] = size + 1
@@ -317,7 +341,8 @@ def insert(columns: Ints, tables: Ints, rows: int, seed: int, work: Ints, codes:
 @kernel
 def rehash(old: Ints, new: Ints, seed: int) -> int:
     for index in range(len(old) // 2):
-        key, entry = old[2 * index], old[2 * index + 1]
+        key = old[2 * index]
+        entry = old[2 * index + 1]
         if entry:
             slot = home(key, entry & 0xFFFFFFFF, seed, len(new) // 2)
             while new[2 * slot + 1]:
@@ -327,10 +352,11 @@ def rehash(old: Ints, new: Ints, seed: int) -> int:
 
 
 @kernel
-def narrow(codes: Codes, rows: int, widths: Ints, places: Ints, packed: int) -> int:
-    """Copies each row of `codes` to its place after the address `packed`, at 1, 2 or 4 bytes a code."""
+def narrow(codes: Codes, rows: int, widths: Ints, places: Ints, packed: Bytes) -> int:
+    """Copies each row of `codes` to its place in `packed`, at 1, 2 or 4 bytes a code."""
     for number in range(len(widths)):
-        first, target = number * rows, packed + places[number]
+        first = number * rows
+        target = address_of(packed) + places[number]
         if widths[number] == 1:
             small = bytes_at(target, rows)
             for row in range(rows):

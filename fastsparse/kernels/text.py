@@ -1,7 +1,7 @@
 """Kernels on cells of UTF-8 text, given as bytes with start and end positions."""
 
-from .native import helper, kernel
-from .primitives import Bytes, Codes, Ints, prefetch, shift_right, swap_bytes, trailing_zeros
+from .runtime.calling import helper, kernel
+from .runtime.primitives import Bytes, Codes, Ints, prefetch, shift_right, swap_bytes, trailing_zeros
 from .table import NO_INTEGER, open_column
 from .words import copy, holds, matches, word_at, write_integer
 
@@ -38,7 +38,8 @@ def trim(column: Ints, rows: int, new_starts: Ints, new_ends: Ints) -> int:
     data, starts, ends, stride, gap = open_column(column, 0, rows)
     seen = 0
     for row in range(rows):
-        start, end = starts[row * stride] + gap, ends[row * stride]
+        start = starts[row * stride] + gap
+        end = ends[row * stride]
         while start < end and not 32 < data[start] < 128 and space_size(data, start, end):
             start += space_size(data, start, end)
         while start < end and not 32 < data[end - 1] < 128:
@@ -99,14 +100,17 @@ def split_items(
     found = 0
     pointers[0] = 0
     for row in range(len(starts)):
-        start, end = starts[row], ends[row]
+        start = starts[row]
+        end = ends[row]
         for position in range(start, end, 64):
             bits = matches(data, position, separator[0]) & shift_right(-1, max(position + 64 - end, 0))
             while bits:
-                at, bits = position + trailing_zeros(bits), bits & (bits - 1)
+                at = position + trailing_zeros(bits)
+                bits = bits & (bits - 1)
                 if len(separator) == 1 or (at >= start and holds(data, at, end, separator)):
                     item_starts[found], item_ends[found] = start, at
-                    found, start = found + 1, at + len(separator)
+                    found = found + 1
+                    start = at + len(separator)
         item_starts[found], item_ends[found] = start, end
         found += start < end
         pointers[row + 1] = found
@@ -120,13 +124,15 @@ def sort_keys(
     """One round of a sort: a key of the group, the next `size` bytes that tell its cells apart, and what is left."""
     first = 0
     while first < len(cells):
-        last, model = first + 1, starts[cells[first]] + depths[first]
+        last = first + 1
+        model = starts[cells[first]] + depths[first]
         shared = ends[cells[first]] - model
         while last < len(cells) and groups[last] == groups[first]:
             if shared:
                 prefetch(data, starts[cells[min(last + 16, len(cells) - 1)]] + depths[first])
                 start = starts[cells[last]] + depths[first]
-                limit, shared = min(shared, ends[cells[last]] - start), 0
+                limit = min(shared, ends[cells[last]] - start)
+                shared = 0
                 while shared + 8 <= limit and word_at(data, model + shared, 8) == word_at(data, start + shared, 8):
                     shared += 8
                 while shared < limit and data[model + shared] == data[start + shared]:
@@ -145,7 +151,8 @@ def sort_keys(
 @kernel
 def regroup(keys: Ints, size: int, places: Ints, groups: Ints, depths: Ints, repeats: Bytes) -> int:
     """Given sorted keys, keeps the places that are still tied and marks those that repeat the value before."""
-    kept, group = 0, -1
+    kept = 0
+    group = -1
     for index in range(len(keys)):
         follows = index > 0 and keys[index - 1] == keys[index]
         if keys[index] & 15 <= size:

@@ -1,7 +1,7 @@
 """Byte helpers that many kernels share. None of them needs a padded buffer."""
 
-from .native import helper
-from .primitives import Bytes, equal_bits, load_word, store_word
+from .runtime.calling import helper
+from .runtime.primitives import Bytes, equal_bits, load_word, store_word
 
 
 @helper
@@ -65,7 +65,8 @@ def write_integer(value: int, target: Bytes, position: int) -> int:
         target[position] = 45
         position += 1
         value = -value
-    digits, rest = 1, value
+    digits = 1
+    rest = value
     while rest >= 10:
         rest //= 10
         digits += 1

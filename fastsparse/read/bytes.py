@@ -5,10 +5,20 @@ import io
 import os
 import re
 from collections.abc import Callable
-from typing import IO, Any
+from contextlib import AbstractContextManager
+from typing import IO, TYPE_CHECKING, Any, TypeAlias
 
-from ..errors import InputError, listed
-from ..locations import reading_errors
+from ..errors import Advice, InputError, listed
+from ..files.locations import reading_errors
+
+if TYPE_CHECKING:
+    import bz2
+    import lzma
+
+    from _typeshed import WriteableBuffer
+
+# Whatever has `read` and `readinto`: a caller's file, or the stream of a decompressor or a file system.
+_Stream: TypeAlias = Any
 
 _SIGNATURES = {
     "gzip": rb"\x1f\x8b",
@@ -26,30 +36,36 @@ _SIGNATURES = {
 class _Rewound(io.RawIOBase):
     """A stream with bytes that were already read from it put back."""
 
-    def __init__(self, head: bytes, rest: Any) -> None:
+    def __init__(self, head: bytes, rest: _Stream) -> None:
         if isinstance(rest, _Rewound):  # or the chain would grow with every call
-            head, rest = head + rest._head, rest._rest
+            head = head + rest._head
+            rest = rest._rest
         self._head: memoryview = memoryview(head)
-        self._rest: Any = rest
+        self._rest: _Stream = rest
 
     def readable(self) -> bool:
         return True
 
-    def readinto(self, buffer: Any) -> int:
+    def readinto(self, buffer: "WriteableBuffer") -> int:
         if not self._head:
             return self._rest.readinto(buffer)
-        size = min(len(buffer), len(self._head))
-        memoryview(buffer).cast("B")[:size], self._head = self._head[:size], self._head[size:]
+        size = min(len(memoryview(buffer)), len(self._head))
+        memoryview(buffer).cast("B")[:size] = self._head[:size]
+        self._head = self._head[size:]
         return size
 
 
 class _Streams(io.RawIOBase):
     """Consecutive bz2 or xz streams. The standard library would take a damaged later one for the end of the file."""
 
-    def __init__(self, stream: Any, decompressor: Callable[[], Any]) -> None:
-        self._stream, self._new, self._current = stream, decompressor, decompressor()
+    def __init__(
+        self, stream: _Stream, decompressor: Callable[[], "bz2.BZ2Decompressor | lzma.LZMADecompressor"]
+    ) -> None:
+        self._stream = stream
+        self._new = decompressor
+        self._current = decompressor()
 
-    def readinto(self, buffer: Any) -> int:
+    def readinto(self, buffer: "WriteableBuffer") -> int:
         while True:
             packed = b""
             if self._current.eof:
@@ -60,7 +76,7 @@ class _Streams(io.RawIOBase):
                 self._current = self._new()
             elif self._current.needs_input and not (packed := self._stream.read(1 << 16)):
                 raise EOFError("it ends in the middle of a stream")
-            if data := self._current.decompress(packed, len(buffer)):
+            if data := self._current.decompress(packed, len(memoryview(buffer))):
                 memoryview(buffer).cast("B")[: len(data)] = data
                 return len(data)
 
@@ -68,11 +84,11 @@ class _Streams(io.RawIOBase):
 class _Recoded(io.RawIOBase):
     """Text in another encoding as UTF-8. What does not decode stays invalid, and is reported with its line."""
 
-    def __init__(self, stream: Any, encoding: str) -> None:
+    def __init__(self, stream: _Stream, encoding: str) -> None:
         self._text = io.TextIOWrapper(io.BufferedReader(_Rewound(b"", stream)), encoding, "fastsparse", newline="")
         self._ready = io.BytesIO()
 
-    def readinto(self, buffer: Any) -> int:
+    def readinto(self, buffer: "WriteableBuffer") -> int:
         if not (size := self._ready.readinto(buffer)):
             self._ready = io.BytesIO(self._text.read(1 << 18).encode("utf-8", "surrogatepass"))
             size = self._ready.readinto(buffer)
@@ -84,11 +100,13 @@ codecs.register_error("fastsparse", lambda error: ("\udcff", error.end))
 
 class ByteSource:
     def __init__(self, raw: IO[bytes], name: str, encoding: str, owned: bool) -> None:
-        self.raw, self.name, self.owned = raw, name, owned
+        self.raw = raw
+        self.name = name
+        self.owned = owned
         with reading_errors(name):
             self.seekable = raw.seekable()
             head = raw.read(16)
-            self.stream: Any = raw
+            self.stream: _Stream = raw
             if self.seekable:
                 raw.seek(-len(head), os.SEEK_CUR)
             else:
@@ -102,12 +120,14 @@ class ByteSource:
         self.is_plain = self.stream is raw and self.seekable  # so that a reader may start anywhere
         self._delivered = 0
 
-    def errors(self) -> Any:
+    def errors(self) -> AbstractContextManager[None]:
         return reading_errors(self.name, self._damaged)
 
-    def _decompressed(self, stream: Any) -> Any:
+    def _decompressed(self, stream: _Stream) -> _Stream:
         if self.format in ("zip", "parquet", "arrow") and not self.seekable:
-            raise InputError(f"{self.format} data cannot be read from a pipe; give the file's name", self.name)
+            raise InputError(
+                f"{self.format} data cannot be read from a pipe", self.name, advice=Advice("give the file's name")
+            )
         if self.format == "gzip":
             from isal import igzip
 
@@ -130,17 +150,21 @@ class ByteSource:
             archive = zipfile.ZipFile(stream)
             files = [name for name in archive.namelist() if not re.search(r"/$|^__MACOSX/|(^|/)\.DS_Store$", name)]
             if "xl/workbook.xml" in files:
-                raise InputError("this is an Excel workbook; save the sheet as CSV first", self.name)
+                raise InputError("this is an Excel workbook", self.name, advice=Advice("save the sheet as CSV first"))
             if len(files) != 1:
-                raise InputError(f"a zip must hold exactly one file, not [{listed(files, 10)}]; unpack it", self.name)
+                raise InputError(
+                    f"a zip must hold exactly one file, not [{listed(files, 10)}]",
+                    self.name,
+                    advice=Advice("unpack it"),
+                )
             return archive.open(files[0])
         return stream
 
-    def fill(self, buffer: Any) -> int:
+    def fill(self, buffer: memoryview) -> int:
         """Reads until the buffer is full or the data ends."""
-        view, size = memoryview(buffer), 0
+        size = 0
         with self.errors():
-            while size < len(view) and (got := self.stream.readinto(view[size:])):
+            while size < len(buffer) and (got := self.stream.readinto(buffer[size:])):
                 size += got
         self._delivered += size
         return size

@@ -3,35 +3,121 @@
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from types import GeneratorType
-from typing import Any
+from typing import IO, TYPE_CHECKING, Any, TypeAlias
 
 from ..errors import InputError
-from ..locations import filesystem, is_uri, location_of, open_raw, reading_errors, sibling_uri
+from ..files.changes import Identity, identity
+from ..files.locations import FileReference, filesystem, is_uri, location_of, open_raw, reading_errors, sibling_uri
 from .bytes import ByteSource
-from .delimited import TextInput
-from .input import Input, Request
-from .objects import holds_rows
+from .input import Input, ReadRequest
+from .text.delimited import TextInput
+from .typed.objects import holds_rows
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import polars as pl
+    import pyarrow as pa
+
+# What a user can give as input. An iterable holds more of these, or records, rows or record batches.
+Data: TypeAlias = (
+    "str | os.PathLike[str] | IO[bytes] | pd.DataFrame | pl.DataFrame | pl.LazyFrame | pa.Table | Iterable"
+)
 
 STDIN = "-"
 
 
-def list_sources(source: Any) -> list[Any]:
-    """Paths, with globs and folders spelled out in sorted order; anything else as it is."""
-    if isinstance(source, str | os.PathLike):
-        return _paths(location_of(source))
-    if isinstance(source, list | tuple) and not holds_rows(source):
-        if not source:
+class Source:
+    """One input that is not open yet: a location, an open file, or a table, records or batches in memory."""
+
+    def __init__(self, given: Any) -> None:
+        self._given = given
+        self.location = given if isinstance(given, str) else None
+
+    @property
+    def name(self) -> str:
+        """Of a location or an open file, for messages."""
+        if self.location == STDIN:
+            return "standard input"
+        return self.location or str(getattr(self._given, "name", "the stream"))
+
+    @property
+    def file(self) -> FileReference | None:
+        """The file that it reads, if that can be told."""
+        if self.location not in (None, STDIN):
+            return self.location
+        if not self.location and not self._is_open_file:
+            return None
+        try:
+            return (sys.stdin if self.location else self._given).fileno()
+        except (AttributeError, OSError, ValueError):
+            return None
+
+    @property
+    def _is_open_file(self) -> bool:
+        return hasattr(self._given, "readinto") or hasattr(self._given, "readline")
+
+    def identity(self) -> Identity | None:
+        """None for anything but the location of a file."""
+        return None if self.location is None else identity(self.location)
+
+    def can_be_read_again(self) -> bool:
+        if self.location is not None:
+            return self.identity() is not None
+        given = self._given
+        return not (isinstance(given, Iterator) or hasattr(given, "read_next_batch") or hasattr(given, "read"))
+
+    def open(self, request: ReadRequest) -> Input:
+        if self.location is None and not self._is_open_file:
+            from .typed.frames import TableInput
+
+            return TableInput(self._given, request)
+        data = ByteSource(self._raw(), self.name, request.reading.encoding, owned=self.location is not None)
+        try:
+            if data.format in ("parquet", "arrow", "arrow stream"):
+                from .typed.arrow_file import ArrowFileInput
+                from .typed.parquet import ParquetInput
+
+                return (ParquetInput if data.format == "parquet" else ArrowFileInput)(data, request)
+            return TextInput(data, request)
+        except Exception:
+            data.close()
+            raise
+
+    def _raw(self) -> IO[bytes]:
+        if self.location == STDIN:
+            if sys.stdin is None:
+                raise InputError("standard input is closed")
+            return open(sys.stdin.fileno(), "rb", closefd=False)
+        if self.location is not None:
+            return open_raw(self.location)
+        if not hasattr(self._given, "readinto"):
+            raise InputError("an open file must be in binary mode")
+        return self._given
+
+
+def list_sources(given: Data) -> list[Source]:
+    """The inputs in what a user gave. Globs and folders are spelled out, in sorted order."""
+    if isinstance(given, str | os.PathLike):
+        return list(map(Source, _paths(location_of(given))))
+    if isinstance(given, list | tuple) and not holds_rows(given):
+        if not given:
             raise InputError("no input was given")
-        return [found for item in source for found in list_sources(item)]
-    if isinstance(source, GeneratorType | map):  # of paths, as Path.glob gives, or of record batches
-        head = list(islice(source, 1))
+        return [found for item in given for found in list_sources(item)]
+    if isinstance(given, GeneratorType | map):  # of paths, as Path.glob gives, or of record batches
+        head = list(islice(given, 1))
         if head and isinstance(head[0], str | os.PathLike):
-            return list_sources(sorted([*head, *source]))
-        return [chain(head, source)]
-    return [source]
+            return list_sources(sorted([*head, *given]))
+        return [Source(chain(head, given))]
+    return [Source(given)]
+
+
+def named_locations(given: "Data | None") -> list[str]:
+    """The locations as the user wrote them, so folders among them."""
+    items = given if isinstance(given, list | tuple) and not holds_rows(given) else [given]
+    return [location_of(item) for item in items if isinstance(item, str | os.PathLike)]
 
 
 def _is_data(relative: str) -> bool:
@@ -81,36 +167,7 @@ def _remote_paths(uri: str) -> list[str]:
     return [sibling_uri(uri, path, each) for each in sorted(found)]
 
 
-def total_size(sources: list[Any]) -> int | None:
+def total_size(sources: Sequence[Source]) -> int | None:
     """The bytes to read, if that is known."""
-    if all(isinstance(source, str) and os.path.isfile(source) for source in sources):
-        return sum(map(os.path.getsize, sources))
-    return None
-
-
-def open_input(source: Any, request: Request) -> Input:
-    if not isinstance(source, str) and not (hasattr(source, "readinto") or hasattr(source, "readline")):
-        from .frames import TableInput
-
-        return TableInput(source, request)
-    raw: Any
-    if source == STDIN:
-        if sys.stdin is None:
-            raise InputError("standard input is closed")
-        name, raw = "standard input", open(sys.stdin.fileno(), "rb", closefd=False)
-    elif isinstance(source, str):
-        name, raw = source, open_raw(source)
-    elif hasattr(source, "readinto"):
-        name, raw = str(getattr(source, "name", "the stream")), source
-    else:
-        raise InputError("an open file must be in binary mode")
-    data = ByteSource(raw, name, request.reading.encoding, owned=isinstance(source, str))
-    try:
-        if data.format in ("parquet", "arrow", "arrow stream"):
-            from .tables import ArrowFileInput, ParquetInput
-
-            return (ParquetInput if data.format == "parquet" else ArrowFileInput)(data, request)
-        return TextInput(data, request)
-    except Exception:
-        data.close()
-        raise
+    files = [source.location for source in sources if source.location and os.path.isfile(source.location)]
+    return sum(map(os.path.getsize, files)) if len(files) == len(sources) else None

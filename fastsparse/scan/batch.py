@@ -1,63 +1,48 @@
 """What a reader hands to the scan."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from ..core.cells import Cells
 from ..core.dictionary import Dictionaries
-from ..errors import InputError
+from ..errors import InputError, Place
 
-
-class LineNumbers(NamedTuple):
-    """The line of each row, as runs: row `starts[i]` is on `lines[i]`, and those after it on the next lines."""
-
-    starts: np.ndarray
-    lines: np.ndarray
-
-    @classmethod
-    def of(cls, lines: np.ndarray) -> "LineNumbers":
-        starts = np.concatenate([[0], np.flatnonzero(np.diff(lines) != 1) + 1])
-        return cls(starts, lines[starts])
-
-    def of_row(self, row: int) -> int:
-        run = self.starts.searchsorted(row, "right") - 1
-        return int(self.lines[run] + row - self.starts[run])
+Lines = range | np.ndarray  # the line of each row, or in a typed table its number
 
 
 class Batch:
-    """Consecutive rows of the columns in use.
+    """The cells of consecutive rows, for each input column in use."""
 
-    `lines` gives the rows' line numbers. `fault` is an error in the row
-    after these, to be raised unless they hold an earlier one. `skipped` counts what the reader left out or mended.
-    """
+    def __init__(self, source: str, columns: Sequence[Cells], lines: Lines, unit: str = "line") -> None:
+        self.source = source
+        self.columns = columns
+        self.lines = lines
+        self.unit = unit
+        self.rows = len(lines)
 
-    unit = "line"
-
-    def __init__(self, source: str, rows: int, columns: Sequence[Cells], lines: Callable[[], Sequence[int]]) -> None:
-        self.source, self.rows, self.columns, self.lines = source, rows, columns, lines
-        self.fault: InputError | None = None
-        self.skipped: Counter[str] = Counter()
-        self.size = 0  # bytes of input, for the progress bar
-
-    def cells(self, column: int) -> Cells:
-        return self.columns[column]
-
-    def kinds(self) -> Sequence[Cells]:
-        """The columns, if they are anything but plain text."""
+    def typed_columns(self) -> Sequence[Cells]:
+        """The columns, or none if all are known to be plain text. It spares a wide file a look at each."""
         return self.columns
 
     def encode(self, dictionaries: Dictionaries, columns: np.ndarray, codes: np.ndarray) -> None:
-        dictionaries.encode_cells([(column, self.cells(column)) for column in columns.tolist()], codes)
+        """Fills a row of `codes` for each of these columns."""
+        dictionaries.encode_cells([(column, self.columns[column]) for column in columns.tolist()], codes)
 
-    def between(self, start: int, stop: int, columns: int) -> "Batch":
-        """Some of the rows. `columns` is how many the batch has."""
-        cells = [self.cells(column).take(slice(start, stop)) for column in range(columns)]
-        part = Batch(self.source, stop - start, cells, lambda: self.lines()[start:stop])
-        part.unit = self.unit
-        return part
+    def between(self, start: int, stop: int) -> "Batch":
+        columns = [cells.take(slice(start, stop)) for cells in self.columns]
+        return Batch(self.source, columns, self.lines[start:stop], self.unit)
 
-    def error(self, row: int, cause: str) -> InputError:
-        return InputError(cause, self.source, int(self.lines()[row]), self.unit)
+    def place(self, row: int) -> Place:
+        return Place(self.source, int(self.lines[row]), self.unit)
+
+
+class ReadBatch(NamedTuple):
+    """A batch, and what the reader met on the way to it."""
+
+    batch: Batch
+    nbytes: int = 0  # of input, for the progress bar
+    skipped: Counter[str] | None = None  # what was left out or mended
+    fault: InputError | None = None  # in the row after the batch; it counts unless the batch holds an earlier one

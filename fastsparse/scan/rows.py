@@ -1,140 +1,198 @@
-"""The scanned rows, as the later passes see them."""
+"""The scanned rows, as the passes after the scan see them."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Generic, TypeVar
+from itertools import accumulate
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from ..core.csr import count_codes
-from ..core.parallel import lazy
-from ..errors import FastsparseError, InputError
-from .batch import LineNumbers
-from .plan import Chunk, Plan, Ragged, Stream, Values
-from .spill import Handle
+from ..core.lazy import lazy
+from ..errors import CellError, FastsparseError, Place
+from .batch import Batch
+from .spill import Handle, Spill
+from .streams import Ragged, Values, ValueStream
 
-T = TypeVar("T")
+Mapped = TypeVar("Mapped")
 _CODE_DTYPES = {1: np.uint8, 2: np.uint16, 4: np.int32}
 
 
-class Slab:
-    """A chunk, or the `chosen` rows of one. `first` is the number of the chunk's first row in the input."""
+class SpilledLines:
+    """Where each row of a batch is in the input. Most rows follow each other, so only the breaks are kept."""
 
-    def __init__(self, plan: Plan, chunk: Chunk, first: int, chosen: np.ndarray | None = None) -> None:
-        self.plan, self.chunk, self.first = plan, chunk, first
-        self.rows = chunk.rows if chosen is None else len(chosen)
-        self.whole = self.rows == chunk.rows
-        self._chosen: Handle | None = None if chosen is None or self.whole else plan.spill.put(chosen.astype(np.int32))
+    def __init__(self, batch: Batch, spill: Spill) -> None:
+        self._first = batch.place(0)
+        self._spill = spill
+        self._breaks: Handle | None = None
+        if isinstance(batch.lines, np.ndarray):
+            rows = np.flatnonzero(np.diff(batch.lines, prepend=-1) != 1)
+            self._breaks = spill.put(np.concatenate([rows, batch.lines[rows]]))
+
+    def place(self, row: int) -> Place:
+        if self._breaks is None:
+            return self._first._replace(line=(self._first.line or 0) + row)
+        rows, lines = self._spill.get(self._breaks).reshape(2, -1)
+        last_break = rows.searchsorted(row, "right") - 1
+        return self._first._replace(line=int(lines[last_break] + row - rows[last_break]))
+
+
+class SpilledBatch(NamedTuple):
+    rows: int
+    codes: Handle  # those of the coded columns, end to end
+    code_widths: np.ndarray  # for each input column the bytes that a code takes, or 0 if it was not coded
+    code_starts: np.ndarray  # where each column's codes start, and where the last end
+    results: Mapping[Hashable, tuple[Handle, ...]]  # of each stream that ran on every row
+    lines: SpilledLines
+    spill: Spill
+
+
+class BatchView:
+    """A spilled batch, or some of its rows. `first_row` is the number that the batch's first row has in the input."""
+
+    def __init__(self, batch: SpilledBatch, first_row: int, chosen: np.ndarray | None = None) -> None:
+        self.batch = batch
+        self.first_row = first_row
+        self.rows = batch.rows if chosen is None else len(chosen)
+        self.is_whole = self.rows == batch.rows
+        self._chosen = None if chosen is None or self.is_whole else batch.spill.put(chosen.astype(np.int32))
 
     def chosen(self) -> np.ndarray:
-        return np.arange(self.rows) if self._chosen is None else self.plan.spill.get(self._chosen)
+        """The positions of its rows in the batch."""
+        return np.arange(self.rows) if self._chosen is None else self.batch.spill.get(self._chosen)
 
-    def where(self, index: np.ndarray | slice) -> "Slab":
-        return Slab(self.plan, self.chunk, self.first, self.chosen()[index])
+    def where(self, index: np.ndarray | slice) -> "BatchView":
+        return BatchView(self.batch, self.first_row, self.chosen()[index])
 
-    def codes(self, stream: Stream) -> np.ndarray:
-        width = int(self.chunk.widths[stream.column])
-        start = int(self.chunk.places[stream.column])
-        codes = self.plan.spill.get(self.chunk.packed, start, start + width * self.chunk.rows).view(_CODE_DTYPES[width])
-        return codes if self.whole else codes[self.chosen()]
+    def codes(self, column: int) -> np.ndarray:
+        width = int(self.batch.code_widths[column])
+        start = int(self.batch.code_starts[column])
+        codes = self.batch.spill.get(self.batch.codes, start, start + width * self.batch.rows).view(_CODE_DTYPES[width])
+        return codes if self.is_whole else codes[self.chosen()]
 
-    def direct(self, stream: Stream) -> Values | None:
-        """The stream's value for each row, or None if the rows have codes instead."""
-        if stream not in self.chunk.direct:
+    def recorded(self, stream: ValueStream[Values]) -> Values | None:
+        """The stream's value for each row, or None if the rows have codes into its memo."""
+        if stream not in self.batch.results:
             return None
-        arrays = [self.plan.spill.get(handle) for handle in self.chunk.direct[stream]]
-        values = Ragged(*arrays) if len(arrays) == 2 else arrays[0]
-        return values if self.whole else values[self.chosen()]
+        values = stream.recorded([self.batch.spill.get(handle) for handle in self.batch.results[stream]])
+        return values if self.is_whole else values[self.chosen()]
 
-    def error(self, row: int, cause: str) -> InputError:
-        lines = self.chunk.lines
-        row = int(self.chosen()[row])
-        line = lines[row] if isinstance(lines, range) else LineNumbers(*map(self.plan.spill.get, lines)).of_row(row)
-        return InputError(cause, self.chunk.source, line, self.chunk.unit)
+    def values(self, stream: ValueStream[Values]) -> Values:
+        """The stream's value for each row."""
+        values = self.recorded(stream)
+        return _taken(stream.memo(), self.codes(stream.column)) if values is None else values
+
+    def place(self, row: int) -> Place:
+        return self.batch.lines.place(int(self.chosen()[row]))
+
+
+def _taken(values: Values, codes: np.ndarray) -> Values:
+    return values[codes] if isinstance(values, Ragged) else values.take(codes, mode="clip")
 
 
 class CodeError(FastsparseError):
-    """A bad value that shows only after the scan. `Rows.placing_errors` finds a row that has its code."""
+    """A bad value that shows only after the scan. `RowSet.placing_errors` finds a row that has its code."""
 
-    def __init__(self, stream: Stream, code: int, cause: str) -> None:
-        super().__init__(cause)
-        self.stream = stream
-        self.code = code
+    def __init__(self, stream: ValueStream[Values], error: CellError) -> None:
+        super().__init__(error.cause, error.advice)
+        self._codes_in: Callable[[BatchView], np.ndarray | Ragged] = lambda view: view.values(stream)
+        self.code = error.index
+
+    def row_in(self, view: BatchView) -> int | None:
+        codes = self._codes_in(view)
+        hits = np.flatnonzero((codes.items if isinstance(codes, Ragged) else codes) == self.code)
+        if not len(hits):
+            return None
+        return int(codes.pointers.searchsorted(hits[0], "right")) - 1 if isinstance(codes, Ragged) else int(hits[0])
 
 
-class Rows:
-    """Slabs in the input's order. `complete` says that they hold every scanned row."""
+class RowSet:
+    """Some of the scanned rows, in the input's order. `is_complete` says that they are all of them."""
 
-    def __init__(self, plan: Plan, slabs: Sequence[Slab], complete: bool = False) -> None:
-        self.plan, self.slabs, self.complete = plan, [slab for slab in slabs if slab.rows], complete
-        self.count = sum(slab.rows for slab in slabs)
+    def __init__(self, views: Sequence[BatchView], is_complete: bool = False) -> None:
+        self.views = [view for view in views if view.rows]
+        self.is_complete = is_complete
+        self.count = sum(view.rows for view in views)
 
     @classmethod
-    def of_chunks(cls, plan: Plan, chunks: Sequence[Chunk], first: int = 0) -> "Rows":
-        starts = np.cumsum([first] + [chunk.rows for chunk in chunks]).tolist()
-        return cls(plan, [Slab(plan, chunk, start) for chunk, start in zip(chunks, starts, strict=False)], True)
+    def of_batches(cls, batches: Sequence[SpilledBatch], first_row: int) -> "RowSet":
+        first_rows = accumulate((batch.rows for batch in batches), initial=first_row)
+        return cls(list(map(BatchView, batches, first_rows)), is_complete=True)
 
-    def between(self, start: int, stop: int) -> "Rows":
-        slabs, first = [], 0
-        for slab in self.slabs:
-            if first < stop and first + slab.rows > start:
-                slabs.append(slab.where(slice(max(start - first, 0), stop - first)))
-            first += slab.rows
-        return Rows(self.plan, slabs)
+    @lazy
+    def _starts(self) -> np.ndarray:
+        return np.cumsum([0] + [view.rows for view in self.views])
+
+    def between(self, start: int, stop: int) -> "RowSet":
+        views = []
+        for number in range(self._starts.searchsorted(start, "right") - 1, self._starts.searchsorted(stop)):
+            first = self._starts[number]
+            views.append(self.views[number].where(slice(max(start - first, 0), stop - first)))
+        return RowSet(views)
+
+    def distinct(self, stream: ValueStream[Values]) -> Iterator[Values]:
+        """Each of the stream's values in these rows at least once, a few at a time."""
+        return (values for values, _ in self._occurrences(stream, needs_counts=not self.is_complete))
+
+    def counted(self, stream: ValueStream[Values]) -> Iterator[tuple[Values, np.ndarray | None]]:
+        """The stream's values, a few at a time, with the number of rows that have each: None for one row each."""
+        return self._occurrences(stream, needs_counts=True)
+
+    def _occurrences(
+        self, stream: ValueStream[Values], needs_counts: bool
+    ) -> Iterator[tuple[Values, np.ndarray | None]]:
+        coded = []
+        for view in self.views:
+            values = view.recorded(stream)
+            if values is None:
+                coded.append(view)
+            else:
+                yield values, None
+        if not coded:
+            return
+        memo = stream.memo()
+        if not needs_counts:
+            yield memo, None
+            return
+        counts = np.zeros(len(memo), np.int64)
+        for view in coded:
+            count_codes(view.codes(stream.column), len(memo), counts)
+        yield (memo, counts) if counts.all() else (memo[counts > 0], counts[counts > 0])
 
     @contextmanager
     def placing_errors(self) -> Iterator[None]:
         try:
             yield
         except CodeError as error:
-            codes = Mapped(self.plan, error.stream, lambda values: values)
-            for slab in self.slabs:
-                own = codes.per_row(slab)
-                hits = np.flatnonzero((own.items if isinstance(own, Ragged) else own) == error.code)
-                if len(hits):
-                    row = own.pointers.searchsorted(hits[0], "right") - 1 if isinstance(own, Ragged) else hits[0]
-                    raise slab.error(row, str(error)) from None
-            raise InputError(str(error)) from None
-
-    def occurrences(self, stream: Stream, counted: bool) -> Iterator[tuple[Values, np.ndarray | None]]:
-        """The stream's values in these rows, in parts of (values, how many rows have each).
-
-        The counts are None if each value stands for one row, and may be None unless `counted`.
-        """
-        coded = []
-        for slab in self.slabs:
-            values = slab.direct(stream)
-            if values is None:
-                coded.append(slab)
-            else:
-                yield values, None
-        memo = self.plan.memo(stream) if coded else None
-        if memo is not None and self.complete and not counted:
-            yield memo, None
-        elif memo is not None:
-            counts = np.zeros(len(memo), np.int64)
-            for slab in coded:
-                count_codes(slab.codes(stream), len(memo), counts)
-            yield (memo, counts) if counts.all() else (memo[counts > 0], counts[counts > 0])
+            places = (view.place(row) for view in self.views if (row := error.row_in(view)) is not None)
+            raise next(places, Place()).error(error.cause, error.advice) from None
 
 
-class Mapped(Generic[T]):
-    """A function of a stream's values, computed once for all the slabs that have codes."""
+class StreamMap(Generic[Values, Mapped]):
+    """A function of a stream's values. It runs once on the memo, for all the batches that have codes."""
 
-    def __init__(self, plan: Plan, stream: Stream, function: Callable[..., T]) -> None:
-        self.plan, self.stream, self._function = plan, stream, function
+    def __init__(self, stream: ValueStream[Values], function: Callable[[Values], Mapped]) -> None:
+        self.stream: ValueStream[Values] = stream
+        self._function: Callable[[Values], Mapped] = function
 
     @lazy
-    def shared(self) -> T:
-        return self._function(self.plan.memo(self.stream))
+    def of_memo(self) -> Mapped:
+        return self._function(self.stream.memo())
 
-    def __call__(self, slab: Slab) -> tuple[np.ndarray | None, T]:
+    def __call__(self, view: BatchView) -> tuple[np.ndarray | None, Mapped]:
         """The rows' codes and the result for each code, or None and the result for each row."""
-        values = slab.direct(self.stream)
-        return (slab.codes(self.stream), self.shared) if values is None else (None, self._function(values))
+        values = view.recorded(self.stream)
+        return (view.codes(self.stream.column), self.of_memo) if values is None else (None, self._function(values))
 
-    def per_row(self, slab: Slab) -> T:
-        codes, result = self(slab)
-        if codes is None:
-            return result
-        return result.take(codes, mode="clip") if isinstance(result, np.ndarray) else result[codes]  # type: ignore[index, return-value]
+
+def row_values(
+    stream: ValueStream[Values], function: Callable[[Values], np.ndarray]
+) -> Callable[[BatchView], np.ndarray]:
+    """Gives a view's rows one element each, by a function of the stream's values."""
+    mapped = StreamMap(stream, function)
+
+    def of_view(view: BatchView) -> np.ndarray:
+        codes, results = mapped(view)
+        return results if codes is None else results.take(codes, mode="clip")
+
+    return of_view

@@ -1,31 +1,24 @@
 """Where arrays wait between the passes."""
 
-import os
 import threading
-from typing import IO, Any, NamedTuple
+from typing import IO, NamedTuple
 
 import numpy as np
 
-from ..core.parallel import scratch
-from ..errors import OutputError, printable
+from ..core.scratch import Scratch
+from ..errors import Advice, OutputError, printable
+from ..files.positional import read_into, write_at
 
 MEMORY_BUDGET = 32 << 20
 
 
-class Stored(NamedTuple):
+class OnDisk(NamedTuple):
     offset: int
     nbytes: int
     dtype: np.dtype
 
 
-Handle = Stored | np.ndarray
-
-
-def write_at(file: IO[bytes], data: Any, offset: int) -> None:
-    view = memoryview(data).cast("B") if len(data) else memoryview(b"")
-    while view:
-        written = os.pwrite(file.fileno(), view, offset)
-        view, offset = view[written:], offset + written
+Handle = OnDisk | np.ndarray  # what `Spill.get` takes to give an array back
 
 
 class Spill:
@@ -35,42 +28,45 @@ class Spill:
     """
 
     def __init__(self, folder: str | None) -> None:
-        self._folder, self._lock = folder, threading.Lock()
+        self._folder = folder
+        self._lock = threading.Lock()
         self._file: IO[bytes] | None = None
-        self._in_memory = self._size = 0
+        self._bytes_in_memory = 0
+        self._bytes_on_disk = 0
 
     def put(self, array: np.ndarray) -> Handle:
         try:
             with self._lock:
-                if self._folder is None or self._in_memory + array.nbytes <= MEMORY_BUDGET:
-                    self._in_memory += array.nbytes
-                    offset = None
-                else:
-                    if self._file is None:
-                        import tempfile
-
-                        self._file = tempfile.TemporaryFile(dir=self._folder, buffering=0)
-                    offset, self._size = self._size, self._size + array.nbytes
-            if offset is None or self._file is None:
+                file = self._file_for(array.nbytes)
+                offset = self._bytes_on_disk
+                self._bytes_on_disk += array.nbytes if file else 0
+            if file is None:
                 return array.copy()
-            write_at(self._file, np.ascontiguousarray(array), offset)
+            write_at(file, np.ascontiguousarray(array), offset)
         except OSError as error:
-            where = printable(str(self._folder))
-            raise OutputError(f"cannot spill to {where}: {error.strerror}; --spill-dir names another folder") from None
-        return Stored(offset, array.nbytes, array.dtype)
+            cause = f"cannot spill to {printable(str(self._folder))}: {error.strerror}"
+            raise OutputError(cause, Advice("{spill_dir} names another folder")) from None
+        return OnDisk(offset, array.nbytes, array.dtype)
 
-    def get(self, handle: Handle, start: int = 0, stop: int | None = None, reuse: str | None = None) -> np.ndarray:
-        """The array or a slice of it, not to be changed. `reuse` names a scratch buffer to read it into."""
+    def _file_for(self, nbytes: int) -> IO[bytes] | None:
+        """None if that many more bytes may stay in memory."""
+        if self._folder is None or self._bytes_in_memory + nbytes <= MEMORY_BUDGET:
+            self._bytes_in_memory += nbytes
+            return None
+        if self._file is None:
+            import tempfile
+
+            self._file = tempfile.TemporaryFile(dir=self._folder, buffering=0)
+        return self._file
+
+    def get(self, handle: Handle, start: int = 0, stop: int | None = None, into: Scratch | None = None) -> np.ndarray:
+        """The array or a slice of it, not to be changed. It may or may not come in the scratch."""
         if isinstance(handle, np.ndarray):
             return handle[start:stop]
         assert self._file is not None
         count = (handle.nbytes // handle.dtype.itemsize if stop is None else stop) - start
-        array = scratch(reuse, count, handle.dtype) if reuse else np.empty(count, handle.dtype)
-        view, offset = array.view(np.uint8), handle.offset + start * handle.dtype.itemsize
-        while len(view):
-            got = os.preadv(self._file.fileno(), [view.data], offset)
-            assert got, "the spill file is shorter than what was written to it"
-            view, offset = view[got:], offset + got
+        array = into.get(count, handle.dtype) if into else np.empty(count, handle.dtype)
+        read_into(self._file, array.view(np.uint8), handle.offset + start * handle.dtype.itemsize)
         return array
 
     def close(self) -> None:

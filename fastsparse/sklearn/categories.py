@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.utils._encode import _unique
 
 from ..core.ordering import sort_bytes
-from .columns import ArrowText, Column
+from .columns import ArrowText, GivenColumn
 from .factors import Factors, factorize, factorize_unspelled, spell
 from .lookup import Lookup, OnColumns
 from .missing import na_as_nan
@@ -29,9 +29,10 @@ def tally(positions: np.ndarray, counts: np.ndarray | None, size: int) -> np.nda
     return np.bincount(positions + 1, counts, size + 1)[1:].astype(np.int64)
 
 
-def learn(column: Column) -> Learned:
+def learn(column: GivenColumn) -> Learned:
     if isinstance(column, Rounded):
-        exact, rounded = learn(column.exact), learn(column.floats).categories
+        exact = learn(column.exact)
+        rounded = learn(column.floats).categories
         return exact._replace(rounded=rounded) if len(rounded) == len(exact.categories) else exact
     factors = factorize_unspelled(column) if isinstance(column, ArrowText) else factorize(column)
     try:
@@ -43,10 +44,12 @@ def learn(column: Column) -> Learned:
 
 
 def _sort(factors: Factors) -> tuple[np.ndarray, np.ndarray]:
-    values, texts = factors.values, factors.texts
+    values = factors.values
+    texts = factors.texts
     if texts is not None:
         # UTF-8 sorts by code point, as Python does.
-        order, positions = sort_bytes(texts)[0], np.empty(len(values), np.intp)
+        order = sort_bytes(texts)[0]
+        positions = np.empty(len(values), np.intp)
         positions[order] = np.arange(len(order))
         # Strings that are made in order lie in order in memory, where they are quicker to copy and to free.
         strings = spell(texts.take(order)) if values[0] is None else values[order]
@@ -69,7 +72,7 @@ def learn_given(columns: list[Factors], given: Any, handle_unknown: str) -> list
     return [Learned(factors, categories, Lookup(categories).find(factors.values)) for factors, categories in pairs]
 
 
-def as_given(column: Column, categories: Any) -> Column:
+def as_given(column: GivenColumn, categories: Any) -> GivenColumn:
     """Against categories that the user lists, a column is rounded unless one of them would be."""
     return column.floats if isinstance(column, Rounded) and not any(map(is_lossy, categories)) else column
 
@@ -86,7 +89,8 @@ def union(earlier: np.ndarray, later: np.ndarray) -> np.ndarray:
 
 def recount(categories: np.ndarray, batches: list[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
     """The counts of `categories`, from each batch's own categories and counts."""
-    lookup, total = Lookup(categories), np.zeros(len(categories), np.int64)
+    lookup = Lookup(categories)
+    total = np.zeros(len(categories), np.int64)
     for values, counts in batches:
         total += tally(lookup.find(values.astype(object) if categories.dtype == object else values), counts, len(total))
     return total

@@ -1,8 +1,8 @@
 """Splits an input into columns that hold what scikit-learn would see, without making an object of each cell."""
 
 import sys
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -11,6 +11,13 @@ from sklearn.utils.validation import _pandas_dtype_needs_early_conversion
 from .rounding import Rounded, beside_exact, is_lossy, may_be_rounded
 
 # Up to this many rows, a column is not worth the calls that would reduce it to its distinct values.
+if TYPE_CHECKING:
+    import pandas as pd
+    import polars as pl
+
+# What scikit-learn takes as X.
+Table: TypeAlias = "pd.DataFrame | pl.DataFrame | pa.Table | np.ndarray | Sequence[Sequence]"
+
 FEW_ROWS = 500
 
 _TEXT_TYPES = {pa.string().id, pa.large_string().id, pa.string_view().id}
@@ -37,10 +44,10 @@ class Boxed(NamedTuple):
     numbers: np.ndarray
 
 
-Column = np.ndarray | ArrowText | Indexed | Boxed | Rounded
+GivenColumn = np.ndarray | ArrowText | Indexed | Boxed | Rounded
 
 
-def split_columns(X: Any) -> tuple[list[Column], int] | None:
+def split_columns(X: Table) -> tuple[list[GivenColumn], int] | None:
     """The columns and the number of rows. None leaves the input to scikit-learn, to convert or to refuse."""
     if type(X) is np.ndarray:
         return _from_array(X)
@@ -64,7 +71,7 @@ def column_names(X: Any) -> list[Any] | None:
     return X.columns if isinstance(X.columns, list) else X.columns.tolist()
 
 
-def _is_frame(X: Any, library: str) -> bool:
+def _is_frame(X: Table, library: str) -> bool:
     return isinstance(X, getattr(sys.modules.get(library), "DataFrame", ()))
 
 
@@ -73,11 +80,11 @@ def _acceptable(values: np.ndarray) -> bool:
     return kind in "biuOUSMm" or (kind == "f" and not np.count_nonzero(np.isinf(values)))
 
 
-def _from_array(X: np.ndarray) -> tuple[list[Column], int] | None:
+def _from_array(X: np.ndarray) -> tuple[list[GivenColumn], int] | None:
     return (list(X.T), len(X)) if X.ndim == 2 and X.size and _acceptable(X) else None
 
 
-def _from_rows(rows: list[Any]) -> tuple[list[Column], int] | None:
+def _from_rows(rows: list[Any]) -> tuple[list[GivenColumn], int] | None:
     has_text = bool(rows) and isinstance(rows[0], list | tuple) and str in map(type, rows[0])
     try:
         array = np.array(rows, object if has_text else None)
@@ -100,13 +107,13 @@ def _is_number(kind: pa.DataType) -> bool:
     return pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind)
 
 
-def _arrow_text(array: pa.Array | pa.ChunkedArray, null: Any) -> Column:
+def _arrow_text(array: pa.Array | pa.ChunkedArray, null: Any) -> GivenColumn:
     if len(array) <= FEW_ROWS:
         return np.array([null if cell is None else cell for cell in array.to_pylist()], object)
     return ArrowText(array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array]), null)
 
 
-def _from_arrow(table: pa.Table | pa.RecordBatch) -> tuple[list[Column], int] | None:
+def _from_arrow(table: pa.Table | pa.RecordBatch) -> tuple[list[GivenColumn], int] | None:
     """scikit-learn stacks such a table into one array, so its columns take a common type."""
     if not all(table.shape):
         return None
@@ -128,19 +135,19 @@ def _from_arrow(table: pa.Table | pa.RecordBatch) -> tuple[list[Column], int] | 
     return [_with_integers(*pair) for pair in zip(columns, table.columns, strict=True)], len(table)
 
 
-def _with_integers(column: Column, array: pa.Array | pa.ChunkedArray) -> Column:
+def _with_integers(column: GivenColumn, array: pa.Array | pa.ChunkedArray) -> GivenColumn:
     if pa.types.is_integer(array.type) and isinstance(column, np.ndarray) and may_be_rounded(column):
         return beside_exact(column, array.drop_null().to_numpy())
     return column
 
 
-def _boxed(column: Column) -> Column:
+def _boxed(column: GivenColumn) -> GivenColumn:
     if isinstance(column, Rounded):
         return Rounded(column.floats.astype(object), column.exact.astype(object))
     return Boxed(column) if isinstance(column, np.ndarray) and column.dtype != object else column
 
 
-def _from_polars(frame: Any) -> tuple[list[Column], int] | None:
+def _from_polars(frame: Any) -> tuple[list[GivenColumn], int] | None:
     polars = sys.modules["polars"]
     if len(frame) > FEW_ROWS:
         kinds = {kind.base_type() for kind in frame.dtypes}
@@ -158,7 +165,7 @@ def _from_polars(frame: Any) -> tuple[list[Column], int] | None:
     return split
 
 
-def _from_pandas(frame: Any) -> tuple[list[Column], int] | None:
+def _from_pandas(frame: "pd.DataFrame") -> tuple[list[GivenColumn], int] | None:
     if not all(frame.shape):
         return None
     columns = [_pandas_column(series) for _, series in frame.items()]
@@ -166,8 +173,9 @@ def _from_pandas(frame: Any) -> tuple[list[Column], int] | None:
     return (columns, len(frame)) if usable else None
 
 
-def _pandas_column(series: Any) -> Column:
-    pandas, dtype = sys.modules["pandas"], series.dtype
+def _pandas_column(series: "pd.Series") -> GivenColumn:
+    pandas = sys.modules["pandas"]
+    dtype = series.dtype
     if isinstance(dtype, np.dtype):
         return series.values
     array = series.array

@@ -2,7 +2,8 @@
 
 import itertools
 from collections import defaultdict
-from typing import Any, NamedTuple
+from collections.abc import Hashable
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +13,7 @@ from ..core.cells import Integers, Texts
 from ..core.csr import count_codes
 from ..core.dictionary import Dictionary
 from . import columns
-from .columns import ArrowText, Boxed, Column, Indexed
+from .columns import ArrowText, Boxed, GivenColumn, Indexed
 from .missing import is_missing, na_as_nan
 from .rounding import Rounded
 
@@ -36,7 +37,7 @@ class Factors(NamedTuple):
         return self.values[self.codes] if repeated else na_as_nan(self.values)
 
 
-def factorize(column: Column) -> Factors:
+def factorize(column: GivenColumn) -> Factors:
     if isinstance(column, np.ndarray):
         return Factors(column) if len(column) <= columns.FEW_ROWS else _of_array(column)
     if isinstance(column, ArrowText):
@@ -61,7 +62,8 @@ def _first_rows(codes: np.ndarray, size: int) -> np.ndarray:
 
 def _of_indexed(column: Indexed) -> Factors:
     counts = count_codes(column.codes, column.size)
-    used, renumbered = np.flatnonzero(counts), np.cumsum(counts > 0, dtype=np.int32) - 1
+    used = np.flatnonzero(counts)
+    renumbered = np.cumsum(counts > 0, dtype=np.int32) - 1
     return Factors(column.values_of(used), renumbered.take(column.codes), counts[used])
 
 
@@ -80,7 +82,8 @@ def _of_array(column: np.ndarray) -> Factors:
 
 def _of_numbers(column: np.ndarray) -> Factors:
     """Keyed by their bits, which serves every type and keeps all 64 of them."""
-    dictionary, bits = Dictionary(), np.dtype(f"i{column.itemsize}")
+    dictionary = Dictionary()
+    bits = np.dtype(f"i{column.itemsize}")
     codes = dictionary.add(Integers(column.view(bits)))
     values = dictionary.integers().astype(bits, copy=False).view(column.dtype)
     return _counted(values, codes)
@@ -96,14 +99,15 @@ def _of_floats(column: np.ndarray) -> Factors:
 
 
 def _of_fixed_width(column: np.ndarray) -> Factors:
-    dictionary, data = Dictionary(), np.ascontiguousarray(column).view(np.uint8)
+    dictionary = Dictionary()
+    data = np.ascontiguousarray(column).view(np.uint8)
     codes = dictionary.add(Texts.between(data, np.arange(len(column) + 1) * column.itemsize))
     return _counted(dictionary.values().packed()[0].view(column.dtype), codes)
 
 
 def _of_objects(column: np.ndarray) -> Factors:
     """Only Python can say which arbitrary objects are equal."""
-    seen: dict[Any, int] = defaultdict(itertools.count().__next__)
+    seen: dict[Hashable, int] = defaultdict(itertools.count().__next__)
     try:
         codes = np.fromiter(map(seen.__getitem__, column), np.int32, len(column))
     except TypeError:
@@ -115,13 +119,16 @@ def _encode_text(array: pa.ChunkedArray) -> tuple[Texts, np.ndarray, np.ndarray,
     """The distinct strings, each cell's code, each code's count, and where the nulls are. Their code is the last."""
     if array.type not in (pa.string(), pa.large_string()) or len(array) < _SHORT_CHUNK * (array.num_chunks - 1):
         array = pa.chunked_array([array.cast(pa.large_string()).combine_chunks()])
-    dictionary, chunks = Dictionary(), [chunk for chunk in array.chunks if len(chunk)]
+    dictionary = Dictionary()
+    chunks = [chunk for chunk in array.chunks if len(chunk)]
     parts = [dictionary.add(from_arrow(chunk)) for chunk in chunks]
-    codes, texts = parts[0] if len(parts) == 1 else np.concatenate(parts), dictionary.values()
+    codes = parts[0] if len(parts) == 1 else np.concatenate(parts)
+    texts = dictionary.values()
     if not array.null_count:
         return texts, codes, count_codes(codes, len(texts)), None
     # The dictionary took nulls for empty strings.
-    empty, last = int(texts.lengths().argmin()), len(texts) - 1
+    empty = int(texts.lengths().argmin())
+    last = len(texts) - 1
     missing = np.concatenate([nulls(chunk) if chunk.null_count else np.zeros(len(chunk), bool) for chunk in chunks])
     if np.count_nonzero(codes == empty) > array.null_count:
         codes += missing * np.int32(last + 1 - empty)

@@ -1,5 +1,6 @@
 """Finds values among one feature's categories, in a time that does not follow their number."""
 
+from collections.abc import Hashable
 from functools import cached_property
 from itertools import repeat
 from typing import Any
@@ -38,7 +39,8 @@ class Lookup:
 
     def find(self, values: np.ndarray, strict: bool = False) -> np.ndarray:
         """Each value's position, or -1. `strict` says that the caller will refuse any such value."""
-        given, known = values.dtype, self.categories.dtype
+        given = values.dtype
+        known = self.categories.dtype
         if known.kind in _HASHED.get(given.kind, ""):
             return self._find_objects(values.tolist())
         if given.kind in "iuf" and (known.kind == "O" and self._has_exact_integers or self._compares_roundly(values)):
@@ -58,7 +60,7 @@ class Lookup:
         return set(map(type, self._positions)) <= {int, float} and any(map(is_lossy, self._positions))
 
     @cached_property
-    def _positions(self) -> dict[Any, int]:
+    def _positions(self) -> dict[Hashable, int]:
         return dict(zip(self.categories.tolist(), range(len(self.categories)), strict=True))
 
     @cached_property
@@ -84,7 +86,8 @@ class Lookup:
             with np.errstate(all="ignore"):
                 keys = values.astype(ascending.dtype)
         places = ascending.searchsorted(keys)
-        nearest, found = ascending.take(places, mode="clip"), order.take(places, mode="clip")
+        nearest = ascending.take(places, mode="clip")
+        found = order.take(places, mode="clip")
         absent = nearest != values
         if np.count_nonzero(absent):
             if values.dtype.kind == "f":
@@ -97,7 +100,8 @@ class Lookup:
         if strict and not (known := _check_unknown(values, self.categories, return_mask=True)[1]).all():
             return np.where(known, 0, -1)
         reference = OnColumns()
-        reference.categories_, reference._infrequent_enabled = [self.categories], False
+        reference.categories_ = [self.categories]
+        reference._infrequent_enabled = False
         positions, known = reference._transform([values], handle_unknown="ignore")
         return np.where(known, positions, -1).ravel()
 

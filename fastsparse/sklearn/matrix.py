@@ -3,19 +3,20 @@
 import functools
 from collections.abc import Sequence
 from itertools import accumulate
-from typing import Any
 
 import numpy as np
 import scipy.sparse
+from numpy.typing import DTypeLike
 
-from ..core.csr import Table, csr_matrix, fill_rows, index_dtype, row_lengths
+from ..core.csr import ColumnMap, CsrLayout, Matrix, MemorySink, count_entries, csr_matrix, index_dtype, matrix_of
 from ..core.parallel import parallel_map
+from ..kernels.runtime.descriptors import Descriptor
 from . import columns
 
 BLOCK_ROWS = 1 << 15
 
 # A code for each row, or None if row i has code i; and each code's column within the feature, or -1 for none.
-Feature = tuple[np.ndarray | None, np.ndarray]
+CodedFeature = tuple[np.ndarray | None, np.ndarray]
 
 
 @functools.cache
@@ -24,16 +25,18 @@ def _storable(dtype: np.dtype) -> np.dtype:
     return scipy.sparse.csr_array((np.ones(1), [0], [0, 1]), shape=(1, 1), dtype=dtype).dtype
 
 
-def one_hot_matrix(features: Sequence[Feature], widths: Sequence[int], rows: int, dtype: Any, threads: int) -> Any:
+def one_hot_matrix(
+    features: Sequence[CodedFeature], widths: Sequence[int], rows: int, dtype: DTypeLike, threads: int
+) -> Matrix:
     *offsets, width = accumulate(widths, initial=0)
     dtype = _storable(np.dtype(dtype))
     if rows <= columns.FEW_ROWS and index_dtype(rows * len(features), width) == np.int32:
         return csr_matrix(*_fill_few(features, offsets, rows, dtype), (rows, width))
-    return csr_matrix(*_fill_blocks(features, offsets, (rows, width), dtype, threads), (rows, width))
+    return _fill_blocks(features, offsets, (rows, width), dtype, threads)
 
 
 def _fill_few(
-    features: Sequence[Feature], offsets: list[int], rows: int, dtype: np.dtype
+    features: Sequence[CodedFeature], offsets: list[int], rows: int, dtype: np.dtype
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """One table for all features, since describing one for each would take longer than filling them."""
     within = np.array([table if codes is None else table[codes] for codes, table in features]).T
@@ -41,39 +44,38 @@ def _fill_few(
     indptr = np.arange(0, len(indices) + 1, len(features), dtype=np.int32)
     if np.count_nonzero(empty := within < 0):
         indices[empty.ravel()] = -1
-        packed = Table.of_rows(indptr.astype(np.int64), indices)
-        indices, indptr = packed.columns, np.asarray(packed.pointers, np.int32)
+        packed = ColumnMap.of_rows(indptr.astype(np.int64), indices)
+        indices = packed.columns
+        indptr = np.asarray(packed.pointers, np.int32)
     return np.ones(len(indices), dtype), indices, indptr
 
 
 def _fill_blocks(
-    features: Sequence[Feature], offsets: list[int], shape: tuple[int, int], dtype: np.dtype, threads: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    rows, tables = shape[0], [Table(table) for _, table in features]
+    features: Sequence[CodedFeature], offsets: list[int], shape: tuple[int, int], dtype: np.dtype, threads: int
+) -> Matrix:
+    rows, width = shape
+    maps = [ColumnMap(table) for _, table in features]
     all_codes = [np.arange(rows, dtype=np.int32) if codes is None else codes for codes, _ in features]
-    blocks = [slice(first, min(first + BLOCK_ROWS, rows)) for first in range(0, rows, BLOCK_ROWS)]
+    sizes = [min(BLOCK_ROWS, rows - first) for first in range(0, rows, BLOCK_ROWS)]
+    numbers = range(len(sizes))
 
-    def measure(block: slice) -> tuple[np.ndarray, np.ndarray, int]:
-        described = zip(tables, all_codes, offsets, strict=True)
-        pieces = np.array([table.describe(codes[block], offset) for table, codes, offset in described], np.int64)
-        return pieces, *row_lengths(pieces, block.stop - block.start)
+    def describe(number: int) -> Descriptor:
+        block = slice(number * BLOCK_ROWS, (number + 1) * BLOCK_ROWS)
+        described = zip(maps, all_codes, offsets, strict=True)
+        return Descriptor.of([column_map.fields(codes[block], offset) for column_map, codes, offset in described])
 
-    if all(table.full for table in tables):
-        sizes = [(block.stop - block.start) * len(tables) for block in blocks]
+    if all(column_map.one_each for column_map in maps):
+        entries = [size * len(maps) for size in sizes]
     else:
-        sizes = parallel_map(lambda block: measure(block)[2], blocks, threads)
-    *starts, entries = accumulate(sizes, initial=0)
-    index = index_dtype(entries, *shape)
-    data, indices, indptr = np.empty(entries, dtype), np.empty(entries, index), np.zeros(rows + 1, index)
+        entries = parallel_map(lambda number: count_entries(describe(number), sizes[number]), numbers, threads)
+    layout = CsrLayout(sizes, entries, width, dtype)
+    sink = MemorySink(layout.sizes)
+    layout.begin(sink)
 
-    def fill(number: int) -> None:
-        block, start = blocks[number], starts[number]
-        pieces, lengths, size = measure(block)
-        ends = fill_rows(pieces, lengths, indices[start : start + size], None)
-        np.add(ends, start, out=indptr[1:][block], casting="unsafe")
-        data[start : start + size] = 1
+    def fill(run: np.ndarray) -> None:
+        for number in run.tolist():
+            layout.fill(sink, number, describe(number))
 
     # A run of blocks for each thread, so that two do not wait for the same fresh page.
-    runs = np.array_split(np.arange(len(blocks)), min(threads, len(blocks)))
-    parallel_map(lambda run: list(map(fill, run)), runs, threads)
-    return data, indices, indptr
+    parallel_map(fill, np.array_split(numbers, min(threads, len(numbers))), threads)
+    return matrix_of(sink.arrays, shape)

@@ -6,6 +6,7 @@ from types import MappingProxyType
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn import preprocessing
 from sklearn.base import _fit_context
 from sklearn.utils import _align_api_if_sparse
@@ -14,12 +15,13 @@ from sklearn.utils._openmp_helpers import _openmp_effective_n_threads
 from sklearn.utils._set_output import _get_output_config
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from ..core.csr import Matrix
 from ..core.parallel import parallel_map
 from .categories import Learned, as_given, learn, learn_given, recount, union
-from .columns import Column, column_names, split_columns
+from .columns import GivenColumn, Table, column_names, split_columns
 from .factors import Factors, factorize
 from .lookup import Lookup, lock_if_large
-from .matrix import Feature, one_hot_matrix
+from .matrix import CodedFeature, one_hot_matrix
 from .rounding import Rounded
 
 # With fewer rows, threads spend more time waiting for the interpreter than they save.
@@ -50,13 +52,13 @@ class OneHotEncoder(preprocessing.OneHotEncoder):
     _unrounded: Mapping[int, tuple[np.ndarray, np.ndarray]] = MappingProxyType({})
 
     @_fit_context(prefer_skip_nested_validation=True)
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Table, y: ArrayLike | None = None) -> Self:
         """Learns the categories of each column of X. `y` is ignored."""
         self._fit_afresh(X)
         return self
 
     @_fit_context(prefer_skip_nested_validation=True)
-    def partial_fit(self, X: Any, y: Any = None) -> Self:
+    def partial_fit(self, X: Table, y: ArrayLike | None = None) -> Self:
         """Adds a batch to those seen so far, as if `fit` had been given them all. A refused batch changes nothing."""
         before = self.__dict__.copy()
         try:
@@ -69,21 +71,22 @@ class OneHotEncoder(preprocessing.OneHotEncoder):
             raise
         return self
 
-    def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> Any:
+    def fit_transform(self, X: Table, y: ArrayLike | None = None, **fit_params: Any) -> "Matrix | np.ndarray":
         """`fit` and then `transform`, reading X once."""
         overridden = type(self).fit is not OneHotEncoder.fit or type(self).transform is not OneHotEncoder.transform
         if overridden or fit_params:
             return super().fit_transform(X, y, **fit_params)
         return self._fit_and_encode(X)
 
-    def transform(self, X: Any) -> Any:
+    def transform(self, X: Table) -> "Matrix | np.ndarray":
         """The one-hot rows of X: CSR, or an array if `sparse_output` is false."""
         if "categories_" not in self.__dict__:
             check_is_fitted(self, "categories_")
         self._check_output(X)
         columns, rows = self._read_again(X)
         columns = self._against_given(columns)
-        plan, strict = self._current_plan(), self.handle_unknown == "error"
+        plan = self._current_plan()
+        strict = self.handle_unknown == "error"
 
         def locate(number: int) -> tuple[Factors, np.ndarray]:
             column = columns[number]
@@ -95,7 +98,8 @@ class OneHotEncoder(preprocessing.OneHotEncoder):
                     return rounded, found
             return factors, positions
 
-        numbers, threads = range(len(columns)), _threads(rows)
+        numbers = range(len(columns))
+        threads = _threads(rows)
         # One by one if possible, so that an unknown value is reported before a fault in a later column.
         located = map(locate, numbers) if threads == 1 else parallel_map(locate, numbers, threads)
         return self._encode(located, plan.tables, rows)
@@ -109,10 +113,10 @@ class OneHotEncoder(preprocessing.OneHotEncoder):
         for categories in state.get("categories_", ()):
             lock_if_large(np.asarray(categories))
 
-    def _read(self, X: Any) -> tuple[list[Column], int]:
+    def _read(self, X: Table) -> tuple[list[GivenColumn], int]:
         return split_columns(X) or self._check_X(X, ensure_all_finite="allow-nan")[:2]
 
-    def _read_again(self, X: Any) -> tuple[list[Column], int]:
+    def _read_again(self, X: Table) -> tuple[list[GivenColumn], int]:
         """`_read`, and a check that the columns are those that were fitted."""
         if split := split_columns(X):
             names = self.__dict__.get("feature_names_in_")
@@ -122,13 +126,13 @@ class OneHotEncoder(preprocessing.OneHotEncoder):
         validate_data(self, X=X, reset=False, skip_check_array=True)
         return columns, rows
 
-    def _learn(self, columns: list[Column], rows: int) -> list[Learned]:
+    def _learn(self, columns: list[GivenColumn], rows: int) -> list[Learned]:
         if self.categories == "auto":
             return parallel_map(learn, columns, _threads(rows))
         factors = parallel_map(factorize, self._against_given(columns), _threads(rows))
         return learn_given(factors, self.categories, self.handle_unknown)
 
-    def _against_given(self, columns: list[Column]) -> list[Column]:
+    def _against_given(self, columns: list[GivenColumn]) -> list[GivenColumn]:
         if isinstance(self.categories, str) or len(self.categories) != len(columns):
             return columns
         return list(map(as_given, columns, self.categories))
@@ -139,7 +143,7 @@ class OneHotEncoder(preprocessing.OneHotEncoder):
         fitted, exact = self._unrounded.get(number, (None, None))
         return exact if exact is not None and repr(np.asarray(fitted).tolist()) == repr(current.tolist()) else current
 
-    def _fit_afresh(self, X: Any) -> list[Learned]:
+    def _fit_afresh(self, X: Table) -> list[Learned]:
         validate_data(self, X=X, reset=True, skip_check_array=True)
         columns, rows = self._read(X)
         self.n_features_in_ = len(columns)
@@ -150,11 +154,12 @@ class OneHotEncoder(preprocessing.OneHotEncoder):
         self._settle(categories, [each.counts() for each in learned], rows)
         return learned
 
-    def _fit_more(self, X: Any) -> None:
+    def _fit_more(self, X: Table) -> None:
         self._validate_params()
         columns, rows = self._read_again(X)
         self._check_category_numbers()
-        categories, counts = [], []
+        categories = []
+        counts = []
         known = list(map(self._exact_categories, range(len(self.categories_))))
         learned = self._learn(columns, rows)
         for earlier, earlier_counts, batch in zip(known, self._category_counts, learned, strict=True):
@@ -164,7 +169,9 @@ class OneHotEncoder(preprocessing.OneHotEncoder):
 
     def _settle(self, categories: list[np.ndarray], counts: list[np.ndarray], rows: int) -> None:
         self._plan_slot = [None]
-        self.categories_, self._category_counts, self._rows_seen = categories, counts, rows
+        self.categories_ = categories
+        self._category_counts = counts
+        self._rows_seen = rows
         for each in categories:
             lock_if_large(each)
         self._check_infrequent_enabled()
@@ -174,12 +181,12 @@ class OneHotEncoder(preprocessing.OneHotEncoder):
         self._n_features_outs = self._compute_n_features_outs()
 
     @_fit_context(prefer_skip_nested_validation=True)
-    def _fit_and_encode(self, X: Any) -> Any:
+    def _fit_and_encode(self, X: Table) -> "Matrix | np.ndarray":
         learned = self._fit_afresh(X)
         self._check_output(X)
         return self._encode([(each.factors, each.positions) for each in learned], self._tables(), self._rows_seen)
 
-    def _check_output(self, X: Any) -> None:
+    def _check_output(self, X: Table) -> None:
         if self.sparse_output and _get_output_config("transform", estimator=self)["dense"] != "default":
             super().transform(X)  # refuses to put a sparse matrix in a data frame
 
@@ -192,7 +199,8 @@ class OneHotEncoder(preprocessing.OneHotEncoder):
 
     def _current_plan(self) -> _Plan:
         """Replaced whole, never changed, so threads need no lock."""
-        plan, categories = self._plan_slot[0], self.categories_
+        plan = self._plan_slot[0]
+        categories = self.categories_
         if (
             plan is None
             or plan.handle_unknown != self.handle_unknown
@@ -223,10 +231,12 @@ class OneHotEncoder(preprocessing.OneHotEncoder):
             tables.append(table)
         return tables
 
-    def _encode(self, located: Iterable[tuple[Factors, np.ndarray]], tables: list[np.ndarray], rows: int) -> Any:
+    def _encode(
+        self, located: Iterable[tuple[Factors, np.ndarray]], tables: list[np.ndarray], rows: int
+    ) -> "Matrix | np.ndarray":
         policy = self.handle_unknown
         report = policy in ("error", "warn") or self.drop is not None
-        features: list[Feature] = []
+        features: list[CodedFeature] = []
         with_unknown = []
         for number, (factors, positions) in enumerate(located):
             if report and positions[positions.argmin()] < 0:

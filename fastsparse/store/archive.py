@@ -7,20 +7,22 @@ import zipfile
 
 import numpy as np
 
-from ..locations import is_uri, open_raw, reading_errors
+from ..files.locations import is_uri, open_raw, reading_errors
 from .member import Member, OpenFile, local_header
 
 
 class Archive:
     def __init__(self, location: str) -> None:
-        self.location, self._source = location, OpenFile(open_raw(location), location)
+        self.location = location
+        self._source = OpenFile(open_raw(location), location)
         if is_uri(location):
             with reading_errors(location), self._source.file as remote:
                 copy = OpenFile(tempfile.TemporaryFile(), location)
                 shutil.copyfileobj(remote, copy.file, 16 << 20)
                 copy.file.flush()
             self._source = copy
-        self.errors, self.size = self._source.errors, os.fstat(self._source.file.fileno()).st_size
+        self.errors = self._source.errors
+        self.size = os.fstat(self._source.file.fileno()).st_size
         self._members: dict[str, Member] = {}
         self._places: dict[str, tuple[zipfile.ZipInfo, int, bytes]] = {}
         with self.errors():

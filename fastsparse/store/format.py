@@ -2,20 +2,19 @@
 
 import json
 import re
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, NamedTuple, TypedDict
 
 import numpy as np
 
 from ..core.cells import fit_one_width
-from ..errors import InputError, SpecError
-from ..features.base import store_json
-from ..model import Model
-from .versions import FORMAT_VERSION, upgraded
+from ..core.json_arrays import Json, json_array
+from ..errors import Advice, InputError
+from ..spec.sections import Words
 
 if TYPE_CHECKING:
     from .archive import Archive
 
+FORMAT_VERSION = 2
 # A growing vocabulary will number its columns through this member. To ignore it would misplace them.
 COLUMN_MAP = "column_map"
 _VOCABULARY_TYPES = ("|b1", "|u1", "<u2", "<u4", "<u8", "<i4", "<i8", "<f8")
@@ -29,29 +28,46 @@ def kept_members(names: list[str]) -> dict[str, str]:
     }
 
 
-def matrix_members(shape: tuple[int, int], about: Mapping[str, Any]) -> dict[str, np.ndarray]:
+class About(TypedDict, total=False):
+    """What a file says about its matrix. Another program's file says nothing, and a shard only `kept`."""
+
+    unknown: list[int]  # for each feature, the values that training did not see
+    unmatched: list[int]  # for each join, the rows whose key it lacks
+    kept: dict[str, str]  # the member for each kept column
+
+
+class StoredEncoding(NamedTuple):
+    """An encoding as a file holds it. `model.stored` gives its words and arrays their meaning."""
+
+    words: Words
+    state: dict[str, np.ndarray]
+    version: int = FORMAT_VERSION
+
+
+def matrix_members(shape: tuple[int, int], about: About) -> dict[str, np.ndarray]:
     return {
         "format": np.array(b"csr"),
         "shape": np.array(shape, np.int64),
         "format_version": np.array(FORMAT_VERSION, np.int64),
-        "about": store_json(about),
+        "about": json_array(about),
     }
 
 
-def encoding_members(model: Model) -> dict[str, np.ndarray]:
+def encoding_members(encoding: StoredEncoding, classes: np.ndarray | None) -> dict[str, np.ndarray]:
     """The arrays of all features share one member, since a zip of thousands is slow to open."""
-    index, blobs, size = {}, [np.empty(0, np.uint8)], 0
-    for name, array in model.state().items():
+    index = {}
+    blobs = [np.empty(0, np.uint8)]
+    size = 0
+    for name, array in encoding.state.items():
         index[name] = [array.dtype.str, size, len(array)]
         blobs += [np.ascontiguousarray(array).view(np.uint8), np.zeros(-array.nbytes % 8, np.uint8)]
         size += array.nbytes + len(blobs[-1])
     members = {
         "format_version": np.array(FORMAT_VERSION, np.int64),
-        "spec": store_json(model.stored_spec()),
-        "vocabulary_index": store_json(index),
+        "spec": json_array(encoding.words),
+        "vocabulary_index": json_array(index),
         "vocabulary": np.concatenate(blobs),
     }
-    classes = model.label.classes() if model.label else None
     if classes is not None and (classes.dtype != object or _fit_array(classes)):
         members["classes"] = classes.astype(str) if classes.dtype == object else classes
     return members
@@ -62,10 +78,12 @@ def _fit_array(texts: np.ndarray) -> bool:
     return len(texts) * max(lengths) < 1 << 24 and fit_one_width(max(lengths), sum(lengths), len(texts))
 
 
-def check_version(version: Any, source: str) -> None:
+def check_version(version: int, source: str) -> None:
     if version > FORMAT_VERSION:
         raise InputError(
-            f"has format version {version}, and this fastsparse reads up to {FORMAT_VERSION}; upgrade it", source
+            f"has format version {version}, and this fastsparse reads up to {FORMAT_VERSION}",
+            source,
+            advice=Advice("upgrade it"),
         )
 
 
@@ -76,7 +94,7 @@ def check_archive_version(archive: "Archive") -> None:
             check_version(archive.read("format_version").item(), archive.location)
 
 
-def check_about(about: Any) -> dict[str, Any]:
+def check_about(about: Json) -> About:
     counts = [about.get(word, []) for word in ("unknown", "unmatched")]
     sound = all(type(each) is list and all(type(count) is int for count in each) for each in counts)
     if not sound or not all(type(member) is str for member in about["kept"].values()):
@@ -84,9 +102,9 @@ def check_about(about: Any) -> dict[str, Any]:
     return about
 
 
-def read_json(archive: "Archive", name: str) -> Any:
+def read_about(archive: "Archive") -> About:
     with archive.errors():
-        return json.loads(archive.read(name).tobytes())
+        return check_about(json.loads(archive.read("about").tobytes()))
 
 
 def _stored_array(blob: np.ndarray, dtype: str, offset: int, count: int) -> np.ndarray:
@@ -95,22 +113,21 @@ def _stored_array(blob: np.ndarray, dtype: str, offset: int, count: int) -> np.n
     return np.frombuffer(blob, np.dtype(dtype), count, offset)
 
 
-def read_model(archive: "Archive") -> Model:
+def read_encoding(archive: "Archive") -> StoredEncoding:
     if "format_version" not in archive:
         raise InputError("holds no encoding: fastsparse did not write it", archive.location)
     check_archive_version(archive)
     if "spec" not in archive:
-        raise InputError("is one part of a folder of shards; give the folder", archive.location)
+        raise InputError("is one part of a folder of shards", archive.location, advice=Advice("give the folder"))
     if COLUMN_MAP in archive:
-        raise InputError("has a vocabulary that grew, which this fastsparse cannot read; upgrade it", archive.location)
-    with archive.errors():
-        spec, index, blob = (
-            read_json(archive, "spec"),
-            read_json(archive, "vocabulary_index"),
-            archive.read("vocabulary"),
+        raise InputError(
+            "has a vocabulary that grew, which this fastsparse cannot read",
+            archive.location,
+            advice=Advice("upgrade it"),
         )
-        try:
-            state = {name: _stored_array(blob, *place) for name, place in index.items()}
-            return Model.restored(*upgraded(spec, state, archive.read("format_version").item()))
-        except (SpecError, KeyError, TypeError) as error:
-            raise ValueError(f"its encoding is not sound ({error})") from None
+    with archive.errors():
+        words = json.loads(archive.read("spec").tobytes())
+        index = json.loads(archive.read("vocabulary_index").tobytes())
+        blob = archive.read("vocabulary")
+        state = {name: _stored_array(blob, *place) for name, place in index.items()}
+        return StoredEncoding(words, state, archive.read("format_version").item())

@@ -11,50 +11,54 @@ import weakref
 import zipfile
 from collections import deque
 from collections.abc import Iterator
-from typing import IO, Any
+from contextlib import AbstractContextManager
+from typing import IO, Literal
 
 import numpy as np
 from isal import isal_zlib
 
-from ..core.parallel import default_threads, parallel_map, scratch
-from ..locations import reading_errors
-from ..scan.spill import write_at
+from ..core.parallel import default_threads, parallel_map
+from ..core.scratch import Scratch
+from ..files.atomic import work_folder, writing_errors
+from ..files.locations import reading_errors
+from ..files.positional import read_at, read_into, write_at
 from . import spans
-from .atomic import work_folder, writing_errors
 
 _STEP = 1 << 20  # still in cache for the checksum
 _SHARE = 16 << 20  # what a thread takes at a time
 _HELD_IN_MEMORY = 64 << 20
 _LONGEST_HEADER = 10_016
 _BEST_DEFLATE_RATIO = 1040
+_SPAN = Scratch()
 
 
 class OpenFile:
     """Closed when its last reader goes. It keeps reading the same file even if another takes its name."""
 
     def __init__(self, file: IO[bytes], location: str) -> None:
-        self.file, self.location = file, location
+        self.file = file
+        self.location = location
         weakref.finalize(self, file.close)
 
-    def errors(self) -> Any:
+    def errors(self) -> AbstractContextManager[None]:
         return reading_errors(self.location, "is damaged, or is not an .npz file")
 
     def read(self, offset: int, size: int) -> bytes:
-        return os.pread(self.file.fileno(), size, offset)
+        return read_at(self.file, size, offset)
 
     def read_into(self, offset: int, out: np.ndarray) -> np.ndarray:
-        done = 0
-        while done < len(out):
-            if not (got := os.preadv(self.file.fileno(), [out[done:].data], offset + done)):
-                raise ValueError("it is cut short")
-            done += got
+        read_into(self.file, out, offset)
         return out
 
 
 class Member:
     def __init__(self, source: OpenFile, info: zipfile.ZipInfo, start: int, extra: bytes) -> None:
-        self._source, self._info, self._start, self.name = source, info, start, info.filename
-        self._deflated, self._size = info.compress_type == zipfile.ZIP_DEFLATED, info.file_size
+        self._source = source
+        self._info = info
+        self._start = start
+        self.name = info.filename
+        self._deflated = info.compress_type == zipfile.ZIP_DEFLATED
+        self._size = info.file_size
         if not self._deflated and info.compress_type != zipfile.ZIP_STORED:
             raise ValueError(f"{self.name} is compressed with something other than deflate")
         if self._size > (_BEST_DEFLATE_RATIO if self._deflated else 1) * info.compress_size:
@@ -75,11 +79,13 @@ class Member:
             head = np.frombuffer(isal_zlib.decompressobj(-15).decompress(deflated, _LONGEST_HEADER), np.uint8)
         else:
             self._source.read_into(self._start, head)
-        header, formats = io.BytesIO(head.tobytes()), np.lib.format
+        header = io.BytesIO(head.tobytes())
+        formats = np.lib.format
         read = formats.read_array_header_1_0 if formats.read_magic(header) == (1, 0) else formats.read_array_header_2_0
         self.shape, fortran_order, self._stored_dtype = read(header)
-        self._order: Any = "F" if fortran_order else "C"
-        self.dtype, self._header_size = self._stored_dtype.newbyteorder("="), header.tell()
+        self._order: Literal["C", "F"] = "F" if fortran_order else "C"
+        self.dtype = self._stored_dtype.newbyteorder("=")
+        self._header_size = header.tell()
         self.nbytes = self._size - self._header_size
         if not self.dtype.hasobject and self.nbytes != math.prod(self.shape) * self.dtype.itemsize:
             raise ValueError(f"{self.name} does not have the size that its header gives")
@@ -112,7 +118,8 @@ class Member:
         """A view of the file, unverified. What is written to a `writable` one stays in this process."""
         with self._source.errors():
             source, start = self._plain_bytes() if self._deflated else (self._source, self._start)
-            skipped, access = start % mmap.ALLOCATIONGRANULARITY, mmap.ACCESS_COPY if writable else mmap.ACCESS_READ
+            skipped = start % mmap.ALLOCATIONGRANULARITY
+            access = mmap.ACCESS_COPY if writable else mmap.ACCESS_READ
             view = mmap.mmap(source.file.fileno(), skipped + self._size, access=access, offset=start - skipped)
             return self._as_array(np.frombuffer(view, np.uint8, offset=skipped))
 
@@ -139,9 +146,11 @@ class Member:
             source, start = self._plain_bytes()
             source.read_into(start + offset, out)
             return
-        size, end = self._spans.size, offset + len(out)
+        size = self._spans.size
+        end = offset + len(out)
         for number in range(offset // size, -(-end // size) if len(out) else 0):
-            low, high = max(offset, number * size), min(end, (number + 1) * size)
+            low = max(offset, number * size)
+            high = min(end, (number + 1) * size)
             wanted = out[low - offset : high - offset]
             if number in self._verified:
                 self._source.read_into(self._start + low, wanted)
@@ -152,7 +161,7 @@ class Member:
         if (latest := self._latest) and latest[0] == number:
             return latest[1]
         start, stop = table.offsets[number : number + 2].tolist()
-        data = self._source.read_into(self._start + start, scratch("span", stop - start))
+        data = self._source.read_into(self._start + start, _SPAN.get(stop - start))
         size = min(table.size, self._size - number * table.size)
         if self._deflated:
             data = np.frombuffer(isal_zlib.decompressobj(-15).decompress(data.data, size), np.uint8)
@@ -170,7 +179,8 @@ class Member:
                 folder = work_folder(self._source.location)
                 folder = folder if os.access(folder, os.W_OK) else tempfile.gettempdir()
                 with writing_errors(folder):
-                    copy, size = OpenFile(tempfile.TemporaryFile(dir=folder, buffering=0), folder), 0
+                    copy = OpenFile(tempfile.TemporaryFile(dir=folder, buffering=0), folder)
+                    size = 0
                 for piece in self._inflated():
                     with writing_errors(folder):
                         write_at(copy.file, piece, size)
@@ -183,10 +193,11 @@ class Member:
 
     def _check_stored(self, out: np.ndarray | None) -> None:
         def checksum(first: int) -> tuple[int, int]:
-            crc, last = 0, min(first + _SHARE, self._size)
+            crc = 0
+            last = min(first + _SHARE, self._size)
             for at in range(first, last, _STEP):
                 size = min(_STEP, last - at)
-                step = scratch("span", size) if out is None else out[at : at + size]
+                step = _SPAN.get(size) if out is None else out[at : at + size]
                 crc = isal_zlib.crc32(self._source.read_into(self._start + at, step).data, crc)
             return crc, last - first
 
@@ -194,15 +205,19 @@ class Member:
         self._check(spans.joined_crc(shares) == self._info.CRC)
 
     def _inflated_whole(self) -> np.ndarray:
-        data, size = np.empty(self._size, np.uint8), 0
+        data = np.empty(self._size, np.uint8)
+        size = 0
         for piece in self._inflated():
             data[size : size + len(piece)] = piece
             size += len(piece)
         return data
 
     def _inflated(self) -> Iterator[np.ndarray]:
-        inflater, crc, size = isal_zlib.decompressobj(-15), 0, 0
-        start, end = self._start, self._start + self._info.compress_size
+        inflater = isal_zlib.decompressobj(-15)
+        crc = 0
+        size = 0
+        start = self._start
+        end = self._start + self._info.compress_size
         while not inflater.eof:
             if not (deflated := inflater.unconsumed_tail):
                 deflated = self._source.read(start, min(_STEP // 4, end - start))
@@ -210,12 +225,13 @@ class Member:
             piece = inflater.decompress(deflated, _STEP)
             if not piece and not deflated:
                 break
-            crc, size = isal_zlib.crc32(piece, crc), size + len(piece)
+            crc = isal_zlib.crc32(piece, crc)
+            size = size + len(piece)
             self._check(size <= self._size)
             yield np.frombuffer(piece, np.uint8)
         self._check(size == self._size and crc == self._info.CRC)
 
-    def _check(self, sound: Any) -> None:
+    def _check(self, sound: bool | np.bool_) -> None:
         if not sound:
             raise ValueError(f"{self.name} fails its checksum")
 

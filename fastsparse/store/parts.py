@@ -1,17 +1,19 @@
 """Consecutive rows of a matrix, in memory or in one file. What comes from a file is checked before it is handed on."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from itertools import accumulate
+from typing import NamedTuple
 
 import numpy as np
 
 from ..core import csr
 from ..core.parallel import default_threads, parallel_map
-from ..errors import InputError
+from ..errors import Advice, InputError
 from .archive import Archive
 
 CSR = ("data", "indices", "indptr")
-BYTES, OFFSETS = ".bytes", ".offsets"  # after the name of a kept column whose text is stored end to end
+BYTES = ".bytes"
+OFFSETS = ".offsets"  # after the name of a kept column whose text is stored end to end
 _STEP = 1 << 22
 
 
@@ -19,7 +21,8 @@ class Part:
     """Arrays in memory: those of CSR, and others with an element for each row."""
 
     def __init__(self, arrays: Mapping[str, np.ndarray], shape: tuple[int, int]) -> None:
-        self._arrays, self.shape = dict(arrays), shape
+        self._arrays = dict(arrays)
+        self.shape = shape
 
     @property
     def entries(self) -> int:
@@ -41,10 +44,10 @@ class Part:
         """Some elements, not to be changed. They may or may not come in `out`."""
         return self._arrays[name][start:stop]
 
-    def matrix(self) -> Any:
+    def matrix(self) -> csr.Matrix:
         return csr.csr_matrix(self.array("data"), self.array("indices"), self.array("indptr"), self.shape)
 
-    def private_matrix(self) -> Any:
+    def private_matrix(self) -> csr.Matrix:
         """The matrix with its indices checked and its arrays writable, for code that takes both for granted."""
         return self.matrix()
 
@@ -56,7 +59,9 @@ class StoredPart(Part):
         self, archive: Callable[[], Archive], shape: tuple[int, int], entries: int | None, mapped: bool
     ) -> None:
         super().__init__({}, shape)
-        self.archive, self._entries, self._mapped = archive, entries, mapped
+        self.archive = archive
+        self._entries = entries
+        self._mapped = mapped
 
     @property
     def entries(self) -> int:
@@ -96,20 +101,20 @@ class StoredPart(Part):
             return super().slice(name, start, stop)
         return self._checked(name, self.archive().member(name).part(start, stop, out), start)
 
-    def matrix(self) -> Any:
+    def matrix(self) -> csr.Matrix:
         indptr = self.array("indptr")
         # Members without a table of spans inflate on one thread each.
         threads = default_threads() if self.entries > _STEP and not self._mapped else 1
         data, indices = parallel_map(self.array, ["data", "indices"], threads)
         return self._matrix_of(data, indices, indptr)
 
-    def private_matrix(self) -> Any:
+    def private_matrix(self) -> csr.Matrix:
         if not self._mapped:
             return self.matrix()
         arrays = (self._trimmed(name, self.archive().member(name).mapped(writable=True)) for name in CSR)
         return self._matrix_of(*map(self._checked, CSR, arrays))
 
-    def _matrix_of(self, data: np.ndarray, indices: np.ndarray, indptr: np.ndarray) -> Any:
+    def _matrix_of(self, data: np.ndarray, indices: np.ndarray, indptr: np.ndarray) -> csr.Matrix:
         index = csr.index_dtype(self.entries, *self.shape)
         if self._mapped and indices.dtype == indptr.dtype == np.int64:
             index = indices.dtype
@@ -150,8 +155,8 @@ def check_layout(archive: Archive, kept: Sequence[str]) -> tuple[tuple[int, int]
         layout = archive.read("format").item()
         layout = layout.decode() if isinstance(layout, bytes) else str(layout)
         if layout != "csr":
-            advice = "save it with scipy.sparse.save_npz(path, matrix.tocsr())"
-            raise InputError(f"holds a matrix in the {layout[:20]!r} format, not CSR; {advice}", archive.location)
+            advice = Advice("save it with scipy.sparse.save_npz(path, matrix.tocsr())")
+            raise InputError(f"holds a matrix in the {layout[:20]!r} format, not CSR", archive.location, advice=advice)
         shape = archive.read("shape")
         if (
             shape.dtype.kind not in "iu"
@@ -175,7 +180,7 @@ def check_layout(archive: Archive, kept: Sequence[str]) -> tuple[tuple[int, int]
     return (rows, width), entries
 
 
-class Piece(NamedTuple):
+class RowRange(NamedTuple):
     """The rows of a part from `start` up to `stop`."""
 
     part: Part
@@ -183,14 +188,13 @@ class Piece(NamedTuple):
     stop: int
 
 
-def stacked(pieces: Sequence[Piece], beside: Sequence[str] = (), threads: int = 1) -> Part:
-    """The rows of these pieces in fresh arrays, with int32 indices if they fit. `beside` names per-row arrays."""
-    pointers = parallel_map(lambda piece: piece.part.slice("indptr", piece.start, piece.stop + 1), pieces, threads)
-    rows, entries = [0], [0]
-    for own in pointers:
-        rows.append(rows[-1] + len(own) - 1)
-        entries.append(entries[-1] + int(own[-1]) - int(own[0]))
-    parts, shape = dict.fromkeys(piece.part for piece in pieces), (rows[-1], pieces[0].part.shape[1])
+def stacked(ranges: Sequence[RowRange], beside: Sequence[str] = (), threads: int = 1) -> Part:
+    """The rows of these ranges in fresh arrays, with int32 indices if they fit. `beside` names per-row arrays."""
+    pointers = parallel_map(lambda each: each.part.slice("indptr", each.start, each.stop + 1), ranges, threads)
+    rows = list(accumulate((len(own) - 1 for own in pointers), initial=0))
+    entries = list(accumulate((int(own[-1]) - int(own[0]) for own in pointers), initial=0))
+    parts = {each.part for each in ranges}
+    shape = rows[-1], ranges[0].part.shape[1]
     # Machines that wrote their own shards may each have needed another type.
     types = {name: np.result_type(*{part.dtype(name) for part in parts}) for name in ("data", *beside)}
     index = csr.index_dtype(entries[-1], *shape)
@@ -198,17 +202,25 @@ def stacked(pieces: Sequence[Piece], beside: Sequence[str] = (), threads: int = 
     arrays |= {"indptr": np.zeros(shape[0] + 1, index)} | {name: np.empty(shape[0], types[name]) for name in beside}
 
     def fill(number: int) -> None:
-        (part, start, _), own, row, end = pieces[number], pointers[number], rows[number], rows[number + 1]
-        indptr = arrays["indptr"][row + 1 : end + 1]
+        part, start, _ = ranges[number]
+        own = pointers[number]
+        first_row, end_row = rows[number : number + 2]
+        first_entry, end_entry = entries[number : number + 2]
+        indptr = arrays["indptr"][first_row + 1 : end_row + 1]
         np.subtract(own[1:], own[0], out=indptr, casting="unsafe")
-        indptr += entries[number]
-        places = [(name, int(own[0]), entries[number], entries[number + 1]) for name in ("indices", "data")]
-        for name, source, low, high in places + [(name, start, row, end) for name in beside]:
-            for at in range(low, high, _STEP):
-                out = arrays[name][at : min(at + _STEP, high)]
-                values = part.slice(name, source + at - low, source + at - low + len(out), out)
-                if values is not out:
-                    out[:] = values
+        indptr += first_entry
+        for name in ("indices", "data"):
+            _copy(part, name, int(own[0]), arrays[name][first_entry:end_entry])
+        for name in beside:
+            _copy(part, name, start, arrays[name][first_row:end_row])
 
-    parallel_map(fill, range(len(pieces)), threads)
+    parallel_map(fill, range(len(ranges)), threads)
     return Part(arrays, shape)
+
+
+def _copy(part: Part, name: str, start: int, target: np.ndarray) -> None:
+    for at in range(0, len(target), _STEP):
+        out = target[at : at + _STEP]
+        values = part.slice(name, start + at, start + at + len(out), out)
+        if values is not out:
+            out[:] = values

@@ -7,22 +7,21 @@ output stays whole until the new manifest replaces its own.
 import json
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import TypedDict
 
-from ..core.parallel import lazy
-from ..errors import InputError, OutputError, printable
-from ..locations import absolute, is_uri, list_folder, open_raw, reading_errors, remove
-from ..scan.spill import write_at
+from ..core.json_arrays import Json
+from ..core.lazy import lazy
+from ..errors import Advice, InputError, OutputError, printable
+from ..files.atomic import AtomicFile, sweep_partial_files, sync, work_folder, writing_errors
+from ..files.locations import absolute, is_uri, list_folder, open_raw, reading_errors, remove
+from ..files.positional import write_at
 from .archive import Archive
-from .atomic import AtomicFile, sweep_partial_files, sync, work_folder, writing_errors
-from .format import check_about, check_version, read_json, read_model
+from .format import FORMAT_VERSION, About, check_version, read_about, read_encoding
 from .parts import check_layout
-from .versions import FORMAT_VERSION
 
 MANIFEST = "manifest.json"
-Parts = Sequence[Mapping[str, Any]]  # the file, rows and entries of each
 _OURS = re.compile(
     r"part-(?:(?P<range>\d+)-)?\d+-[0-9a-f]{16}\.npz"
     r"|\.done-(?P<noted>\d+)-[0-9a-f]{16}\.json"
@@ -30,7 +29,25 @@ _OURS = re.compile(
 )
 
 
-def fingerprint(*facts: Any) -> str:
+class PartEntry(TypedDict):
+    file: str
+    rows: int
+    entries: int
+
+
+Parts = Sequence[PartEntry]
+
+
+class Manifest(TypedDict):
+    format_version: int
+    shape: list[int]
+    encoding: str  # the name of its file
+    about: About
+    parts: Parts
+
+
+def fingerprint(*facts: object) -> str:
+    """A digest of buffers, and of the `repr` of anything else."""
     import hashlib
 
     digest = hashlib.sha256()
@@ -39,13 +56,13 @@ def fingerprint(*facts: Any) -> str:
     return digest.hexdigest()[:16]
 
 
-def write_json(location: str, value: Any) -> None:
+def write_json(location: str, value: Json) -> None:
     with AtomicFile(location, sweep=False) as output, writing_errors(location):
         write_at(output.file, json.dumps(value, indent=1).encode(), 0)
         output.commit()
 
 
-def load_json(location: str) -> Any:
+def load_json(location: str) -> Json:
     with open_raw(location) as file, reading_errors(location, "is damaged"):
         return json.load(file)
 
@@ -54,21 +71,23 @@ class ShardFolder:
     """An output of the run with the fingerprint `run`. `finished` names the files that were there before."""
 
     def __init__(self, location: str, run: str, finished: Iterable[str]) -> None:
-        self.location, self.run, self.finished = location, run, set(finished)
+        self.location = location
+        self.run = run
+        self.finished = set(finished)
         self._has_encoding = False
         self.encoding = f"encoding-{run}.fastsparse"
 
     def path(self, name: str) -> str:
         return os.path.join(self.location, name)
 
-    def part_namer(self, span: int | None = None, *facts: Any) -> Callable[[int], str]:
+    def part_namer(self, range_number: int | None = None, *facts: object) -> Callable[[int], str]:
         """Names the parts of the whole input, or those of one range of it, which also depend on `facts`."""
-        prefix = "part" if span is None else f"part-{span:06}"
+        prefix = "part" if range_number is None else f"part-{range_number:06}"
         return f"{prefix}-{{:06}}-{fingerprint(self.run, *facts)}.npz".format
 
-    def note(self, span: int, *facts: Any) -> str:
+    def note(self, range_number: int, *facts: object) -> str:
         """The name of the file that says that a range is done."""
-        return f".done-{span}-{fingerprint(self.run, *facts)}.json"
+        return f".done-{range_number}-{fingerprint(self.run, *facts)}.json"
 
     @lazy
     def _by_range(self) -> dict[int, list[str]]:
@@ -78,19 +97,18 @@ class ShardFolder:
                 names.setdefault(int(number), []).append(match[0])
         return names
 
-    def share_of(self, span: int) -> "ShardFolder":
+    def share_of(self, range_number: int) -> "ShardFolder":
         """The folder as one range's task needs to know it."""
-        return ShardFolder(absolute(self.location), self.run, self._by_range.get(span, ()))
+        return ShardFolder(absolute(self.location), self.run, self._by_range.get(range_number, ()))
 
-    def has_part(self, part: Mapping[str, Any]) -> bool:
+    def has_part(self, part: PartEntry) -> bool:
         """Whether an earlier run left the part whole. A power cut can leave one empty under its name."""
         if part["file"] not in self.finished:
             return False
         try:
             archive = Archive(self.path(part["file"]))
             archive.verify()
-            with archive.errors():
-                kept = check_about(read_json(archive, "about"))["kept"]
+            kept = read_about(archive)["kept"]
             (rows, _), entries = check_layout(archive, list(kept.values()))
         except InputError:
             return False
@@ -99,7 +117,9 @@ class ShardFolder:
     def has_encoding(self) -> bool:
         if not self._has_encoding and self.encoding in self.finished:
             with suppress(InputError):
-                read_model(Archive(self.path(self.encoding)))
+                archive = Archive(self.path(self.encoding))
+                archive.verify()
+                read_encoding(archive)
                 self._has_encoding = True
         return self._has_encoding
 
@@ -113,22 +133,24 @@ class ShardFolder:
             causes = "either workers do not share this folder, or another build is using it"
             raise OutputError(f"parts that were written to {printable(self.location)} are not there: {causes}")
 
-    def write_manifest(self, parts: Parts, width: int, about: Mapping[str, Any]) -> None:
+    def write_manifest(self, parts: Parts, width: int, about: About) -> None:
         shape = [sum(part["rows"] for part in parts), width]
-        manifest = {"format_version": FORMAT_VERSION, "shape": shape, "encoding": self.encoding, "about": about}
+        manifest = Manifest(
+            format_version=FORMAT_VERSION, shape=shape, encoding=self.encoding, about=about, parts=parts
+        )
         replaces = MANIFEST in self.finished and not is_uri(self.location)
         with writing_errors(self.location):
             if replaces:  # the old parts are about to go, so the new ones must outlast a power cut
                 sync([*(self.path(part["file"]) for part in parts), self.path(self.encoding), self.location])
-            write_json(self.path(MANIFEST), manifest | {"parts": list(parts)})
+            write_json(self.path(MANIFEST), manifest)
             if replaces:
                 sync([self.location])
 
     def keep_only(self, parts: Parts) -> None:
         """Removes what other runs and killed workers left, and nothing that fastsparse did not write."""
         if is_uri(self.location) and read_manifest(self.location)["encoding"] != self.encoding:
-            cause = "a build on another machine wrote to it at the same time; run this one again"
-            raise OutputError(f"cannot write {printable(self.location)}: {cause}")
+            cause = "a build on another machine wrote to it at the same time"
+            raise OutputError(f"cannot write {printable(self.location)}: {cause}", Advice("run this one again"))
         others = self.finished - {self.encoding, *(part["file"] for part in parts)}
         with writing_errors(self.location):
             remove(self.location, filter(_OURS.fullmatch, others))
@@ -141,8 +163,8 @@ def prepare_folder(location: str) -> None:
     if MANIFEST in list_folder(location):
         with open_raw(manifest) as file, reading_errors(manifest):
             if not re.search(rb'"encoding": "encoding-[0-9a-f]{16}\.fastsparse"|\A\0*\Z', file.read(1 << 10)):
-                cause = f"fastsparse did not write its {MANIFEST}; move that, or choose another folder"
-                raise OutputError(f"cannot write {printable(location)}: {cause}")
+                cause = f"cannot write {printable(location)}: fastsparse did not write its {MANIFEST}"
+                raise OutputError(cause, Advice("move that, or choose another folder"))
     with AtomicFile(manifest):
         pass
 
@@ -157,9 +179,13 @@ def is_folder(location: str) -> bool:
     return bool(list_folder(location)) if is_uri(location) else os.path.isdir(location)
 
 
-def read_manifest(folder: str) -> dict[str, Any]:
+def read_manifest(folder: str) -> Manifest:
     if MANIFEST not in list_folder(folder):
-        raise InputError(f"has no {MANIFEST}, so it is not a finished build; run the build again to finish it", folder)
+        raise InputError(
+            f"has no {MANIFEST}, so it is not a finished build",
+            folder,
+            advice=Advice("run the build again to finish it"),
+        )
     location = os.path.join(folder, MANIFEST)
     manifest = load_json(location)
     with reading_errors(location, "is damaged"):

@@ -12,7 +12,8 @@ from typing import NamedTuple
 import numpy as np
 from isal import isal_zlib
 
-_FIELD, _HEAD = 0x5346, struct.Struct("<HHQ")
+_FIELD = 0x5346
+_HEAD = struct.Struct("<HHQ")
 _MOST = 8000  # an extra field holds 64 KiB
 
 

@@ -5,20 +5,21 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ...errors import CellError, listed, quoted
+from ...errors import Advice, CellError, listed, quoted
 from .. import origins
 from ..cells import Integers, Texts, first
 from ..dictionary import Dictionary
+from ..lazy import lazy
 from ..numbers import are_floats, parse_floats
 from ..origins import Cell
-from ..parallel import lazy
 from .keys import exact_key, loose_key
 from .precision import Precision
 from .shapes import Shapes
 from .styles import NumberStyle
 from .written import GAP, Number, Time, padding_of, read_value
 
-ABSENT, _SEVERAL = -1, -2
+ABSENT = -1
+_SEVERAL = -2
 _SMALL = 1 << 20  # up to this many values, single cells are looked up in Python's own dict
 _EXACT_FLOATS = 2.0**53
 
@@ -63,7 +64,7 @@ class Index:
             try:
                 found[lost] = self._find_by_value(cells.take(lost))
             except CellError as error:
-                raise CellError(lost[error.index], str(error)) from None
+                raise error.at(lost[error.index]) from None
         return found
 
     def _find_by_value(self, cells: Texts) -> np.ndarray:
@@ -103,12 +104,12 @@ def _refuse_unread_times(cells: Texts, values: Texts, values_have_times: Callabl
     if values.has_origin(origins.MOMENT):
         if (index := _first_word_with_digit(cells)) is not None and _first_word_with_digit(values) is None:
             cause = "may be one of the typed times that the column had, in a spelling that cannot be read for certain"
-            raise CellError(index, f"{quoted(cells[index])} {cause}; give it as a typed time or in ISO form")
+            raise CellError(index, f"{quoted(cells[index])} {cause}", Advice("give it as a typed time or in ISO form"))
     elif cells.has_origin(origins.MOMENT) and not values_have_times():
         if (example := _first_word_with_digit(values)) is not None:
             index = int(np.argmax(cells.all_origins() == origins.MOMENT))
             cause = f"is typed, and the column had text such as {quoted(values[example])}, which may spell it"
-            raise CellError(index, f"{quoted(cells[index])} {cause}; give it as text")
+            raise CellError(index, f"{quoted(cells[index])} {cause}", Advice("give it as text"))
 
 
 def _first_word_with_digit(cells: Texts) -> int | None:
@@ -218,8 +219,8 @@ class _ValueIndex:
             found[chosen] = table.find(keys.take(chosen))
             if (index := first(found == _SEVERAL)) is not None:
                 rivals = self._values.take(table.sharing(keys.take([index]))).tolist()
-                advice = "give it as text, spelled as one of those"
-                raise CellError(index, f"{quoted(cells[index])} could be any of {listed(rivals)}; {advice}")
+                advice = Advice("give it as text, spelled as one of those")
+                raise CellError(index, f"{quoted(cells[index])} could be any of {listed(rivals)}", advice)
 
     def _table(self, sense: str, most_insistent: int) -> _KeyTable:
         if (sense, most_insistent) not in self._tables:
@@ -261,7 +262,7 @@ def first_of_equals(values: Texts) -> np.ndarray:
         try:
             found = Index(values.take(text)).find(values.take(typed))
         except CellError as error:
-            raise CellError(typed[error.index], str(error)) from None
+            raise error.at(typed[error.index]) from None
         firsts[typed[found >= 0]] = text[found[found >= 0]]
         typed = typed[found < 0]
     kinds = values.all_origins()[typed]

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from .. import origins
-from ..cells import Cells, Floats, Integers, Texts, Timestamps, clean, clean_text
+from ..cells import Cells, Floats, Integers, Texts, Timestamps
+from ..cleaning import clean, clean_text
 from ..dictionary import Dictionary
 from ..numbers import are_floats, parse_floats
 from ..origins import Cell

@@ -26,8 +26,9 @@ def spell(value: object) -> Cell:
     if isinstance(value, int | Integral) and not isinstance(value, np.timedelta64):
         return str(int(value)), origins.EXACT
     if isinstance(value, float | Real) and not isinstance(value, np.timedelta64):
-        is_negative_zero = value == 0 and np.signbit(float(value))
-        return spell_float(value), origins.NEGATIVE_ZERO if is_negative_zero else origins.FLOAT
+        number = value if isinstance(value, np.floating) else float(value)
+        is_negative_zero = number == 0 and np.signbit(number)
+        return spell_float(number), origins.NEGATIVE_ZERO if is_negative_zero else origins.FLOAT
     if value is None or type(value).__name__ in ("NAType", "NaTType"):
         return MISSING
     if type(value).__name__ in ("Interval", "Period"):

@@ -14,8 +14,10 @@ from ...kernels import shapes as kernels
 from ..cells import Texts, as_bytes
 from ..dictionary import Dictionary
 from ..origins import Cell
-from ..parallel import scratch
+from ..scratch import Scratch
 from .written import Time, read_value
+
+_SIFTED = Scratch()
 
 
 def sifted(cells: Texts, most_digits: int) -> tuple[Texts, bool]:
@@ -23,7 +25,7 @@ def sifted(cells: Texts, most_digits: int) -> tuple[Texts, bool]:
 
     Integers of up to `most_digits` digits give way to one of each length.
     """
-    rows = scratch("sifted", len(cells), np.int64)
+    rows = _SIFTED.get(len(cells), np.int64)
     seen = np.zeros(2, np.int64)
     found = kernels.sift(*cells.bare(), most_digits, rows, seen)
     has_words, lengths = seen.tolist()
@@ -67,7 +69,7 @@ class Shapes:
             try:
                 changes[code] = rewrite(shape)
             except CellError as error:
-                raise CellError(self.rows[np.argmax(self.codes == code)], str(error)) from None
+                raise error.at(self.rows[np.argmax(self.codes == code)]) from None
         changes = {code: new for code, new in changes.items() if new != self.distinct[code][0]}
         if not changes:
             return self.cells.without_origins()

@@ -1,119 +1,24 @@
 """How a column spells its values, for whatever reads their text and keeps no vocabulary: a hash, a pattern."""
 
-import threading
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from ...errors import CellError, quoted
+from ...errors import Advice, CellError, quoted
 from .. import origins
-from ..cells import NO_INTEGER, Cells, Coded, Integers, Texts, first
-from ..dictionary import Dictionary
+from ..cells import Cells, Coded, Integers, Texts, first
+from ..json_arrays import Json
 from ..numbers import are_floats, parse_floats
 from ..origins import Cell
-from .keys import exact_key
 from .precision import Precision
-from .shapes import Shapes, masked, sifted
+from .samples import Samples
+from .shapes import Shapes
 from .styles import NumberStyle, TimeStyle, at_offset
 from .written import GAP, Number, Time, Value, padding_of, read_value
 
-_MOST_SHAPES_AMONG_WORDS = 200  # with more, these are ids of which some look like numbers by chance
-_FLOAT_DIGITS = 15  # a float keeps any number of this many
 _CASINGS = (str.lower, str.capitalize, str.upper)
-_OTHER_ZONE = "is not in the time zone that the column had, whose clock decides its spelling; give it in that zone"
+_OTHER_ZONE = "is not in the time zone that the column had, whose clock decides its spelling"
 Style = TypeVar("Style", NumberStyle, TimeStyle)
-
-
-class Samples(NamedTuple):
-    """What some cells show of their column's spelling."""
-
-    shapes: frozenset[Cell] = frozenset()
-    has_words: bool = False
-    text_precision: Precision = Precision()
-    typed_precision: Precision = Precision()
-    beyond_float: bool = False  # some number has digits that a float would lose
-    are_ids: bool = False  # see _MOST_SHAPES_AMONG_WORDS; nothing else is known then
-
-    def merged(self, other: "Samples") -> "Samples":
-        shapes = self.shapes | other.shapes
-        has_words = self.has_words or other.has_words
-        if self.are_ids or other.are_ids or (has_words and len(shapes) > _MOST_SHAPES_AMONG_WORDS):
-            return Samples(has_words=True, are_ids=True)
-        text = self.text_precision.merged(other.text_precision)
-        typed = self.typed_precision.merged(other.typed_precision)
-        return Samples(shapes, has_words, text, typed, self.beyond_float or other.beyond_float)
-
-    def to_json(self) -> list[Any]:
-        return [sorted(self.shapes), *self[1:]]
-
-    @classmethod
-    def from_json(cls, stored: list[Any]) -> "Samples":
-        shapes, has_words, text, typed, *flags = stored
-        return cls(frozenset(map(tuple, shapes)), has_words, Precision(*text), Precision(*typed), *flags)
-
-
-class Sampler:
-    """Collects the samples of one column, from any number of threads."""
-
-    def __init__(self) -> None:
-        self.samples = Samples()
-        self._shapes = Dictionary()
-        self._shapes_taken = 0
-        self._lock = threading.Lock()
-
-    def add(self, cells: Cells) -> None:
-        if self.samples.are_ids:
-            return
-        texts = self._telling(cells)
-        has_words = False
-        if texts.origins is None:
-            texts, has_words = sifted(texts, _plain_digits(self.samples.text_precision))
-        if not len(texts) and has_words <= self.samples.has_words:
-            return
-        rows, shapes = masked(texts)
-        self._shapes.add(shapes)
-        found = self._with_numbers(Samples(has_words=has_words or len(rows) < len(texts)), texts.take(rows))
-        with self._lock:
-            new = self._shapes.values(self._shapes_taken).cells()
-            self._shapes_taken += len(new)
-            values = frozenset(shape for shape in new if read_value(*shape) is not None)
-            found = found._replace(shapes=values, has_words=found.has_words or len(values) < len(new))
-            self.samples = self.samples.merged(found)
-
-    def _telling(self, cells: Cells) -> Texts:
-        """The cells, or fewer that show as much."""
-        if isinstance(cells, Coded):
-            return cells.compact().values
-        if isinstance(cells, Integers) and len(present := cells.values[cells.values != NO_INTEGER]):
-            sizes = np.abs(present)
-            if sizes.max() < 10 ** _plain_digits(self.samples.typed_precision):
-                return Integers(np.array([cells.values.min(), present.min(), sizes.min(), sizes.max()])).texts()
-        return cells.texts()
-
-    def _with_numbers(self, found: Samples, cells: Texts) -> Samples:
-        long = (cells.lengths() > _FLOAT_DIGITS) & ~are_floats(cells) & (not self.samples.beyond_float)
-        is_typed = cells.all_origins() >= origins.FIRST_TYPED
-        known = self.samples.typed_precision if is_typed.any() else self.samples.text_precision
-        if known.is_double() and not long.any():
-            return found
-        numbers = parse_floats(cells)
-        long &= np.isfinite(numbers)
-        beyond_float = bool(long.any()) and not _are_spelled_by(cells.take(long), numbers[long])
-        text, typed = Precision.of(numbers[~is_typed]), Precision.of(numbers[is_typed])
-        return found._replace(text_precision=text, typed_precision=typed, beyond_float=beyond_float)
-
-
-def _plain_digits(known: Precision) -> int:
-    """The most digits of an integer that cannot show anything new of its column's precision."""
-    return _FLOAT_DIGITS if known.is_double() else 7
-
-
-def _are_spelled_by(cells: Texts, numbers: np.ndarray) -> bool:
-    from ..arrow import spell_floats
-
-    keys = Dictionary()
-    own, as_floats = (keys.add(Shapes(each).rewritten(exact_key)) for each in (cells, spell_floats(numbers)))
-    return bool(((own == as_floats) | (numbers == 0)).all())
 
 
 class Spelling(NamedTuple):
@@ -168,7 +73,7 @@ class Spelling(NamedTuple):
             try:
                 return Coded(cells.index, self.applied(cells.values).texts())
             except CellError as error:
-                raise CellError(int(np.argmax(cells.index == error.index)), str(error)) from None
+                raise error.at(np.argmax(cells.index == error.index)) from None
         if isinstance(cells, Integers) and self._keeps_integers():
             return cells
         texts = cells.texts()
@@ -180,11 +85,13 @@ class Spelling(NamedTuple):
         shapes = Shapes(texts)
         if self.has_typed_times and not self.has_words and shapes.has_words():
             index = int(np.argmax(shapes.judged(lambda shape: read_value(*shape) is None, for_words=True)))
-            raise CellError(index, f"{quoted(texts[index])} is text, and the column had typed times; give it as one")
+            raise CellError(
+                index, f"{quoted(texts[index])} is text, and the column had typed times", Advice("give it as one")
+            )
         try:
             return shapes.rewritten(self._rewrite)
         except CellError as error:
-            raise CellError(error.index, f"{quoted(texts[error.index])} {error}") from None
+            raise CellError(error.index, f"{quoted(texts[error.index])} {error.cause}", error.advice) from None
 
     def applied_to_one(self, cell: Cell) -> str:
         text, origin = cell
@@ -197,7 +104,7 @@ class Spelling(NamedTuple):
         try:
             return self._rewrite(cell)
         except CellError as error:
-            raise CellError(0, f"{quoted(text)} {error}") from None
+            raise CellError(0, f"{quoted(text)} {error.cause}", error.advice) from None
 
     def _keeps_integers(self) -> bool:
         style = self.numbers
@@ -212,10 +119,12 @@ class Spelling(NamedTuple):
         if value is None or not (is_typed or self._may_rewrite_text(text, value)):
             return text
         if origin == origins.MOMENT and self.has_words and not self.offsets and not self.has_typed_times:
-            raise CellError(0, "is typed, and the column had other text, which may spell it; give it as text")
+            raise CellError(0, "is typed, and the column had other text, which may spell it", Advice("give it as text"))
         written = self._written(value, text)
         if written is None and is_typed:
-            raise CellError(0, "is typed, and the column spelled such values in several ways; give it as text")
+            raise CellError(
+                0, "is typed, and the column spelled such values in several ways", Advice("give it as text")
+            )
         return text if written is None else written
 
     def _may_rewrite_text(self, text: str, value: Value) -> bool:
@@ -237,19 +146,19 @@ class Spelling(NamedTuple):
             return text if value == GAP and self.has_words else dict(self.constants).get(value, unseen)
         is_in_utc = text.endswith("Z") and self.times is not None and not self.times.utc
         if is_in_utc and len(self.offsets) > 1:  # the column's own zone may have been ahead of UTC at that time
-            raise CellError(0, _OTHER_ZONE)
+            raise CellError(0, _OTHER_ZONE, Advice("give it in that zone"))
         if self.offsets and value.offset not in self.offsets:
             if value.offset == 0 and None in self.offsets:
                 value = value._replace(offset=None)
             elif value.offset is not None and len(self.offsets) == 1 and self.offsets[0] is not None:
                 value = at_offset(value, self.offsets[0])
             else:
-                raise CellError(0, _OTHER_ZONE)
+                raise CellError(0, _OTHER_ZONE, Advice("give it in that zone"))
         return self.times and self.times.write(value)
 
     @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Spelling":
-        parsed: dict[str, Any] = {
+    def from_json(cls, stored: Json) -> "Spelling":
+        parsed: Json = {
             "numbers": stored["numbers"] and _checked(NumberStyle(**stored["numbers"]), NumberStyle()),
             "times": stored["times"] and _checked(TimeStyle(**stored["times"]), TimeStyle()),
             "offsets": tuple(stored["offsets"]),
@@ -258,7 +167,7 @@ class Spelling(NamedTuple):
         }
         return cls(**stored | parsed)
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> Json:
         nested = {"numbers": self.numbers, "times": self.times, "precision": self.precision}
         return self._asdict() | {name: part and part._asdict() for name, part in nested.items()}
 
@@ -268,7 +177,7 @@ def _refuse_floats(cells: Texts) -> None:
     is_exact = (numbers == np.rint(numbers)) & (np.abs(numbers) < 2.0**53)
     if (index := first(are_floats(cells) & np.isfinite(numbers) & ~is_exact)) is not None:
         cause = "is a float, and the column had numbers with more digits than a float holds"
-        raise CellError(index, f"{quoted(cells[index])} {cause}; give it as text")
+        raise CellError(index, f"{quoted(cells[index])} {cause}", Advice("give it as text"))
 
 
 def _checked(style: Style, default: Style) -> Style:
@@ -279,7 +188,8 @@ def _checked(style: Style, default: Style) -> Style:
 
 def _mixes_precisions(samples: Samples) -> bool:
     """Whether float32 came with few digits in the text and many in the typed cells, or the other way round."""
-    text, typed = samples.text_precision, samples.typed_precision
+    text = samples.text_precision
+    typed = samples.typed_precision
     return text.is_single() and typed.is_single() and text.widened != typed.widened
 
 

@@ -1,0 +1,99 @@
+"""Named columns: those of the input, and those that are computed from one."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+
+from ..core.cells import Cells, Coded, Lists, Texts
+from ..core.origins import EXACT, TEXT, Cell
+from ..core.values.missing import MissingWords
+from ..core.values.scalars import LIST_TYPES, spell
+from ..core.values.spelling import Spelling
+from ..errors import CellError
+
+RecordCell = Cell | list[Cell]  # what a column holds for one record
+
+
+class Column(ABC):
+    """A function of the input column named `input`. `spelling` is training's, if anything depends on it."""
+
+    def __init__(self, input: str, missing: MissingWords, spelling: Spelling | None) -> None:
+        self.input = input
+        self.missing = missing
+        self.spelling = spelling
+
+    @abstractmethod
+    def read(self, cells: Cells) -> Cells:
+        """Clean cells, from the input column's."""
+
+    @abstractmethod
+    def read_one(self, value: Any) -> RecordCell:
+        """`read` for the input column's value in one record."""
+
+    def respelled(self, cells: Cells) -> Cells:
+        """Clean cells as training would have had them, for code that reads their text and not their value."""
+        return self.spelling.applied(cells) if self.spelling else cells
+
+    def respelled_one(self, cell: Cell) -> str:
+        return self.spelling.applied_to_one(cell) if self.spelling else cell[0]
+
+    def expanded_sizes(self, cells: Cells, limit: int) -> np.ndarray | None:
+        """The bytes that each input cell stands for, unless they surely add up to less than the limit."""
+        if isinstance(cells, Coded) and cells.values.lengths().max(initial=0) * len(cells) > limit:
+            return cells.values.lengths()[cells.index]
+        return None
+
+
+class InputColumn(Column):
+    def read(self, cells: Cells) -> Cells:
+        if isinstance(cells, Lists):
+            try:
+                return Lists(cells.pointers, self.read(cells.items))
+            except CellError as error:
+                raise cells.error_in_item(error) from None
+        if isinstance(cells, Coded) and len(cells.values) < len(cells):
+            try:
+                return Coded(cells.index, self.read(cells.values).texts())
+            except CellError:
+                pass  # no cell need have that value, and reading the cells themselves tells which does
+        return self.missing.cleaned(cells)
+
+    def read_one(self, value: Any) -> RecordCell:
+        if isinstance(value, str):
+            return self.missing.cleaned_one((value, TEXT))
+        if type(value) is int:  # the commonest after text
+            return self.missing.cleaned_one((str(value), EXACT))
+        if isinstance(value, LIST_TYPES) and getattr(value, "shape", None) != ():
+            return [single(self.read_one(item)) for item in value]
+        return self.missing.cleaned_one(spell(value))
+
+
+class Derived(Column):
+    """A function of another column."""
+
+    def __init__(self, parent: Column, missing: MissingWords, spelling: Spelling | None) -> None:
+        super().__init__(parent.input, missing, spelling)
+        self.parent = parent
+
+    @abstractmethod
+    def compute(self, cells: Cells) -> Cells:
+        """Clean cells, from the parent's."""
+
+    def compute_one(self, cell: Cell) -> RecordCell:
+        return self.compute(Texts.of([cell[0]], cell[1])).texts().cell(0)
+
+    def read(self, cells: Cells) -> Cells:
+        return self.compute(self.parent.read(cells))
+
+    def read_one(self, value: Any) -> RecordCell:
+        return self.compute_one(single(self.parent.read_one(value)))
+
+    def expanded_sizes(self, cells: Cells, limit: int) -> np.ndarray | None:
+        return self.parent.expanded_sizes(cells, limit)
+
+
+def single(cell: RecordCell) -> Cell:
+    if isinstance(cell, list):
+        raise Lists.error()
+    return cell

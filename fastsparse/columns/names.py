@@ -1,0 +1,85 @@
+"""Matches the column names of a spec with those of a file."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+
+from ..errors import Advice, InputError, listed, quoted
+
+_LONGEST_NORMALISED = 500  # any early cell may come here, and normalising many combining marks is slow
+
+
+def loose(name: str) -> str:
+    """What is left of a name without its case and spacing: `Movie ID` and `movie_id` agree."""
+    composed = unicodedata.normalize("NFC", name) if len(name) <= _LONGEST_NORMALISED else name
+    return re.sub(r"[\s_-]+", "", composed.casefold()) or name
+
+
+class Names:
+    """The columns of one input."""
+
+    def __init__(self, names: Sequence[str], source: str, is_text: bool = True) -> None:
+        self.names = list(names)
+        self.source = source
+        self.is_text = is_text
+        self._exact = {name: position for position, name in enumerate(names)}
+        if len(self._exact) < len(names):
+            twice = [name for name, count in Counter(names).items() if count > 1]
+            advice = Advice("rename them with {header} {columns}, or give {columns} if there is no header")
+            raise InputError(
+                f"the column name {listed(twice)} occurs twice in {listed(self.names)}", source, advice=advice
+            )
+        self._loose: dict[str, list[int]] | None = None
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._exact
+
+    def resembles(self, name: str) -> bool:
+        """Whether any column matches the name."""
+        return bool(self._loosely(name))
+
+    def _loosely(self, name: str) -> list[int]:
+        if self._loose is None:
+            self._loose = {}
+            for position, own in enumerate(self.names):
+                self._loose.setdefault(loose(own), []).append(position)
+        return self._loose.get(loose(name), [])
+
+    def find(self, name: str) -> int | None:
+        if name in self._exact:
+            return self._exact[name]
+        positions = self._loosely(name)
+        if len(positions) > 1:
+            raise InputError(
+                f"{quoted(name)} could be any of {listed([self.names[p] for p in positions])}", self.source
+            )
+        return positions[0] if positions else None
+
+    def position(self, name: str) -> int:
+        position = self.find(name)
+        if position is None:
+            advice = Advice("the columns are {0}{1}", listed(self.names), self._hint(name))
+            raise InputError(f"there is no column {quoted(name)}", self.source, advice=advice)
+        return position
+
+    def _hint(self, name: str) -> Advice:
+        import difflib
+
+        if close := difflib.get_close_matches(name, self.names[:2000], 1, 0.75):
+            return Advice(" (did you mean {0}?)", quoted(close[0]))
+        if self.is_text and len(self.names) == 1:
+            return Advice(" (if that is several, give {separator})")
+        return Advice(" (if those are values, name the columns with {columns})" if self.is_text else "")
+
+    def positions(self, names: Sequence[str]) -> list[int]:
+        """A column for each name. Two names never share one: the other may simply be missing."""
+        taken: dict[int, str] = {}
+        for name in names:
+            position = self.position(name)
+            if taken.setdefault(position, name) != name:
+                both = f"{quoted(taken[position])} and {quoted(name)} both match {quoted(self.names[position])}"
+                raise InputError(
+                    both, self.source, advice=Advice("either a column is missing, or one is written in two ways")
+                )
+        return list(taken)

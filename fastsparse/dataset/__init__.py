@@ -1,0 +1,1 @@
+"""A built matrix in use: loaded, in batches, as tensors, or exported."""

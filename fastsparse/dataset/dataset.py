@@ -1,0 +1,235 @@
+"""A matrix with its labels, kept columns and encoding."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from ..core.cells import first, fit_one_width
+from ..core.csr import Matrix
+from ..core.lazy import lazy
+from ..core.parallel import default_threads
+from ..encoding import Encoding
+from ..engine.model_files import read_model
+from ..errors import Advice, FastsparseError, InputError, SpecError
+from ..files.changes import Identity, identity
+from ..files.locations import absolute, location_of
+from ..spec.checks import whole
+from ..store.format import About
+from ..store.opening import StoredMatrix, open_stored
+from ..store.parts import CSR, Part, RowRange, stacked
+from ..store.texts import kept_rows
+from .batches import in_batches, in_order, shuffled
+from .tensors import to_torch
+
+if TYPE_CHECKING:
+    import torch
+
+READ_AT_ONCE = 1 << 22  # rows and entries
+
+
+class Dataset:
+    """What `build` and `load` return. `parts` are its consecutive rows: one part, or one for each shard."""
+
+    def __init__(
+        self,
+        parts: Sequence[Part],
+        about: About,
+        encoding: Callable[[], Encoding | None],
+        files: Sequence[str] = (),
+        origin: "Origin | None" = None,
+        summarise: Callable[[], str] = str,
+    ) -> None:
+        self.parts = parts
+        self.about = about
+        self._encoding = encoding
+        self.files = files
+        self.shape = sum(part.shape[0] for part in parts), parts[0].shape[1]
+        self._summarise = summarise
+        self._origin = origin
+
+    def __reduce__(self) -> tuple:
+        """A matrix that is in memory goes whole. One that is mapped or still unread goes as the name of its file."""
+        if self._origin and (self._origin.mmap or "X" not in self.__dict__):
+            return _reopened, (self._origin, self.summary)
+        arrays = {name: getattr(self.X, name) for name in CSR} | ({} if self.y is None else {"y": self.y})
+        arrays |= {member: self.kept[name] for name, member in self.about.get("kept", {}).items()}
+        return _rebuilt, (arrays, self.X.shape, dict(self.about), self.encoding, self.files, self.summary)
+
+    @property
+    def summary(self) -> str:
+        """After a build, what the command would have printed."""
+        return self._summarise()
+
+    @property
+    def entries(self) -> int:
+        """The number of stored values, known without reading them."""
+        return sum(part.entries for part in self.parts)
+
+    @property
+    def has_label(self) -> bool:
+        return self.parts[0].has("y")
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __repr__(self) -> str:
+        return f"<fastsparse.Dataset: {self.shape[0]:,} x {self.shape[1]:,}>"
+
+    def _stacked(self, name: str) -> np.ndarray:
+        if len(self.parts) == 1 and self.parts[0].has(name):
+            return self.parts[0].array(name)
+        source = self.files[0] if self.files else None
+        arrays = [kept_rows(part, name, 0, part.shape[0], source) for part in self.parts]
+        if all(array.dtype.kind == "U" for array in arrays):  # one part's long text must not widen all the others
+            widest = max(array.itemsize for array in arrays)
+            if not fit_one_width(widest, sum(array.nbytes for array in arrays), len(self)):
+                return np.concatenate(arrays, dtype=object)
+        return np.concatenate(arrays)
+
+    @lazy
+    def X(self) -> Matrix:
+        """The matrix, as a `scipy.sparse.csr_matrix`."""
+        if len(self.parts) == 1:
+            if self._origin and not self._origin.mmap:
+                _ = self.y, self.kept  # now, since `save_npz(path, data.X)` overwrites the file in place
+            return self.parts[0].matrix()
+        return stacked([RowRange(part, 0, part.shape[0]) for part in self.parts], threads=default_threads()).matrix()
+
+    @lazy
+    def y(self) -> np.ndarray | None:
+        """Numeric labels as they are, text labels as positions in `classes`. None without a label."""
+        return self._stacked("y") if self.has_label else None
+
+    @lazy
+    def kept(self) -> dict[str, np.ndarray]:
+        return {name: self._stacked(member) for name, member in self.about.get("kept", {}).items()}
+
+    @lazy
+    def encoding(self) -> Encoding | None:
+        """None for a file that fastsparse did not write."""
+        return self._encoding()
+
+    @property
+    def classes(self) -> np.ndarray | None:
+        return self.encoding.classes if self.encoding else None
+
+    @property
+    def feature_names(self) -> list[str] | None:
+        return self.encoding.feature_names if self.encoding else None
+
+    @lazy
+    def y_one_hot(self) -> np.ndarray:
+        """A dense row for each label, with a 1 at its class."""
+        if self.y is None:
+            raise FastsparseError("there is no label to make one-hot")
+        classes = self.classes
+        numbers = self.y
+        if classes is None:
+            raise FastsparseError("the label has no classes: it is continuous, or the file has no encoding")
+        if classes.dtype != object:
+            numbers = np.minimum(classes.searchsorted(self.y), len(classes) - 1)
+            if (row := first(classes[numbers] != self.y)) is not None:
+                raise FastsparseError(f"the label {self.y[row]} of row {row} is not among the training classes")
+        else:
+            check_class_numbers(numbers, len(classes), self.files)
+        one_hot = np.zeros((len(numbers), len(classes)), np.float32)
+        one_hot[np.arange(len(numbers)), numbers] = 1
+        return one_hot
+
+    def batches(
+        self, size: int, shuffle: bool | None = None, seed: int | np.random.Generator | None = None
+    ) -> Iterator[tuple[Matrix, np.ndarray | None]]:
+        """Yields `(X, y)` for `size` rows at a time, and then the rest, without reading the whole matrix.
+
+        Giving a `seed` turns `shuffle` on. The same seed gives the same order; with none, each call has a new one.
+        """
+        try:
+            size = whole(1)(size)
+        except ValueError as error:
+            raise SpecError(f"the batch size must be {error}, not {size!r}") from None
+        beside = ["y"] if self.has_label else []
+        if shuffle or (shuffle is None and seed is not None):
+            blocks = shuffled(self.parts, beside, np.random.default_rng(seed))
+        else:
+            blocks = in_order(self.parts, beside)
+        return ((batch.matrix(), batch.array("y") if beside else None) for batch in in_batches(blocks, size, beside))
+
+    def to_torch(self, layout: str = "csr", dtype: "torch.dtype | None" = None) -> "torch.Tensor":
+        """The matrix as a sparse tensor. "csr" shares all its arrays with `X`, "coo" its values, "csc" nothing.
+
+        A `dtype` other than the matrix's copies the values. A mapped file is shared, but never written to.
+        """
+        return to_torch(self.parts[0].private_matrix if len(self.parts) == 1 else lambda: self.X, layout, dtype)
+
+
+class Origin(NamedTuple):
+    """The file or folder that a Dataset was loaded from. `version` is that of the file, or of the manifest."""
+
+    location: str
+    mmap: bool
+    version: Identity | None
+
+
+def _version_of(file: str) -> Identity | None:
+    """What stays the same when another machine mounts the file elsewhere."""
+    found = identity(file)
+    return found and Identity(found.size, "", found.modified)
+
+
+def _reopened(origin: Origin, summary: str) -> Dataset:
+    dataset = open_dataset(origin.location, origin.mmap, None, partial(str, summary))
+    if dataset._origin != origin:
+        raise InputError("has changed since this Dataset was pickled", origin.location, advice=Advice("load it again"))
+    return dataset
+
+
+def _rebuilt(
+    arrays: Mapping[str, np.ndarray],
+    shape: tuple[int, int],
+    about: About,
+    encoding: Encoding | None,
+    files: Sequence[str],
+    summary: str,
+) -> Dataset:
+    return Dataset([Part(arrays, shape)], about, lambda: encoding, files, None, partial(str, summary))
+
+
+def check_class_numbers(numbers: np.ndarray, classes: int, files: Sequence[str]) -> None:
+    if numbers.dtype.kind != "i" or numbers.min(initial=0) < 0 or numbers.max(initial=0) >= classes:
+        raise InputError("is damaged: y holds something other than the numbers of its classes", files[0])
+
+
+def load(path: str | os.PathLike[str], mmap: bool = False) -> Dataset:
+    """Opens a built .npz, a folder of shards, or any CSR .npz of scipy's.
+
+    A small matrix is read at once. A large one is read when `X` or `y` is first used, so `batches` can stream one
+    that is larger than memory. Either way it is verified as it is read, and damage raises an InputError.
+
+    With `mmap`, `X`, `y` and `kept` of a single file are read-only views of it, which are not verified.
+    """
+    return open_dataset(location_of(path), mmap, None, str)
+
+
+def open_dataset(location: str, mmap: bool, encoding: Encoding | None, summarise: Callable[[], str]) -> Dataset:
+    """`encoding` is the one in the file, if the caller has it already."""
+    stored = open_stored(location, mmap)
+    origin = Origin(absolute(location), mmap, _version_of(stored.files[0]))
+    dataset = Dataset(
+        stored.parts, stored.about, lambda: encoding or _read_encoding(stored), stored.files, origin, summarise
+    )
+    if not mmap and len(dataset) <= READ_AT_ONCE and dataset.entries + len(dataset) <= READ_AT_ONCE:
+        _ = dataset.X, dataset.y, dataset.kept
+    return dataset
+
+
+def _read_encoding(stored: StoredMatrix) -> Encoding | None:
+    if stored.encoding is None:
+        return None
+    model = read_model(stored.encoding)
+    counts = len(stored.about.get("unknown", ())), len(stored.about.get("unmatched", ()))
+    if model.width != stored.parts[0].shape[1] or counts != (len(model.features), len(model.spec.join)):
+        raise InputError("is damaged: its encoding does not fit the matrix", stored.encoding.location)
+    return Encoding(model, [absolute(file) for file in stored.files])

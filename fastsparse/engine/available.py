@@ -1,0 +1,110 @@
+"""The columns that a spec can name in training, and what its ranges and defaults stand for among them."""
+
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+
+from ..columns.joined import SideTable
+from ..columns.names import Names
+from ..errors import Advice, InputError, SpecError, listed, quoted
+from ..read.input import Input
+from ..spec import Spec
+from ..spec.checks import expand_ranges
+from ..spec.kinds import KINDS, kind_of
+from ..spec.sections import Words
+from .side_tables import SideFile
+
+
+class AvailableColumns:
+    """Those of the first input, then those of the side files, then the `made` ones of --extract and --time."""
+
+    def __init__(self, first: Input, sides: Sequence[SideFile], made: Sequence[str]) -> None:
+        self._first = first
+        self._sides = sides
+        self._made = made
+        given = list(dict.fromkeys([*first.names.names, *(name for side in sides for name in side.names.names)]))
+        for at, name in enumerate(made):
+            if name in given or name in made[:at]:
+                cause = f"--extract or --time makes a column {quoted(name)}, but that name is taken"
+                raise SpecError(cause, Advice("choose another"))
+        self._names = Names([*given, *made], first.names.source, first.names.is_text)
+
+    def _real(self, name: str) -> str:
+        """The column's name as its file spells it."""
+        return self._names.names[self._names.position(name)]
+
+    def other_than(self, names: Iterable[str]) -> list[str]:
+        taken = set(map(self._names.position, names))
+        return [name for at, name in enumerate(self._names.names) if at not in taken]
+
+    def without_absent(self, spec: Spec) -> Spec:
+        """Drops a label and kept columns that are not here."""
+        keep = [name for name in expand_ranges(spec.keep) if self._names.find(name.partition("..")[0]) is not None]
+        label = {"label": None, "label_type": None} if spec.label and self._names.find(spec.label) is None else {}
+        return Spec(**{**spec, **label, "keep": keep or None})
+
+    def spelled_out(self, spec: Spec) -> Spec:
+        """The spec with each range as its columns, and with the default features if it has none."""
+        leaks = set(map(self._real, _label_and_its_sources(spec)))
+        keep = list(dict.fromkeys(self._expanded(spec.keep, leaks)))
+        ignore = self._expanded(spec.ignore, leaks)
+        ignored = set(map(self._real, ignore))
+        features = []
+        for entry in spec.features:
+            kind = kind_of(entry)
+            names = self._expanded(entry[kind], leaks)
+            left = [name for name in names if self._real(name) not in ignored]
+            if left and (len(left) == len(names) or not KINDS[kind].combines):
+                features.append({**entry, kind: left})
+        if not spec.features:
+            features = self._default_features(self.other_than([*ignore, *leaks, *keep, *self._first.index_columns]))
+        if not features:
+            raise InputError(f"no column of {listed(self._names.names)} is left to encode", self._names.source)
+        return Spec(**{**spec, "features": features, "keep": keep or None, "ignore": ignore or None})
+
+    def _expanded(self, names: Iterable[str], leaks: set[str]) -> list[str]:
+        """A range leaves out the `leaks`, which would give the label away."""
+        expanded = []
+        for name in names:
+            low, dots, high = name.partition("..")
+            if not dots or self._names.find(name) is not None:
+                expanded.append(name)
+            elif (numbered := expand_ranges((name,))) != (name,):
+                expanded += (each for each in numbered if self._real(each) not in leaks)
+            elif (start := self._names.position(low)) <= (stop := self._names.position(high)):
+                expanded += (each for each in self._names.names[start : stop + 1] if each not in leaks)
+            else:
+                raise InputError(f"the range {quoted(name)} runs backwards", self._names.source)
+        return expanded
+
+    def _default_features(self, names: Sequence[str]) -> list[Words]:
+        lists = {*self._first.list_columns, *(name for side in self._sides for name in side.list_columns)}
+        runs = groupby(names, lambda name: "multi_hot" if name in lists else "one_hot")
+        return [{kind: list(run)} for kind, run in runs]
+
+    def load_side_tables(self, used: Sequence[str]) -> list[SideTable]:
+        """Each with those of the used columns that it holds."""
+        holders = {name: self._holder_of(name) for name in used}
+        tables = []
+        for side in self._sides:
+            wanted = [name for name, holder in holders.items() if holder is side.names]
+            tables.append(side.load(wanted, exact_names=any(map(self._first.names.resembles, wanted))))
+        return tables
+
+    def _holder_of(self, name: str) -> Names | None:
+        """The names of the one file that has the column, or None for a made one."""
+        real = self._real(name)
+        if real in self._made and real != name:
+            raise SpecError(f"write the column {quoted(name)} as {quoted(real)}, as it was defined")
+        holders = [names for names in (self._first.names, *(side.names for side in self._sides)) if real in names]
+        if len(holders) > 1:
+            cause = f"the column {quoted(name)} is in each of {listed([holder.source for holder in holders])}"
+            raise InputError(cause, advice=Advice("give the join a `prefix` in a {spec} file"))
+        return holders[0] if holders else None
+
+
+def _label_and_its_sources(spec: Spec) -> list[str]:
+    parents = {entry.name: entry.column for entry in spec.extract + spec.time}
+    names = [spec.label] if spec.label else []
+    while names and names[-1] in parents:
+        names.append(parents.pop(names[-1]))
+    return names

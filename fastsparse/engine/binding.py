@@ -1,0 +1,124 @@
+"""Binds a spec or a fitted model to its inputs: opens the first, finds the columns, and loads the side tables."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+from typing import NamedTuple
+
+from ..columns.extracted import check_pattern
+from ..errors import InputError, SpecError, flag, listed, quoted
+from ..model.model import Model, TrainingInput
+from ..read.input import Input, ReadRequest
+from ..read.sources import Source
+from ..read.text.dropped import Inherited
+from ..spec import Spec
+from ..spec.checks import expand_ranges
+from ..spec.kinds import kind_of
+from ..spec.options import READING_OPTIONS
+from .available import AvailableColumns
+from .side_tables import SideFile
+
+_MAY_CHANGE_AFTER_FITTING = (*READING_OPTIONS, "unknown", "dtype", "join", "ignore", "keep")
+
+
+class OpenedInputs(NamedTuple):
+    sources: Sequence[Source]  # without the empty files at the start
+    first: Input
+    first_request: ReadRequest  # by which `first` was opened, and by which a worker must open it again
+
+
+class Binding(NamedTuple):
+    model: Model
+    inputs: OpenedInputs
+    unused: list[str] | None  # the columns that have no role; None for a fitted model
+
+
+def _open_first(sources: Sequence[Source], request: ReadRequest) -> OpenedInputs:
+    for at, source in enumerate(sources):
+        first = source.open(request)
+        if first.names.names:
+            return OpenedInputs(sources[at:], first, request)
+        first.close()
+    raise InputError("there are no rows", first.names.source)
+
+
+def _mentioned(spec: Spec) -> list[str]:
+    names = [name for entry in spec.features for name in entry[kind_of(entry)]]
+    names += [entry.column for entry in spec.extract + spec.time] + [join.key for join in spec.join]
+    return list(dict.fromkeys([*names, *([spec.label] if spec.label else []), *spec.keep]))
+
+
+def bind(
+    spec: Spec, sources: Sequence[Source], also_used: Sequence[str], block_size: int | None, optional_label: bool
+) -> Binding:
+    """For training. With `optional_label`, a label or kept column that the input lacks is dropped."""
+    for entry in spec.extract:
+        check_pattern(entry.pattern)
+    made = [entry.name for entry in spec.extract + spec.time]
+    with ExitStack() as opened:
+        sides = [opened.enter_context(closing(SideFile(spec, join, sources))) for join in spec.join]
+        named = expand_ranges((*_mentioned(spec), *spec.ignore, *also_used))
+        expected = [name for name in named if name not in made and all(side.names.find(name) is None for side in sides)]
+        optional = [spec.label] if optional_label and spec.label else []
+        inputs = _open_first(sources, ReadRequest(spec, expected, optional, block_size))
+        try:
+            columns = AvailableColumns(inputs.first, sides, made)
+            spec = columns.spelled_out(columns.without_absent(spec) if optional_label else spec)
+            if inputs.first.reordered:
+                spec = spec.updated(by_position=True)  # so that --like does the same
+            used = list(dict.fromkeys([*_mentioned(spec), *also_used]))
+            model = Model(spec, columns.load_side_tables(used), TrainingInput(inputs.first.dropped))
+            return Binding(model, inputs, columns.other_than([*used, *spec.ignore]))
+        except Exception:
+            inputs.first.close()
+            raise
+
+
+def bind_fitted(model: Model, changes: Spec, sources: Sequence[Source], block_size: int | None) -> Binding:
+    """For --like. `changes` are the flags given beside it."""
+    model = _changed(model, changes, sources).supplying(frozenset())
+    inputs = _open_first(sources, request_for(model, block_size, changes))
+    return Binding(model.supplying(model.joined_among(inputs.first.names)), inputs, None)
+
+
+def _changed(model: Model, changes: Spec, sources: Sequence[Source]) -> Model:
+    """A fitted model with other reading options, another unknown policy or value type, or newer side tables."""
+    if not changes:
+        return model
+    spec = _changed_spec(model, changes)
+    tables = list(model.side_tables)
+    for at, join in enumerate(spec.join):
+        if any(newer.key == join.key for newer in changes.join):
+            with closing(SideFile(spec, join, sources)) as side:
+                tables[at] = side.load(list(tables[at].columns), tables[at].exact_names)
+    return model.under(spec, tables)
+
+
+def _changed_spec(model: Model, changes: Spec) -> Spec:
+    for word in changes:
+        if word not in _MAY_CHANGE_AFTER_FITTING:
+            name = flag(kind_of(changes.features[0]) if word == "features" else word)
+            raise SpecError(f"{name} cannot be combined with --like, which freezes the features, label and vocabulary")
+    for name in set(changes.ignore) & set(model.columns(model.features)):
+        raise SpecError(f"--ignore cannot drop {quoted(name)} under --like, which freezes the features")
+    words = dict(model.spec)
+    if "unknown" in changes:  # it overrides each feature's own
+        words["features"] = [{word: own[word] for word in own if word != "unknown"} for own in model.spec.features]
+    if "columns" in changes:
+        words["header"] = None
+    spec = Spec(**words).updated(**changes)
+    if len(spec.join) > len(model.spec.join):
+        keys = listed([join.key for join in model.spec.join]) or "none"
+        raise SpecError(f"--join can only replace a join of the training run, whose keys are: {keys}")
+    return Spec(**{**spec, "keep": list(dict.fromkeys(spec.keep)) or None})
+
+
+def request_for(model: Model, block_size: int | None, like_flags: Spec | None) -> ReadRequest:
+    """How to read a model's inputs. `like_flags` are those given beside --like, or None in training."""
+    needed = dict.fromkeys(column.input for column in model.columns(model.features).values())
+    label = [model.column(model.label.name).input] if model.label else []
+    label = [name for name in label if name not in needed]
+    if like_flags is None:
+        return ReadRequest(model.spec, [*needed, *label], [], block_size)
+    keeps_header = not like_flags.header and not like_flags.by_position
+    inherited = Inherited("skip_rows" not in like_flags, keeps_header, model.training_input.dropped)
+    return ReadRequest(model.spec, [*needed, *label], label, block_size, not model.spec.by_position, inherited)

@@ -1,0 +1,92 @@
+"""What a build is asked to do, and what that means for the inputs at hand."""
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from .. import __version__
+from ..core.values.spelling import Spelling
+from ..files.locations import list_folder
+from ..model.learner import AnyLearner, AnyRowLearner
+from ..model.model import Model
+from ..model.stored import stored_side_tables, stored_spec, stored_state
+from ..read.sources import Source
+from ..spec import Spec
+from ..spec.build_options import BuildOptions
+from ..store.format import FORMAT_VERSION
+from ..store.shards import ShardFolder, fingerprint
+from .assembler import AssemblerType
+from .binding import bind, bind_fitted, request_for
+from .holdout import selectors_for
+from .row_assembler import RowAssembler
+
+
+class BuildRequest(NamedTuple):
+    sources: Sequence[Source]
+    spec: Spec  # beside `like`, only the changes to it
+    like: Model | None
+    options: BuildOptions
+    also_read: Sequence[str] = ()  # more files and folders that no output may replace, such as the spec's
+    optional_label: bool = False  # whether the input may lack the spec's label and kept columns
+    allow_empty: bool = False
+
+
+class Build:
+    """A request bound to its inputs, with the first of them open. `spellings` are those that an earlier try learnt."""
+
+    def __init__(self, request: BuildRequest, spellings: Mapping[str, Spelling] | None) -> None:
+        self.options = options = request.options
+        self.is_like = request.like is not None
+        self.allow_empty = request.allow_empty
+        if request.like is None:
+            request.spec.check_options_apply(splits_by_time=bool(options.holdout_time))
+            split_by = list(filter(None, [options.holdout_by, options.holdout_time]))
+            bound = bind(request.spec, request.sources, split_by, options.block_size, request.optional_label)
+        else:
+            bound = bind_fitted(request.like, request.spec, request.sources, options.block_size)
+        self.model, self.inputs, unused = bound
+        if spellings is not None:
+            self.model.settle_spellings(spellings)
+        self.read_request = request_for(self.model, options.block_size, request.spec if self.is_like else None)
+        self.learners = self._learners()
+        self.has_label = self.model.label in self.learners
+        self.selectors = selectors_for(options, self.model)
+        self.assembler: AssemblerType = RowAssembler
+        self.unused = self._unused_by_fitted() if unused is None else unused
+
+    def _learners(self) -> list[AnyLearner]:
+        """All of the model's learners, but for a fitted label or kept column that is ignored or absent."""
+        model = self.model
+
+        def is_wanted(learner: AnyRowLearner) -> bool:
+            if not learner.fitted:
+                return True
+            is_present = self.inputs.first.names.find(model.column(learner.name).input) is not None
+            return is_present and learner.name not in model.spec.ignore
+
+        spellers = [speller for speller in model.spellers.values() if not speller.fitted]
+        return [*model.features, *filter(is_wanted, model.row_learners()), *spellers]
+
+    def _unused_by_fitted(self) -> list[str]:
+        names = self.inputs.first.names
+        read = [column.input for column in self.model.columns([*self.learners, *self.selectors]).values()]
+        used = {names.find(name) for name in [*read, *self.model.spec.ignore]}
+        return [name for at, name in enumerate(names.names) if at not in used]
+
+    def folders(self, *layout: object) -> list[ShardFolder]:
+        """The output folders, with a fingerprint of all that their parts depend on. Call it before fitting."""
+        options = self.options
+        # A pipe or a table is never the same twice.
+        inputs = [source.identity() or os.urandom(16) for source in self.inputs.sources]
+        spec = json.dumps(stored_spec(self.model), sort_keys=True)
+        state = stored_state(self.model) if self.is_like else stored_side_tables(self.model)
+        shapes = [(name, array.dtype, array.shape) for name, array in state.items()]
+        split = options.holdout, options.holdout_by, options.holdout_time, options.seed
+        settings = options.compress, options.shard_rows, *split
+        layout += FORMAT_VERSION, self.model.spellings()
+        run = fingerprint(
+            __version__, inputs, spec, settings, layout, shapes, *(array.data for array in state.values())
+        )
+        locations = enumerate(filter(None, options.outputs))
+        return [ShardFolder(location, fingerprint(run, at), list_folder(location)) for at, location in locations]

@@ -1,0 +1,50 @@
+"""What makes a build stop between its stages, whoever runs them."""
+
+from collections.abc import Mapping
+
+from ..core.values.spelling import Spelling
+from ..errors import Advice, InputError, Place, quoted
+from ..model.model import Model
+from .build import Build
+from .results import Census
+
+
+class Rescan(Exception):
+    """Typed cells were read in a spelling that turned out not to be their column's. These are the columns' own."""
+
+    def __init__(self, spellings: Mapping[str, Spelling]) -> None:
+        super().__init__()
+        self.spellings = spellings
+
+
+def check_stage(build: Build, census: Census) -> None:
+    if census.scanned == 0 and not build.allow_empty:
+        is_one_file = len(build.inputs.sources) == 1
+        raise InputError("there are no rows", build.inputs.first.names.source if is_one_file else None)
+    _check_spellings(build)
+    for selector in build.selectors if census.selected else ():
+        selector.check_counts(census.selected)
+    if census.unmatched and not build.is_like:
+        _refuse_idle_joins(build.model, census)
+
+
+def _check_spellings(build: Build) -> None:
+    mixed = [speller.name for speller in build.model.spellers.values() if speller.needs_rescan]
+    if not mixed:
+        return
+    if all(source.can_be_read_again() for source in build.inputs.sources):
+        raise Rescan(build.model.spellings())
+    cause = f"the column {quoted(mixed[0])} is spelled in one way in some inputs and typed in others"
+    advice = Advice("give files or tables, not a pipe or a stream")
+    raise InputError(f"{cause}, which takes a second reading", advice=advice)
+
+
+def _refuse_idle_joins(model: Model, census: Census) -> None:
+    """A join that matches no training row has the wrong key or the wrong file."""
+    for (join, table), unmatched in zip(model.joins(), census.unmatched, strict=True):
+        if unmatched == census.selected[0]:
+            ours = quoted(census.report.unmatched_keys.get(join.key, ""))
+            theirs = quoted(table.keys.values[0])
+            cause = f"no row's {quoted(join.key)} is a key of this file"
+            examples = f"the input has keys such as {ours}, and this file such as {theirs}"
+            raise Place(join.file).error(f"{cause}: {examples}", Advice("check the file and the key of {join}"))

@@ -1,0 +1,71 @@
+"""One build from end to end: bind, scan, select rows, fit, assemble and write, commit."""
+
+import os
+from collections.abc import Mapping
+
+from ..core.scratch import release_scratch
+from ..core.values.spelling import Spelling
+from ..files.atomic import AtomicFile, writing_errors
+from ..files.changes import Watch
+from ..files.outputs import MATRIX, Outputs
+from ..read.sources import list_sources
+from ..spec.build_options import BuildOptions
+from ..store.shards import prepare_folder
+from .build import Build, BuildRequest
+from .checks import Rescan, check_stage
+from .executor import Executor
+from .progress import Progress
+from .results import BuildResult
+from .side_tables import join_path
+from .writing import finish_folders
+
+
+def run_build(request: BuildRequest, executor_type: type[Executor], progress: Progress) -> BuildResult:
+    sides = [side for join in request.spec.join for side in list_sources(join_path(join, request.sources))]
+    read = [(source.name, source.file) for source in [*request.sources, *sides] if source.file is not None]
+    with Outputs([*(file for _, file in read), *request.also_read]) as outputs:
+        _claim_outputs(request.options, outputs)
+        watch = Watch(read)
+
+        def attempt(spellings: Mapping[str, Spelling] | None) -> BuildResult:
+            build = Build(request, spellings)
+            try:
+                return _run_stages(executor_type(build, watch, outputs.files, progress), outputs)
+            except Exception:  # but not on Ctrl-C, when a thread may still be waiting on the input
+                build.inputs.first.close()
+                raise
+
+        try:
+            try:
+                return attempt(None)
+            except Rescan as rescan:
+                spellings = rescan.spellings
+            return attempt(spellings)
+        finally:
+            if request.options.output:  # small builds in memory come in series, and reuse theirs
+                release_scratch()
+
+
+def _run_stages(executor: Executor, outputs: Outputs) -> BuildResult:
+    build = executor.build
+    with executor.resources:
+        for stage in (executor.scan, executor.select_rows, executor.fit, executor.write):
+            stage()
+            check_stage(build, executor.census)
+        if executor.folders:
+            finish_folders(executor.folders, executor.matrices, build.model)
+        outputs.commit()
+    return BuildResult(build.model, executor.matrices, executor.census.report, build.unused, build.is_like)
+
+
+def _claim_outputs(options: BuildOptions, outputs: Outputs) -> None:
+    """So that a build which could not be written fails before it reads anything."""
+    for location in filter(None, options.outputs):
+        if options.shards:
+            outputs.folder(location)
+            prepare_folder(location)
+        else:
+            outputs.file(location, MATRIX)
+    if options.spill_dir and options.scheduler is None:  # or it is a folder of the workers
+        with writing_errors(options.spill_dir), AtomicFile(os.path.join(options.spill_dir, "spill")):
+            pass

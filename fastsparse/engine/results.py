@@ -1,0 +1,79 @@
+"""What a build finds out and what it makes."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ..core.csr import Matrix, matrix_of
+from ..model.model import Model
+from ..store.format import About
+from ..store.shards import PartEntry
+
+
+@dataclass
+class ReadingReport:
+    """What reading met, for the summary."""
+
+    recognised: Counter[str] = field(default_factory=Counter)
+    skipped: Counter[str] = field(default_factory=Counter)
+    unmatched_keys: dict[str, str] = field(default_factory=dict)  # for a join's key column, a value that it lacks
+
+    def add(self, other: "ReadingReport") -> None:
+        self.recognised += other.recognised
+        self.skipped += other.skipped
+        self.unmatched_keys = other.unmatched_keys | self.unmatched_keys
+
+
+class Census(NamedTuple):
+    """What an executor has counted so far. A list is empty until its numbers are known."""
+
+    report: ReadingReport
+    scanned: int | None = None  # the rows of the input
+    selected: Sequence[int] = ()  # the rows of each output
+    unmatched: Sequence[int] = ()  # for each join, the training rows whose key it lacks
+
+
+@dataclass
+class WrittenMatrix:
+    """One matrix that a build made. `unknown` has a count for each feature and `unmatched` one for each join."""
+
+    location: str | None
+    rows: int
+    entries: int
+    unknown: list[int]
+    unmatched: list[int]
+    kept: dict[str, str]  # the member for each kept column
+    has_label: bool
+    parts: list[PartEntry] = field(default_factory=list)  # if it is a folder
+    arrays: dict[str, np.ndarray] = field(default_factory=dict)  # if it is in memory
+
+    def about(self) -> About:
+        return About(unknown=self.unknown, unmatched=self.unmatched, kept=self.kept)
+
+    @classmethod
+    def stacked(cls, location: str | None, shares: Sequence["WrittenMatrix"]) -> "WrittenMatrix":
+        """The matrix of consecutive shares of the rows."""
+        return replace(
+            shares[0],
+            location=location,
+            rows=sum(share.rows for share in shares),
+            entries=sum(share.entries for share in shares),
+            unknown=[sum(counts) for counts in zip(*(share.unknown for share in shares), strict=True)],
+            unmatched=[sum(counts) for counts in zip(*(share.unmatched for share in shares), strict=True)],
+            parts=[part for share in shares for part in share.parts],
+        )
+
+
+class BuildResult(NamedTuple):
+    model: Model
+    matrices: list[WrittenMatrix]  # the training matrix, then any held-out one
+    report: ReadingReport
+    unused: list[str]  # the input's columns that have no role
+    is_like: bool
+
+    def first_matrix(self) -> Matrix:
+        """Of a build in memory."""
+        return matrix_of(self.matrices[0].arrays, (self.matrices[0].rows, self.model.width))

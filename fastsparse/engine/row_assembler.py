@@ -1,0 +1,203 @@
+"""Makes a row of the matrix from each scanned row: first it counts the entries, then it fills them in."""
+
+from collections.abc import Mapping, Sequence
+from itertools import accumulate
+from typing import NamedTuple
+
+import numpy as np
+
+from ..core.csr import ColumnMap, CsrLayout, Sink, count_entries
+from ..core.parallel import parallel_map
+from ..core.scratch import Scratch
+from ..errors import quoted
+from ..kernels import fill
+from ..kernels.runtime.descriptors import Descriptor
+from ..model.features.feature import UNKNOWN_ADVICE, AnyFeature, Encoder
+from ..model.learner import RowArray, RowTexts
+from ..scan.rows import BatchView, RowSet, SpilledBatch, StreamMap
+from ..store.format import kept_members
+from ..store.parts import BYTES, OFFSETS
+from .assembler import Assembler, Assembly
+from .progress import Progress
+from .results import WrittenMatrix
+from .scanning import Scan
+
+Encoded = tuple[np.ndarray | None, ColumnMap]  # what an Encoder gives
+_CODES = Scratch()
+
+
+class FeatureEncoder(NamedTuple):
+    feature: AnyFeature
+    offset: int
+    encode: Encoder
+    # Most features have one map for all batches, and take the codes of one input column as they were spilled.
+    shared_map: ColumnMap | None = None
+    input_column: int = 0
+
+    @property
+    def sets_one_column(self) -> bool:
+        return self.shared_map is not None and self.shared_map.one_each
+
+    @property
+    def may_meet_unknown(self) -> bool:
+        return self.shared_map is None or self.shared_map.unknown is not None
+
+
+class FeatureDescriber:
+    """Describes features to the kernels. Those with a shared map go all at once, since a wide file has thousands."""
+
+    def __init__(self, encoders: Sequence[FeatureEncoder]) -> None:
+        self._encoders = encoders
+        self._unshared = [at for at, encoder in enumerate(encoders) if encoder.shared_map is None]
+        self._template = Descriptor.of_numbers(np.zeros((len(encoders), fill.FEATURE_FIELDS), np.int64))
+        shared = []
+        for at, encoder in enumerate(encoders):
+            if encoder.shared_map is not None:
+                self._template.set_row(at, encoder.shared_map.fields(None, encoder.offset))
+                shared.append(at)
+        self._shared = np.array(shared, np.intp)
+        self._input_columns = np.array([encoders[at].input_column for at in shared], np.intp)
+
+    def describe(self, view: BatchView) -> tuple[Descriptor, dict[AnyFeature, Encoded]]:
+        """Also returns what it encoded on the way. The descriptor is valid until this thread's next call."""
+        descriptor = self._template.duplicate()
+        if view.is_whole and len(self._shared):
+            self._point_at_codes(descriptor, view.batch)
+        encoded = {}
+        for at in self._unshared if view.is_whole else range(len(self._encoders)):
+            encoder = self._encoders[at]
+            codes, column_map = encoded[encoder.feature] = encoder.encode(view)
+            descriptor.set_row(at, column_map.fields(codes, encoder.offset))
+        return descriptor, encoded
+
+    def _point_at_codes(self, descriptor: Descriptor, batch: SpilledBatch) -> None:
+        start = batch.code_starts[self._input_columns.min()]
+        stop = batch.code_starts[self._input_columns.max() + 1]
+        codes = batch.spill.get(batch.codes, start, stop, into=_CODES)
+        descriptor.point(self._shared, fill.CODES, codes, batch.code_starts[self._input_columns] - start)
+        descriptor[self._shared, fill.CODE_WIDTH] = batch.code_widths[self._input_columns]
+
+
+class RowAssembler(Assembler):
+    def __init__(self, scan: Scan, rows: RowSet) -> None:
+        self.scan = scan
+        per_row = {stream for view in rows.views for stream in view.batch.results}
+
+        def prepare(at: int) -> FeatureEncoder:
+            feature = scan.model.features[at]
+            encode = feature.encoder(scan.attached[feature].inputs, rows)
+            if rows.count and isinstance(encode, StreamMap) and encode.stream not in per_row:
+                return FeatureEncoder(feature, offsets[at], encode, encode.of_memo, encode.stream.column)
+            return FeatureEncoder(feature, offsets[at], encode)
+
+        offsets = scan.model.offsets
+        self._encoders = parallel_map(prepare, range(len(scan.model.features)), scan.threads)
+        self.all_features = FeatureDescriber(self._encoders)
+        uneven = [encoder for encoder in self._encoders if not encoder.sets_one_column]
+        self._uneven_features = FeatureDescriber(uneven) if uneven else None
+        self._even_count = len(self._encoders) - len(uneven)
+        self._doubtful = [encoder for encoder in self._encoders if encoder.may_meet_unknown]
+
+    def assemble(self, rows: RowSet, needs: Sequence[int]) -> "RowAssembly":
+        scan = self.scan
+        kept = kept_members([learner.name for learner in scan.row_learners if learner is not scan.model.label])
+        writers = {}
+        for learner, own_needs in zip(scan.row_learners, needs, strict=True):
+            name = "y" if learner is scan.model.label else kept[learner.name]
+            writers[name] = learner.writer(scan.attached[learner].inputs, rows, own_needs)
+        return RowAssembly(self, rows, writers, kept)
+
+    def count(self, rows: RowSet) -> tuple[list[int], list[int]]:
+        """The entries of each view, and the unknown values of each feature."""
+        has_work = self._uneven_features or self._doubtful
+        counted = parallel_map(self._count_view, rows.views, self.scan.threads if has_work else 1)
+        totals = [sum(counts) for counts in zip(*(unknown for _, unknown in counted), strict=True)]
+        unknown = {encoder.feature: total for encoder, total in zip(self._doubtful, totals, strict=False)}
+        return [entries for entries, _ in counted], [unknown.get(encoder.feature, 0) for encoder in self._encoders]
+
+    def _count_view(self, view: BatchView) -> tuple[int, list[int]]:
+        entries = view.rows * self._even_count
+        encoded: dict[AnyFeature, Encoded] = {}
+        if self._uneven_features:
+            descriptor, encoded = self._uneven_features.describe(view)
+            entries += count_entries(descriptor, view.rows)
+        counts = []
+        refused = []
+        for encoder in self._doubtful:
+            unknown = _unknown_by_row(*(encoded.get(encoder.feature) or encoder.encode(view)))
+            counts.append(int(np.count_nonzero(unknown) if unknown.dtype == bool else unknown.sum()))
+            if counts[-1] and encoder.feature.refuses_unknown():
+                refused.append((int(unknown.nonzero()[0][0]), encoder.feature.name))
+        if refused:  # the scan reports those that it can see; a cross or a held-out row shows only now
+            row, name = min(refused)
+            raise view.place(row).error(f"{quoted(name)} has a value that training did not see", UNKNOWN_ADVICE)
+        return entries, counts
+
+
+def _unknown_by_row(codes: np.ndarray | None, column_map: ColumnMap) -> np.ndarray:
+    if column_map.unknown is None:
+        return np.empty(0, bool)
+    return column_map.unknown if codes is None else column_map.unknown.take(codes, mode="clip")
+
+
+class RowAssembly(Assembly):
+    """`writers` make the arrays beside the matrix, by name."""
+
+    def __init__(
+        self, assembler: RowAssembler, rows: RowSet, writers: Mapping[str, RowArray | RowTexts], kept: dict[str, str]
+    ) -> None:
+        self._assembler = assembler
+        self._rows = rows
+        self._writers = writers
+        self.kept = kept
+        model = assembler.scan.model
+        entries, self._unknown = assembler.count(rows)
+        self._layout = CsrLayout([view.rows for view in rows.views], entries, model.width, model.dtype)
+        self.shape = self._layout.shape
+        self.entries = self._layout.entries
+
+        sizes = dict(self._layout.sizes)
+        self._text_starts: dict[str, list[int]] = {}  # where each view's bytes start
+        for name, writer in writers.items():
+            if isinstance(writer, RowArray):
+                sizes[name] = writer.dtype, rows.count
+            else:
+                self._text_starts[name] = list(
+                    accumulate((len(writer.of_view(v).items) for v in rows.views), initial=0)
+                )
+                sizes[name + BYTES] = np.dtype(np.uint8), self._text_starts[name][-1]
+                sizes[name + OFFSETS] = np.dtype(np.int64), rows.count + 1
+        self.sizes = sizes
+
+    def described(self, location: str | None) -> WrittenMatrix:
+        unmatched = self._assembler.scan.unmatched(self._rows)
+        has_label = "y" in self._writers
+        return WrittenMatrix(location, self.shape[0], self.entries, self._unknown, unmatched, self.kept, has_label)
+
+    def between(self, start: int, stop: int) -> "RowAssembly":
+        if stop - start == self.shape[0]:
+            return self
+        return RowAssembly(self._assembler, self._rows.between(start, stop), self._writers, self.kept)
+
+    def write(self, sink: Sink, progress: Progress) -> None:
+        def write_view(number: int) -> None:
+            view = self._rows.views[number]
+            self._layout.fill(sink, number, self._assembler.all_features.describe(view)[0])
+            self._write_beside(sink, number, view)
+            progress.advance(view.rows, self.nbytes * view.rows // self.shape[0])
+
+        self._layout.begin(sink)
+        for name in self._text_starts:
+            sink.put(name + OFFSETS, 0, np.zeros(1, np.int64))
+        parallel_map(write_view, range(len(self._rows.views)), self._assembler.scan.threads)
+
+    def _write_beside(self, sink: Sink, number: int, view: BatchView) -> None:
+        first_row = self._layout.first_rows[number]
+        for name, writer in self._writers.items():
+            if isinstance(writer, RowArray):
+                sink.put(name, first_row, writer.of_view(view))
+            else:
+                texts = writer.of_view(view)
+                start = self._text_starts[name][number]
+                sink.put(name + BYTES, start, texts.items)
+                sink.put(name + OFFSETS, first_row + 1, texts.pointers[1:] + start)

@@ -1,0 +1,153 @@
+"""One pass over some input, and the questions that can then be put to its rows."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+
+import numpy as np
+
+from ..columns.joined import SideTable
+from ..columns.names import Names
+from ..core.cells import Cells
+from ..core.parallel import parallel_map
+from ..errors import Advice, Place, quoted
+from ..model.learner import AnyLearner, Attached
+from ..model.model import Model
+from ..read.input import Input, ReadRequest, ReadTask
+from ..read.sources import Source
+from ..scan.recorder import Recorder
+from ..scan.rows import RowSet, SpilledBatch
+from ..scan.spill import Spill
+from ..scan.streams import ArrayStream
+from .progress import Progress
+from .results import ReadingReport
+from .selectors import AnyRowSelector
+
+_CELLS_WORTH_THREADS = 100_000
+
+
+class Scan:
+    """It reads on behalf of `learners`. `has_label` says whether the build reads a label, in this scan or another."""
+
+    def __init__(
+        self, model: Model, learners: Sequence[AnyLearner], has_label: bool, spill: Spill, threads: int
+    ) -> None:
+        self.model = model
+        self.threads = threads  # one, once the input has proved small
+        self.report = ReadingReport()
+        self._has_label = has_label
+        columns = model.columns(learners)
+        self._input_names = list(dict.fromkeys(column.input for column in columns.values()))
+        keys = {join.key: model.column(join.key) for join in model.spec.join}
+        self.recorder = Recorder(columns | keys, self._input_names, spill)
+        self.attached = {learner: Attached(learner, self.recorder) for learner in learners}
+        self.row_learners = [learner for learner in model.row_learners() if learner in self.attached]
+        self._unmatched = [
+            self._watch_join(join.key, table) if keys[join.key].input in self._input_names else None
+            for join, table in model.joins()
+        ]
+
+    def _watch_join(self, key: str, table: SideTable) -> ArrayStream | None:
+        """Streams whether the table lacks a row's key, unless the table goes unused."""
+        if table.columns and self.model.supplied.issuperset(table.columns):
+            return None
+        examples = self.report.unmatched_keys
+
+        def lacks(cells: Cells) -> np.ndarray:
+            keys = cells.texts()
+            lacking = table.keys.find(keys) < 0
+            if not examples.get(key) and lacking.any():
+                examples[key] = keys[int(np.argmax(lacking & (keys.lengths() > 0)))]
+            return lacking
+
+        return self.recorder.numbers(key, lacks)
+
+    # Reading
+
+    def tasks(self, first: Input, others: Iterable[Source], request: ReadRequest) -> Iterator[ReadTask]:
+        """Those of all inputs, whose columns are matched by name."""
+        for opened in chain([first], (other.open(request) for other in others)):
+            try:
+                self.report.recognised[opened.recognised if opened.names.names else "empty"] += 1
+                if opened.names.names and not opened.excluded:
+                    self._refuse_more_columns(opened.names, is_like=request.inherited is not None)
+                    yield from opened.tasks(opened.names.positions(self._input_names), self._has_label)
+                else:
+                    opened.close()
+            except Exception:
+                opened.close()
+                raise
+
+    def _refuse_more_columns(self, names: Names, is_like: bool) -> None:
+        """The first file decides whether the label and the joined columns are read. A later one must not differ."""
+        model = self.model
+        extra = None
+        if model.label and not self._has_label and model.label.name not in model.spec.ignore:
+            if names.find(model.column(model.label.name).input) is not None:
+                extra = f"the label {quoted(model.label.name)}"
+        if not extra and is_like and (joined := model.joined_among(names) - model.supplied):
+            extra = f"the joined column {quoted(min(joined))}"
+        if extra:
+            raise Place(names.source).error(f"this file has {extra} and the first has not", Advice("build them apart"))
+
+    def run(self, tasks: Iterator[ReadTask], progress: Progress, first_row: int = 0) -> RowSet:
+        def record(task: ReadTask) -> tuple[list[SpilledBatch], Counter[str]]:
+            spilled = []
+            skipped = Counter[str]()
+            for read in task():
+                spilled += self.recorder.record(read.batch)
+                if read.fault:
+                    raise read.fault
+                skipped.update(read.skipped or ())
+                progress.advance(read.batch.rows, read.nbytes)
+            return spilled, skipped
+
+        recorded = []
+        # The first row decides the label's kind, so nothing runs beside it. And a small input needs no threads.
+        for task in tasks:
+            recorded.append(record(task))
+            cells = self.recorder.rows * len(self._input_names)
+            if cells >= _CELLS_WORTH_THREADS or (cells and len(recorded) > 2):
+                recorded += parallel_map(record, tasks, self.threads)
+                break
+        else:
+            self.threads = 1
+        for _, skipped in recorded:
+            self.report.skipped += skipped
+        return RowSet.of_batches([batch for spilled, _ in recorded for batch in spilled], first_row)
+
+    # After reading
+
+    def select(self, selectors: Iterable[AnyRowSelector], selections: list[RowSet]) -> list[RowSet]:
+        """Has fitted selectors divide the first of the selections, which holds the training rows."""
+        for selector in selectors:
+            training, *others = selector.select(self.attached[selector].inputs, selections[0], self.threads)
+            selections = [training, *selections[1:], *others]
+        return selections
+
+    def fit(self, learners: Sequence[AnyLearner], rows: RowSet) -> None:
+        def fit_one(learner: AnyLearner) -> None:
+            while not learner.fitted:
+                learner.learn(self.attached[learner].tally(rows))
+
+        waiting = [learner for learner in learners if not learner.fitted]
+        if waiting and rows.count:
+            # Largest first, so that no thread is left alone with a long sort at the end.
+            sizes = dict(zip(self._input_names, self.recorder.dictionaries.sizes().tolist(), strict=True))
+            waiting.sort(key=lambda learner: -sum(sizes.get(name, 0) for name in learner.columns[:1]))
+            parallel_map(fit_one, waiting, self.threads)
+
+    def needs(self, rows: RowSet) -> list[int]:
+        """What these rows need of the type of each of `row_learners`."""
+        return [learner.needs(self.attached[learner].inputs, rows) for learner in self.row_learners]
+
+    def unmatched(self, rows: RowSet) -> list[int]:
+        """For each join, the rows whose key it lacks."""
+
+        def count(stream: ArrayStream) -> int:
+            if not any(lacking.any() for lacking in rows.distinct(stream)):
+                return 0
+            counted = rows.counted(stream)
+            return sum(int(lacking.sum() if counts is None else counts[lacking].sum()) for lacking, counts in counted)
+
+        return [count(stream) if stream else 0 for stream in self._unmatched]

@@ -1,0 +1,148 @@
+"""What a build tells its user at the end."""
+
+import os
+import unicodedata
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..core.cells import Texts
+from ..core.cleaning import MAX_COMBINING_MARKS
+from ..core.ordering import number_keys
+from ..errors import Advice, counted, listed, printable, quoted, without_secrets
+from ..model.features.categories import CategoricalFeature
+from ..read.text.sample import is_number
+from .results import BuildResult
+
+_SMALL_VOCABULARY = 1000
+_ENOUGH_ROWS = 100
+_MOST_LINES = 60
+_SKIPPED = {
+    "blank line": ("skipped {}", "blank line"),
+    "bare line": ("skipped {} of bare separators", "line"),
+    "skipped row": ("dropped {} of the wrong length, or repeating the header", "row"),
+    "padded row": ("padded {} with missing values", "row"),
+    "multiline row": ("read {} with line breaks inside quotes", "row"),
+}
+
+
+def summarise(result: BuildResult, seconds: float) -> str:
+    model = result.model
+    report = result.report
+    lines = []
+    for matrix in result.matrices:
+        parts = f" in {counted(len(matrix.parts), 'part')}" if matrix.parts else ""
+        size = f"{matrix.rows:,} x {model.width:,}, {matrix.entries:,} non-zeros, {model.dtype}{parts}"
+        lines.append(f"{without_secrets(matrix.location or 'matrix')}: {size}")
+    lines += _shortened([f"  {line}" for line in _feature_lines(result)])
+    if model.label:
+        classes = model.label.classes()
+        kind = (
+            "continuous"
+            if classes is None
+            else f"{len(classes):,} {'text' if classes.dtype == object else 'numeric'} classes"
+        )
+        lines.append(f"label: {model.label.name}, {kind if result.matrices[0].has_label else 'not in this input'}")
+    lines += [f"kept: {listed(list(result.matrices[0].kept))}"] if result.matrices[0].kept else []
+    lines += [f"unused: {listed(result.unused)}"] if result.unused else []
+    several = report.recognised.total() > 1
+    lines += [
+        f"input: {what}" + (f" ({counted(n, 'file')})" if several else "") for what, n in report.recognised.items()
+    ]
+    lines += [
+        "input: " + sentence.format(counted(report.skipped[what], noun))
+        for what, (sentence, noun) in _SKIPPED.items()
+        if report.skipped[what]
+    ]
+    for at, join in enumerate(model.spec.join):
+        if unmatched := sum(matrix.unmatched[at] for matrix in result.matrices):
+            table = (
+                "the table stored in training (--join gives a newer)" if result.is_like else os.path.basename(join.file)
+            )
+            lines.append(f"join: no match in {table} for the {join.key} of {counted(unmatched, 'row')}")
+    lines += _shortened([f"note: {note}" for note in _notes(result)])
+    return "\n".join([*map(printable, lines), f"took {seconds:.2f} s"])
+
+
+def _shortened(lines: list[str]) -> list[str]:
+    return lines if len(lines) <= _MOST_LINES else [*lines[:_MOST_LINES], f"  and {len(lines) - _MOST_LINES:,} more"]
+
+
+def _feature_lines(result: BuildResult) -> Iterator[str]:
+    features = result.model.features
+    names = [feature.name if len(feature.name) <= 40 else feature.name[:37] + "..." for feature in features]
+    room = max(map(len, names))
+    digits = len(f"{max(feature.width for feature in features):,}")
+    for at, (feature, name) in enumerate(zip(features, names, strict=True)):
+        unknown = sum(matrix.unknown[at] for matrix in result.matrices)
+        width = f"{feature.width:>{digits},} column{'' if feature.width == 1 else 's'}"
+        yield f"{name:<{room}}  {feature.kind.replace('_', '-'):<10} {width}" + (
+            f", {unknown:,} unknown" if unknown else ""
+        )
+
+
+def _notes(result: BuildResult) -> Iterator[str]:
+    training = result.matrices[0]
+    label = result.model.label
+    if label and label.index and len(label.index) <= _SMALL_VOCABULARY:
+        for group in _look_alikes(label.index.values)[:3]:
+            yield f"the label has look-alike classes, kept apart: {' and '.join(map(quoted, group[:4]))}"
+    for at, feature in enumerate(result.model.features):
+        name = quoted(feature.name)
+        for matrix in result.matrices if result.is_like else []:
+            if 2 * matrix.unknown[at] > matrix.rows:
+                share = f"{matrix.unknown[at]:,} in {counted(matrix.rows, 'row')}"
+                yield f"{name} is mostly unknown ({share}); is it spelled as in training?"
+        if label and label.name in feature.columns and not result.is_like:
+            yield f"{name} encodes the label, so a model can read the answer from it"
+        if (
+            feature.width == 1
+            and feature.kind in ("one_hot", "bins")
+            and training.rows >= _ENOUGH_ROWS
+            and not result.is_like
+        ):
+            remedy = "; try --bin-strategy log or uniform" if feature.kind == "bins" else ""
+            yield f"{name} is {feature.column_names(np.arange(1))[0]} in every row{remedy}"
+        if not result.is_like and isinstance(feature, CategoricalFeature):
+            yield from _vocabulary_notes(feature, training.rows)
+
+
+def _vocabulary_notes(feature: CategoricalFeature, rows: int) -> Iterator[str]:
+    name = quoted(feature.name)
+    some = feature.index.values.take(slice(100)).tolist()
+    if feature.kind == "one_hot" and 2 * sum("|" in value for value in some) > len(some):
+        yield f"{name} has values such as {quoted(next(value for value in some if '|' in value))}; see --multi-hot"
+    if feature.name == "unnamed_1" and feature.width == rows and all(map(str.isdigit, some)):
+        yield f"{name} looks like the index that pandas writes; --ignore unnamed_1 leaves it out"
+    elif rows >= _ENOUGH_ROWS and feature.width > 0.9 * rows:
+        advice = Advice("if it is an id or a measurement, see {ignore}, {keep}, {hash} or {bins}")
+        yield f"{name} is nearly all distinct ({feature.width:,} values in {rows:,} rows); {advice}"
+    if words := _stray_words(feature):
+        advice = Advice("see {missing}, and look for a row of totals, units or names")
+        yield f"{name} holds numbers, and also {listed(words)}; {advice}"
+    if len(feature.index) <= _SMALL_VOCABULARY and (alike := _look_alikes(feature.index.values)):
+        more = f", and {counted(len(alike) - 3, 'more group')}" if len(alike) > 3 else ""
+        groups = "; ".join(" and ".join(map(quoted, group[:4])) for group in alike[:3])
+        yield f"{name} has look-alike values, kept apart: {groups}{more}"
+
+
+def _stray_words(feature: CategoricalFeature) -> list[str]:
+    """One or two values that are not numbers, among more that are. Words sort before or after the digits."""
+    values = feature.index.values
+    size = len(feature.index)
+    ends = [values[at] for at in range(min(size, 20))] + [values[at] for at in range(max(size - 20, 20), size)]
+    words = [value for value in ends if value and not is_number(value)]
+    return words if len(words) <= 2 < sum(map(is_number, ends)) else []
+
+
+def _look_alikes(values: Texts) -> list[list[str]]:
+    """Values that differ only in case, width, inner spacing, a last full stop or the spelling of a number."""
+    keys = number_keys(values, break_ties=False)
+    assert keys is not None
+    numbers = keys.data.tobytes()
+    groups = dict[str | bytes, list[str]]()
+    for value, start, end in zip(values.tolist(), keys.starts.tolist(), keys.ends.tolist(), strict=True):
+        composed = unicodedata.normalize("NFKC", value) if len(value) <= MAX_COMBINING_MARKS else value
+        plain = " ".join(composed.casefold().split()).rstrip(".")
+        groups.setdefault(numbers[start:end] or plain, []).append(value)
+    return [group for group in groups.values() if len(group) > 1]

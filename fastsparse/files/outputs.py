@@ -1,0 +1,128 @@
+"""The one guard of every command that writes: no output replaces an input, another output, or another kind of file."""
+
+import os
+import re
+import zipfile
+from collections.abc import Callable, Hashable, Iterable
+from contextlib import ExitStack, suppress
+from typing import IO, NamedTuple
+
+from ..errors import Advice, SpecError, printable
+from .atomic import AtomicFile, locked_folder, writing_errors
+from .locations import FileReference, filesystem, is_uri, location_of, open_raw
+
+_HEAD_BYTES = 1 << 16
+
+
+class FileKind(NamedTuple):
+    """An existing file is taken to be of the kind if it is empty, has one of the suffixes, or starts as one does."""
+
+    name: str
+    suffixes: tuple[str, ...]
+    starts_well: Callable[[bytes], bool]
+
+
+def _lines_match(pattern: bytes) -> Callable[[bytes], bool]:
+    def matches(head: bytes) -> bool:
+        if len(head) == _HEAD_BYTES:
+            head = head[: max(head.rfind(b"\n"), head.rfind(b" "))]
+        return all(re.fullmatch(pattern, line) for line in head.splitlines())
+
+    return matches
+
+
+def _is_npz(head: bytes) -> bool:
+    return head.startswith(b"PK") and b".npy" in head[:128]
+
+
+_NUMBER = rb"(?:[-+.\de]+|nan|-?inf)"
+_is_learner_text = _lines_match(_NUMBER + rb"(?: (?:\d+:){1,2}" + _NUMBER + rb")*+")
+
+MATRIX = FileKind("an .npz file", (".npz",), _is_npz)
+ENCODING = FileKind("a saved encoding", (".npz", ".fastsparse"), _is_npz)
+LEARNER_TEXT = FileKind(
+    "libsvm or libffm text",
+    (".svm", ".libsvm", ".ffm", ".libffm"),
+    lambda head: b":" in head and _is_learner_text(head),
+)
+ONE_HOT_LABELS = FileKind("a file of one-hot labels", (), _lines_match(rb"[01](?:\.0)?(?:,[01](?:\.0)?)*+"))
+PICTURE = FileKind("a picture", (".png", ".svg", ".pdf"), lambda head: False)
+
+
+class Outputs(ExitStack):
+    """The files and folders that one command writes. `inputs` has all that it reads."""
+
+    def __init__(self, inputs: Iterable[FileReference]) -> None:
+        super().__init__()
+        self._taken = list(inputs)
+        self.files: list[AtomicFile] = []
+
+    def file(self, location: str | os.PathLike[str], kind: FileKind) -> AtomicFile:
+        location = self._claim(location)
+        _refuse_other_kind(location, kind)
+        self.files.append(self.enter_context(AtomicFile(location)))
+        return self.files[-1]
+
+    def folder(self, location: str) -> None:
+        """Makes the folder, and keeps other builds out of it until these outputs are closed."""
+        self.enter_context(locked_folder(self._claim(location)))
+
+    def commit(self) -> None:
+        """No file takes its name until all are safe."""
+        for file in self.files:
+            file.sync_if_replacing()
+        for file in self.files:
+            file.commit()
+
+    def _claim(self, given: str | os.PathLike[str]) -> str:
+        location = location_of(given)
+        own = _marks(location)
+        if any(own & _marks(other) for other in self._taken):
+            cause = "is also an input, or another output"
+            raise SpecError(f"the output {printable(location)} {cause}", Advice("choose another name"))
+        self._taken.append(location)
+        return location
+
+
+def _marks(file: FileReference) -> set[Hashable]:
+    """What a file has in common with every other way of naming it."""
+    marks: set[Hashable] = set()
+    if isinstance(file, str):
+        if is_uri(file):
+            system, path = filesystem(file)
+            return {(type(system), getattr(system, "host", None), path.rstrip("/"))}
+        marks.add(os.path.realpath(file))
+    with suppress(OSError, ValueError):
+        about = os.stat(file)
+        marks.add((about.st_dev, about.st_ino))
+    return marks
+
+
+def _refuse_other_kind(location: str, kind: FileKind) -> None:
+    """`-o train.csv` is a slip, and would cost that file."""
+    has_suffix = location.lower().endswith(kind.suffixes)
+    if has_suffix and kind is not ENCODING:
+        return
+    with writing_errors(location):
+        if not _is_file(location):
+            return
+        with open_raw(location) as file:
+            head = file.read(_HEAD_BYTES)
+            is_of_kind = not head or has_suffix or kind.starts_well(head)
+            if is_of_kind and not (kind is ENCODING and _holds_matrix(file)):
+                return
+    raise SpecError(f"{printable(location)} exists and is not {kind.name}", Advice("remove it or choose another name"))
+
+
+def _is_file(location: str) -> bool:
+    if not is_uri(location):
+        return os.path.isfile(location)
+    system, path = filesystem(location)
+    return system.isfile(path)
+
+
+def _holds_matrix(file: IO[bytes]) -> bool:
+    try:
+        return "indptr.npy" in zipfile.ZipFile(file).namelist()
+    except zipfile.BadZipFile:
+        return False

@@ -1,0 +1,40 @@
+"""Reads and writes at an offset, so that threads can share a file."""
+
+import errno
+import os
+from typing import IO
+
+import numpy as np
+
+
+def read_at(file: IO[bytes], size: int, offset: int) -> bytes:
+    """Up to `size` bytes."""
+    return os.pread(file.fileno(), size, offset)
+
+
+def read_into(file: IO[bytes], out: np.ndarray, offset: int) -> None:
+    """Fills an array of bytes, or raises EOFError."""
+    while len(out):
+        if not (got := os.preadv(file.fileno(), [out.data], offset)):
+            raise EOFError("it is cut short")
+        out = out[got:]
+        offset += got
+
+
+def write_at(file: IO[bytes], data: bytes | np.ndarray, offset: int) -> None:
+    view = memoryview(data.data if isinstance(data, np.ndarray) else data).cast("B") if len(data) else memoryview(b"")
+    while view:
+        written = os.pwrite(file.fileno(), view, offset)
+        view = view[written:]
+        offset = offset + written
+
+
+def reserve(file: IO[bytes], size: int) -> None:
+    """Gives a file its size. Where the disk space can be claimed too, a full disk shows early and writing is faster."""
+    os.ftruncate(file.fileno(), size)
+    try:
+        if hasattr(os, "posix_fallocate"):
+            os.posix_fallocate(file.fileno(), 0, size)
+    except OSError as error:
+        if error.errno not in (errno.EOPNOTSUPP, errno.EINVAL):
+            raise

@@ -1,0 +1,211 @@
+"""What the features with a vocabulary share."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from ...columns.base import InputColumn
+from ...core.cells import Cells, Lists, Texts
+from ...core.csr import ColumnMap
+from ...core.dictionary import Dictionary
+from ...core.lazy import lazy
+from ...core.ordering import sort_categories
+from ...core.origins import NEGATIVE_ZERO, Cell
+from ...core.values.index import Index
+from ...core.vocabulary import Counts, Grouping, add_up
+from ...errors import CellError, Place
+from ...scan.recorder import Recorder
+from ...scan.rows import CodeError, RowSet
+from ...scan.streams import Ragged, Values, ValueStream
+from ...spec import Section
+from ..learner import Inputs, Tally
+from ..state import State, store_texts, stored_array, stored_texts
+from .feature import INFREQUENT, MISSING, Feature, unknown_error
+
+
+class ProvisionalCodes(Generic[Values]):
+    """Streams a code for each value, in the order that the scan meets them. Several codes may have one value."""
+
+    stream: ValueStream[Values]
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._sorted: tuple[Texts, np.ndarray] | None = None  # the last count's values, and each code's among them
+
+    @abstractmethod
+    def values(self) -> Texts:
+        """The clean value of each code."""
+
+    @abstractmethod
+    def _codes_in(self, rows: RowSet) -> Iterator[tuple[np.ndarray, np.ndarray | None]]:
+        """`rows.counted`, with each code once for each row that has it."""
+
+    def count(self, rows: RowSet, with_counts: bool, without_empty: bool = False) -> Counts:
+        """The values in these rows and, `with_counts`, the number of rows that have each."""
+        values = self.values()
+        counts = np.zeros(len(values) if with_counts or not rows.is_complete else 0, np.int64)
+        used: np.ndarray | slice = slice(None)
+        if len(counts):
+            for codes, weights in self._codes_in(rows):
+                np.add.at(counts, codes, 1 if weights is None else weights)
+            used = counts > 0
+        if without_empty:
+            used = (values.lengths() > 0) & (counts > 0 if len(counts) else True)
+        distinct, ranks = sort_categories(values.take(used))
+        if rows.is_complete and not values.has_origin(NEGATIVE_ZERO):  # whose text may not be its category's
+            categories = np.full(len(values), -1, np.int32)
+            categories[used] = ranks
+            self._sorted = distinct, categories
+        return Counts(distinct, add_up(ranks, counts[used], len(distinct)) if with_counts else None, rows.count)
+
+    def categories(self, index: Index) -> np.ndarray:
+        """The position of each code's value in a vocabulary, or -1."""
+        if self._sorted is not None and self._sorted[0] is index.values:
+            return self._sorted[1]
+        try:
+            return index.find(self.values())
+        except CellError as error:
+            raise CodeError(self.stream, error.in_column(self._name)) from None
+
+
+class CellCodes(ProvisionalCodes[np.ndarray]):
+    """For whole cells. An input column has its codes from the recorder, and is cleaned only after the scan."""
+
+    def __init__(self, recorder: Recorder, name: str) -> None:
+        super().__init__(name)
+        self._recorder = recorder
+        self._own = None if isinstance(recorder.columns[name], InputColumn) else Dictionary()
+        self.stream = recorder.codes(name) if self._own is None else recorder.numbers(name, self._own.add)
+
+    def values(self) -> Texts:
+        if self._own is not None:
+            return self._own.values()
+        as_read = self._recorder.dictionaries.values(self.stream.column)
+        try:
+            return self._recorder.columns[self._name].read(as_read).texts()
+        except CellError as error:
+            raise CodeError(self.stream, error.in_column(self._name)) from None
+
+    def _codes_in(self, rows: RowSet) -> Iterator[tuple[np.ndarray, np.ndarray | None]]:
+        return rows.counted(self.stream)
+
+
+class ItemCodes(ProvisionalCodes[Ragged]):
+    """For the items that `split` finds in cells."""
+
+    def __init__(self, recorder: Recorder, name: str, split: Callable[[Cells], Lists]) -> None:
+        super().__init__(name)
+        self._items = items = Dictionary()
+
+        def encode(cells: Cells) -> Ragged:
+            lists = split(cells)
+            return Ragged(lists.pointers, items.add(lists.items))
+
+        self.stream = recorder.lists(name, encode)
+
+    def values(self) -> Texts:
+        return self._items.values()
+
+    def _codes_in(self, rows: RowSet) -> Iterator[tuple[np.ndarray, np.ndarray | None]]:
+        for codes, weights in rows.counted(self.stream):
+            distinct = ColumnMap.of_rows(codes.pointers, codes.items.copy())
+            assert distinct.pointers is not None
+            yield distinct.columns, None if weights is None else np.repeat(weights, np.diff(distinct.pointers))
+
+
+def with_each_value_once(tally: Counts, name: str) -> Counts:
+    try:
+        return tally.with_each_value_once()
+    except CellError as error:
+        raise error.in_column(name).placed(Place()) from None
+
+
+class GroupedFeature(Feature[Inputs, Tally]):
+    """A feature whose categories each get a column, but for the infrequent ones, which share one."""
+
+    grouping: Grouping
+    counts: np.ndarray | None = None  # the training rows with each category, if a frequency limit needed them
+    training_rows = 0
+
+    @abstractmethod
+    def category_names(self, categories: np.ndarray) -> list[str]: ...
+
+    def has_limits(self) -> bool:
+        return self.options.min_frequency is not None or self.options.max_categories is not None
+
+    def _group(self, size: int, counts: np.ndarray | None, rows: int) -> None:
+        self.counts = counts
+        self.training_rows = rows
+        limits = self.options.min_frequency, self.options.max_categories
+        self._settle(Grouping(size) if counts is None else Grouping.of_counts(counts, rows, *limits))
+
+    def _settle(self, grouping: Grouping) -> None:
+        self.grouping = grouping
+        self.width = grouping.width
+        self.fitted = True
+
+    @lazy
+    def _frequent(self) -> np.ndarray:
+        return self.grouping.frequent()
+
+    def column_names(self, columns: np.ndarray) -> list[str]:
+        are_own = columns < len(self._frequent)
+        names = iter(self.category_names(self._frequent[columns[are_own]]))
+        return [next(names) if is_own else INFREQUENT for is_own in are_own.tolist()]
+
+    def state(self) -> State:
+        state = {} if self.grouping.infrequent is None else {"infrequent": self.grouping.infrequent}
+        if self.counts is not None:
+            state["counts"] = self.counts.astype(np.min_scalar_type(self.counts.max(initial=0)))
+            state["rows"] = np.array([self.training_rows], np.int64)
+        return state
+
+    def _restore_grouping(self, state: State, size: int) -> None:
+        if "counts" in state:
+            self.counts = stored_array(state, "counts", "u", size)
+            self.training_rows = int(stored_array(state, "rows", "i", 1)[0])
+        self._settle(Grouping(size, stored_array(state, "infrequent", "b", size) if "infrequent" in state else None))
+
+
+Codes = TypeVar("Codes", CellCodes, ItemCodes)
+
+
+class CategoricalFeature(GroupedFeature[Codes, Counts]):
+    """A feature whose categories are texts."""
+
+    index: Index
+
+    def merge(self, tallies: Sequence[Counts]) -> Counts:
+        return tallies[0].merged(*tallies[1:]) if len(tallies) > 1 else tallies[0]  # one sort, where pairs take many
+
+    def learn(self, tally: Counts) -> None:
+        tally = with_each_value_once(tally, self.name)
+        self.index = Index(tally.values)
+        self._group(len(tally.values), tally.counts, tally.rows)
+
+    def prepare(self) -> None:
+        self.index.find(Texts.of([""]))
+
+    def take_categories(self, index: Index, grouping: Grouping, unknown: str) -> None:
+        """Fits the feature to categories and columns that someone else has chosen."""
+        self.index = index
+        self.options = Section({"unknown": unknown})
+        self._settle(grouping)
+
+    def category_names(self, categories: np.ndarray) -> list[str]:
+        return [value or MISSING for value in self.index.values.take(categories).tolist()]
+
+    def _column_of(self, cell: Cell) -> int:
+        category = self.index.find_one(cell)
+        if category < 0 and self.refuses_unknown():
+            raise unknown_error(0, cell[0])
+        return self.grouping.column(category, self.options.unknown)
+
+    def state(self) -> State:
+        return super().state() | store_texts(self.index.values)
+
+    def restore(self, state: State) -> None:
+        self.index = Index(stored_texts(state))
+        self._restore_grouping(state, len(self.index))

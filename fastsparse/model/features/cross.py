@@ -1,0 +1,175 @@
+"""A column for each combination of values that training saw."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ...columns.base import Column, RecordCell
+from ...core.cells import Integers
+from ...core.csr import ColumnMap, as_codes, count_codes
+from ...core.dictionary import Dictionary
+from ...core.lazy import lazy
+from ...core.vocabulary import add_up
+from ...errors import Advice, CellError, InputError, quoted
+from ...scan.recorder import Recorder
+from ...scan.rows import BatchView, RowSet
+from ...spec import Section, Spec
+from ..learner import AnyAttached, Attached, Mergeable
+from ..state import State, prefixed, section_of, stored_array
+from .bins import Bins
+from .categories import GroupedFeature
+from .feature import UNKNOWN_ADVICE, AnyFeature, Encoder, Entry
+from .one_hot import OneHot
+
+_DENSE_KEYS = 1 << 20
+
+
+class Combinations(NamedTuple):
+    """Sorted keys and the rows that have each. A key has the columns of the crossed features as its digits."""
+
+    keys: np.ndarray
+    counts: np.ndarray
+    rows: int
+
+    def merged(self, other: "Combinations") -> "Combinations":
+        keys, groups = np.unique(np.concatenate([self.keys, other.keys]), return_inverse=True)
+        counts = add_up(groups, np.concatenate([self.counts, other.counts]), len(keys))
+        return Combinations(keys, counts, self.rows + other.rows)
+
+
+class CrossTally(NamedTuple):
+    """The tallies of the crossed features that are not yet fitted, by position. Once all are, the combinations."""
+
+    crossed: dict[int, Mergeable]
+    combinations: Combinations | None = None
+
+    def merged(self, other: "CrossTally") -> "CrossTally":
+        if self.combinations and other.combinations:
+            return CrossTally({}, self.combinations.merged(other.combinations))
+        return CrossTally({at: tally.merged(other.crossed[at]) for at, tally in self.crossed.items()})
+
+
+class Cross(GroupedFeature[list[AnyAttached], CrossTally]):
+    """It first fits a feature for each column, and then counts the combinations. A binned column has its bins."""
+
+    keys: np.ndarray
+
+    def __init__(self, kind: str, columns: tuple[str, ...], options: Section, spec: Spec) -> None:
+        super().__init__(kind, columns, options, spec)
+        self.crossed: list[AnyFeature] = []
+        for column in columns:
+            binned = [entry for entry in spec.features if column in entry.get("bins", ())]
+            own_options = Section({**(spec.feature_options(binned[0]) if binned else {}), "unknown": "ignore"})
+            self.crossed.append((Bins if binned else OneHot)("", (column,), own_options, spec))
+
+    def __getstate__(self) -> dict[str, object]:
+        """A Dictionary holds addresses, so it is made anew."""
+        return {name: value for name, value in self.__dict__.items() if name != "_index"}
+
+    def attach(self, recorder: Recorder) -> list[AnyAttached]:
+        return [Attached(feature, recorder) for feature in self.crossed]
+
+    def _possible_keys(self) -> int:
+        return math.prod(feature.width for feature in self.crossed)
+
+    def _has_dense_keys(self) -> bool:
+        """Whether the possible keys are few enough to serve as codes."""
+        return self._possible_keys() <= _DENSE_KEYS
+
+    def _key_reader(self, inputs: list[AnyAttached], rows: RowSet) -> Callable[[BatchView], np.ndarray]:
+        encoders = [feature.encoder(own.inputs, rows) for feature, own in zip(self.crossed, inputs, strict=True)]
+
+        def keys(view: BatchView) -> np.ndarray:
+            encoded = (encode(view) for encode in encoders)
+            digits = [own.columns if codes is None else own.columns.take(codes, mode="clip") for codes, own in encoded]
+            return self._keys(digits)
+
+        return keys
+
+    def _keys(self, digits: list[np.ndarray]) -> np.ndarray:
+        """-1 where a digit is: for an unknown value."""
+        keys = digits[0].astype(np.dtype(np.int32 if self._has_dense_keys() else np.int64))
+        lowest = digits[0]
+        for feature, digit in zip(self.crossed[1:], digits[1:], strict=True):
+            keys *= feature.width
+            keys += digit
+            lowest = np.minimum(lowest, digit)
+        return keys | lowest >> 31
+
+    def tally(self, inputs: list[AnyAttached], rows: RowSet) -> CrossTally:
+        unfitted = {at: own.tally(rows) for at, own in enumerate(inputs) if not own.learner.fitted}
+        return CrossTally(unfitted, None if unfitted else self._combinations(inputs, rows))
+
+    def _combinations(self, inputs: list[AnyAttached], rows: RowSet) -> Combinations:
+        read_keys = self._key_reader(inputs, rows)
+        is_dense = self._has_dense_keys()
+        seen = Dictionary()
+        counts = np.zeros(self._possible_keys() if is_dense else 0, np.int64)
+        for view in rows.views:
+            codes = read_keys(view) if is_dense else seen.add(Integers(read_keys(view)))
+            if len(seen) > len(counts):
+                counts = np.concatenate([counts, np.zeros(len(seen), np.int64)])
+            count_codes(codes, len(counts), counts)
+        used = np.flatnonzero(counts)
+        keys = used if is_dense else seen.integers()
+        order = keys.argsort()
+        return Combinations(keys[order], counts[used][order], rows.count)
+
+    def learn(self, tally: CrossTally) -> None:
+        if found := tally.combinations:
+            self.keys = found.keys
+            self._group(len(found.keys), found.counts if self.has_limits() else None, found.rows)
+            return
+        for at, own in tally.crossed.items():
+            self.crossed[at].learn(own)
+        if self._possible_keys() >= 2**63:
+            cause = f"--cross {quoted(self.name)} has over 2^63 possible combinations"
+            raise InputError(cause, advice=Advice("use {hash_cross}"))
+
+    @lazy
+    def _index(self) -> Dictionary:
+        index = Dictionary()
+        index.add(Integers(self.keys))
+        return index
+
+    def _column_map(self, keys: np.ndarray) -> ColumnMap:
+        categories = self._index.find(Integers(keys))
+        return ColumnMap(self.grouping.columns(categories, self.options.unknown), unknown=categories < 0)
+
+    def encoder(self, inputs: list[AnyAttached], rows: RowSet) -> Encoder:
+        read_keys = self._key_reader(inputs, rows)
+        if not self._has_dense_keys() or self._possible_keys() > rows.count:
+            return lambda view: (None, self._column_map(read_keys(view)))
+        for_every_key = self._column_map(np.arange(-1, self._possible_keys()))
+        return lambda view: (as_codes(read_keys(view) + 1), for_every_key)
+
+    def encode_record(self, cells: Sequence[RecordCell], columns: Mapping[str, Column]) -> list[Entry]:
+        entries = [feature.encode_record([cell], columns) for feature, cell in zip(self.crossed, cells, strict=True)]
+        found = self._column_map(self._keys([np.array([own[0][0] if own else -1], np.int32) for own in entries]))
+        if found.unknown is not None and self.refuses_unknown():
+            raise CellError(0, "this combination was not seen in training", UNKNOWN_ADVICE)
+        return [(int(found.columns[0]), 1)] if found.one_each else []
+
+    def category_names(self, categories: np.ndarray) -> list[str]:
+        digits = np.unravel_index(self.keys[categories], [feature.width for feature in self.crossed])
+        names = [feature.column_names(digit) for feature, digit in zip(self.crossed, digits, strict=True)]
+        return [",".join(combination) for combination in zip(*names, strict=True)]
+
+    def state(self) -> State:
+        state = super().state()
+        for at, feature in enumerate(self.crossed):
+            state |= prefixed(f"{at}_", feature.state())
+        return state | {"keys": self.keys}
+
+    def restore(self, state: State) -> None:
+        for at, feature in enumerate(self.crossed):
+            feature.restore(section_of(state, f"{at}_"))
+        self.keys = stored_array(state, "keys", "i")
+        if self.keys.min() < 0 or self.keys.max() >= self._possible_keys():
+            raise ValueError("a combination is out of range")
+        self._restore_grouping(state, len(self.keys))
+
+
+FEATURE = Cross

@@ -1,0 +1,118 @@
+"""What the features of a column of numbers share."""
+
+import math
+import threading
+from abc import abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ...columns.base import Column, RecordCell, single
+from ...core.cells import Cells, Texts, first
+from ...core.csr import ColumnMap
+from ...core.numbers import finite_floats
+from ...core.values.precision import DOUBLE, Precision
+from ...scan.recorder import Recorder
+from ...scan.rows import RowSet, StreamMap
+from ..learner import Tally
+from ..state import State, stored_array
+from .feature import Encoder, Entry, Feature, unknown_error
+
+
+class NumberInputs:
+    """Streams the numbers of a column and, while training, notes whether they were float32."""
+
+    def __init__(self, recorder: Recorder, name: str, parse: Callable[[Cells], np.ndarray], learns: bool) -> None:
+        self.precision = Precision() if learns else DOUBLE
+        self._parse = parse
+        self._lock = threading.Lock()
+        self.stream = recorder.numbers(name, self._read)
+
+    def _read(self, cells: Cells) -> np.ndarray:
+        numbers = self._parse(cells)
+        if not self.precision.is_double():
+            found = Precision.of(numbers)
+            with self._lock:
+                self.precision = self.precision.merged(found)
+        return numbers
+
+
+class NumberRange(NamedTuple):
+    low: float
+    high: float
+    has_gaps: bool
+    precision: Precision
+
+    @classmethod
+    def of(cls, inputs: NumberInputs, rows: RowSet) -> "NumberRange":
+        found = cls(math.inf, -math.inf, False, inputs.precision)
+        for numbers in rows.distinct(inputs.stream):
+            low = float(np.fmin.reduce(numbers, initial=math.inf))
+            high = float(np.fmax.reduce(numbers, initial=-math.inf))
+            found = found.merged(cls(low, high, bool(np.isnan(numbers).any()), inputs.precision))
+        return found
+
+    def merged(self, other: "NumberRange") -> "NumberRange":
+        return NumberRange(
+            low=min(self.low, other.low),
+            high=max(self.high, other.high),
+            has_gaps=self.has_gaps or other.has_gaps,
+            precision=self.precision.merged(other.precision),
+        )
+
+
+class NumberFeature(Feature[NumberInputs, Tally]):
+    """If training had gaps, its last column marks a gap."""
+
+    has_gaps = False
+    precision = DOUBLE
+
+    @abstractmethod
+    def entries_of(self, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+        """The column of each number, or -1, and the values unless all are 1."""
+
+    def attach(self, recorder: Recorder) -> NumberInputs:
+        return NumberInputs(recorder, self.name, self._parse, learns=not self.fitted)
+
+    def _parse(self, cells: Cells) -> np.ndarray:
+        numbers = self.precision.aligned(finite_floats(cells), cells)
+        if self.fitted and self.refuses_unknown() and not self.has_gaps:
+            if (index := first(np.isnan(numbers))) is not None:
+                raise unknown_error(index, "")
+        return numbers
+
+    def _column_map(self, numbers: np.ndarray) -> ColumnMap:
+        columns, values = self.entries_of(numbers)
+        missing = np.isnan(numbers)
+        if missing.any():
+            columns = np.where(missing, self.width - 1 if self.has_gaps else -1, columns)
+            values = None if values is None else np.where(missing, 1, values)
+        return ColumnMap(columns, values=values, unknown=None if self.has_gaps else missing)
+
+    def encoder(self, inputs: NumberInputs, rows: RowSet) -> Encoder:
+        return StreamMap(inputs.stream, self._column_map)
+
+    def encode_record(self, cells: Sequence[RecordCell], columns: Mapping[str, Column]) -> list[Entry]:
+        text, origin = single(cells[0])
+        found = self._column_map(self._parse(Texts.of([text], origin)))
+        return [(int(found.columns[0]), 1 if found.values is None else found.values[0])] if found.one_each else []
+
+    def missing_column(self) -> int | None:
+        return self.width - 1 if self.has_gaps else None
+
+    def count_missing(self, empty_rows: int, unknown: int) -> int | None:
+        return unknown  # a gap is the only thing that a number can have unknown
+
+    def state(self) -> State:
+        return {"gaps": np.array([self.has_gaps]), "precision": np.array(self.precision)}
+
+    def _restore_numbers(self, state: State, number_columns: int) -> None:
+        precision = Precision(*stored_array(state, "precision", "b", len(DOUBLE)).tolist())
+        self._settle(number_columns, bool(stored_array(state, "gaps", "b", 1)[0]), precision)
+
+    def _settle(self, number_columns: int, has_gaps: bool, precision: Precision) -> None:
+        self.width = number_columns + has_gaps
+        self.has_gaps = has_gaps
+        self.precision = precision
+        self.fitted = True

@@ -1,0 +1,56 @@
+"""A column for each value."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from ...columns.base import Column, RecordCell, single
+from ...core.cells import Cells, first
+from ...core.csr import ColumnMap
+from ...core.vocabulary import Counts
+from ...scan.recorder import Recorder
+from ...scan.rows import RowSet, StreamMap
+from .categories import CategoricalFeature, CellCodes
+from .feature import Encoder, Entry, unknown_error
+
+
+class OneHot(CategoricalFeature[CellCodes]):
+    def attach(self, recorder: Recorder) -> CellCodes:
+        if self.fitted and self.refuses_unknown():
+            recorder.observe(self.name, self._refuse_unknown)
+        return CellCodes(recorder, self.name)
+
+    def _refuse_unknown(self, cells: Cells) -> None:
+        texts = cells.texts()
+        if (index := first(self.index.find(texts) < 0)) is not None:
+            raise unknown_error(index, texts[index])
+
+    def tally(self, inputs: CellCodes, rows: RowSet) -> Counts:
+        return inputs.count(rows, with_counts=self.has_limits())
+
+    def encoder(self, inputs: CellCodes, rows: RowSet) -> Encoder:
+        categories = inputs.categories(self.index)
+        columns = self.grouping.columns(categories, self.options.unknown)
+        unknown = categories < 0
+        any_unknown = unknown.any()
+
+        def column_map(codes: np.ndarray) -> ColumnMap:
+            return ColumnMap(columns.take(codes), unknown=unknown[codes] if any_unknown else None)
+
+        return StreamMap(inputs.stream, column_map)
+
+    def encode_record(self, cells: Sequence[RecordCell], columns: Mapping[str, Column]) -> list[Entry]:
+        column = self._column_of(single(cells[0]))
+        return [(column, 1)] if column >= 0 else []
+
+    def missing_column(self) -> int | None:
+        category = first(self.index.values.lengths() == 0)
+        if category is None or (self.grouping.infrequent is not None and self.grouping.infrequent[category]):
+            return None
+        return self.grouping.column(category, "ignore")
+
+    def count_missing(self, empty_rows: int, unknown: int) -> int | None:
+        return 0 if not unknown and self.index.values.lengths().all() else None
+
+
+FEATURE = OneHot

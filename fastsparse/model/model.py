@@ -1,0 +1,179 @@
+"""A spec together with what was learnt for it."""
+
+import copy
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import accumulate
+from typing import NamedTuple
+
+import numpy as np
+
+from ..columns.base import Column, InputColumn
+from ..columns.extracted import Extracted
+from ..columns.joined import Joined, SideTable
+from ..columns.names import Names, loose
+from ..core.lazy import lazy
+from ..core.values.missing import MissingWords
+from ..core.values.spelling import Spelling
+from ..errors import Advice, SpecError, quoted
+from ..spec import Section, Spec
+from ..spec.options import READING_OPTIONS, TIME_OPTIONS
+from .features import features_of
+from .kept import Kept
+from .label import Label
+from .learner import AnyLearner, AnyRowLearner
+from .speller import Speller
+
+# Beyond these, a side file is taken to be written as the main file is.
+OWN_READING_OPTIONS = ("separator", "columns", "header", "by_position", "skip_rows")
+
+
+def join_reading(spec: Spec, join: Section) -> Section:
+    """The reading options of a join's side file."""
+    shared = spec.only(word for word in READING_OPTIONS if word not in OWN_READING_OPTIONS)
+    return Section(shared | join.only(READING_OPTIONS))
+
+
+class TrainingInput(NamedTuple):
+    """What later reading must know of how the training input was read."""
+
+    dropped: frozenset[int] | None = None  # see `read.text.dropped`
+    missing_by_value: bool = True  # see `MissingWords`
+
+
+class Model:
+    """`spec` has its features and column ranges spelled out. `side_tables` has one table for each of its joins."""
+
+    supplied: frozenset[str] = frozenset()  # the joined columns that the input has itself; see `supplying`
+
+    def __init__(
+        self, spec: Spec, side_tables: Sequence[SideTable], training_input: TrainingInput | None = None
+    ) -> None:
+        self.spec = spec.without_secrets()
+        self.side_tables = list(side_tables)
+        self.training_input = training_input or TrainingInput()
+        self.features = features_of(spec)
+        self.label = Label(spec.label, spec.label_type) if spec.label else None
+        self.kept = [Kept(name) for name in spec.keep]
+        self.spellers = {name: Speller(name) for name in self._spelled_names()}
+        largest = max(feature.largest_value for feature in self.features)
+        self.default_dtype = "float64" if largest == math.inf else "float32"
+        self.dtype = np.dtype(spec.dtype or self.default_dtype)
+        if self.dtype.kind != "f" and largest > (1 if self.dtype.kind == "b" else np.iinfo(self.dtype).max):
+            cause = f"--dtype {self.dtype} cannot hold this matrix's numbers or hash counts"
+            raise SpecError(cause, Advice("use a float type"))
+
+    def joins(self) -> list[tuple[Section, SideTable]]:
+        return list(zip(self.spec.join, self.side_tables, strict=True))
+
+    def _spelled_names(self) -> list[str]:
+        """The columns in use whose text is read for its own sake: by a hash, or by a pattern."""
+        spec = self.spec
+        used = {name for feature in self.features for name in feature.columns} | {spec.label, *spec.keep}
+        parents = {entry.name: entry.column for entry in spec.extract + spec.time}
+        parents |= {name: join.key for join, table in self.joins() for name in table.columns}
+        while more := {parent for name, parent in parents.items() if name in used} - used:
+            used |= more
+        hashed = [name for feature in self.features if feature.reads_spelling for name in feature.columns]
+        return [*hashed, *(entry.column for entry in spec.extract if entry.name in used)]
+
+    def row_learners(self) -> list[AnyRowLearner]:
+        return [*([self.label] if self.label else []), *self.kept]
+
+    def learners(self) -> list[AnyLearner]:
+        """In the order in which they are stored."""
+        return [*self.features, *self.row_learners(), *self.spellers.values()]
+
+    @lazy
+    def offsets(self) -> list[int]:
+        """Once it is fitted: the first column of each feature, and then the matrix's width."""
+        return list(accumulate((feature.width for feature in self.features), initial=0))
+
+    @property
+    def width(self) -> int:
+        return self.offsets[-1]
+
+    def spellings(self) -> dict[str, Spelling]:
+        return {name: speller.spelling for name, speller in self.spellers.items() if speller.spelling}
+
+    def settle_spellings(self, spellings: Mapping[str, Spelling]) -> None:
+        """Fits the spellers to these. A column that has none is read as it is."""
+        for name, speller in self.spellers.items():
+            speller.settle(spellings.get(name))
+
+    # Columns
+
+    @lazy
+    def _missing(self) -> MissingWords:
+        return self._missing_words(self.spec)
+
+    def _missing_words(self, reading: Section) -> MissingWords:
+        return MissingWords(reading.missing, reading.decimal, self.training_input.missing_by_value)
+
+    def column(self, name: str, dependents: tuple[str, ...] = ()) -> Column:
+        """How the named column is made from an input column. `dependents` are being made from it."""
+        if name in dependents:
+            raise SpecError(f"the column {quoted(name)} is defined in terms of itself")
+        dependents += (name,)
+        spelling = self.spellers[name].spelling if name in self.spellers else None
+        for entry in self.spec.extract:
+            if entry.name == name:
+                return Extracted(self.column(entry.column, dependents), entry.pattern, spelling)
+        for entry in self.spec.time:
+            if entry.name == name:
+                from ..columns.times import TimePart
+
+                return TimePart(self.column(entry.column, dependents), self._time_options(entry), entry.part, spelling)
+        for join, table in self.joins():
+            if name in table.columns and name not in self.supplied:
+                missing = self._missing_words(join_reading(self.spec, join))
+                return Joined(self.column(join.key, dependents), table, name, missing, spelling)
+        return InputColumn(name, self._missing, spelling)
+
+    def columns(self, learners: Iterable[AnyLearner]) -> dict[str, Column]:
+        return {name: self.column(name) for learner in learners for name in learner.columns}
+
+    def _time_options(self, entry: Section) -> Section:
+        return Section(self.spec.only(TIME_OPTIONS) | entry.only(TIME_OPTIONS))
+
+    def time_options_of(self, name: str) -> Section:
+        """How to read a column as times: as the spec's `time` entries on that column do, if it has any."""
+        options = [self._time_options(entry) for entry in self.spec.time if loose(entry.column) == loose(name)]
+        if len({each.time_format for each in options}) > 1:
+            cause = f"the `time` entries read {quoted(name)} in several formats"
+            raise SpecError(cause, Advice("{holdout_time} needs one"))
+        return options[0] if options else Section(self.spec.only(TIME_OPTIONS))
+
+    def joined_among(self, names: Names) -> frozenset[str]:
+        """The joined columns that an input with these names has itself."""
+        return frozenset(
+            name
+            for table in self.side_tables
+            for name in table.columns
+            if name in names or (not table.exact_names and names.find(name) is not None)
+        )
+
+    # Variants
+
+    def supplying(self, supplied: frozenset[str]) -> "Model":
+        """The same learners, for an input whose own columns take the place of these joined ones."""
+        if supplied == self.supplied:
+            return self
+        other = copy.copy(self)
+        other.supplied = supplied
+        return other
+
+    def under(self, spec: Spec, side_tables: Sequence[SideTable]) -> "Model":
+        """What was learnt, under a spec that differs in how to read, the unknown policy or the value type."""
+        other = Model(spec, side_tables, self.training_input)
+        other.settle_spellings(self.spellings())
+        other.features = [own.with_options_of(new) for own, new in zip(self.features, other.features, strict=True)]
+        other.label = self.label
+        other.kept[: len(self.kept)] = self.kept
+        return other
+
+    def columns_only(self) -> "Model":
+        """A model that reads columns as this one does, but has no vocabularies, and so is small."""
+        other = Model(self.spec, self.side_tables, self.training_input)
+        other.settle_spellings(self.spellings())
+        return other.supplying(self.supplied)

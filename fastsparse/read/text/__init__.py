@@ -1,0 +1,1 @@
+"""Delimited text: recognising its layout, cutting it into blocks, and parsing them."""

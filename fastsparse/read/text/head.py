@@ -1,0 +1,130 @@
+"""The first lines of a text file, which show how it is written."""
+
+import codecs
+import re
+
+from ...errors import Advice, InputError, Place, counted, listed
+from ..bytes import ByteSource
+from ..input import ReadRequest
+from .block import encoding_error
+from .dialect import MAX_ROW_BYTES, row_too_long
+from .dropped import digests
+from .layout import Recogniser, skip_lines
+from .sample import MAX_TITLE_ROWS, Sample
+
+_SAMPLE_BYTES = 1 << 16
+_LARGEST_SAMPLE = 16 << 20
+SAMPLE_LINES = 40
+
+
+def read_sample(data: ByteSource, line: int) -> bytes:
+    """The next whole lines, enough to recognise the file by. `line` is the number of the first."""
+    sample = b""
+    while True:
+        more = bytearray(max(_SAMPLE_BYTES, min(len(sample), _LARGEST_SAMPLE)))
+        size = data.fill(memoryview(more))
+        sample += more[:size]
+        if size < len(more):
+            return sample
+        end = max(sample.rfind(b"\n"), sample.rfind(b"\r", 0, -1)) + 1
+        if len(sample) - end > MAX_ROW_BYTES or len(sample) > 2 * MAX_ROW_BYTES:
+            raise row_too_long(data.name, line + len(sample[:end].splitlines()))
+        rows = sample[:end].lstrip(b' \t\r\n,;|:"')  # blank and bare lines show nothing
+        if rows and (max(rows.count(b"\n"), rows.count(b"\r")) > SAMPLE_LINES or len(sample) >= _LARGEST_SAMPLE):
+            data.put_back(sample[end:])
+            return sample[:end]
+
+
+class Head:
+    """Recognises a file, and leaves `data` at its first row. That row is on the line `line`."""
+
+    def __init__(self, data: ByteSource, request: ReadRequest) -> None:
+        self._data = data
+        self._request = request
+        self._reading = request.reading
+        self.line = 1
+        self._text = read_sample(data, self.line).removeprefix(codecs.BOM_UTF8)
+        notes = [] if data.format == "text" else [data.format]
+
+        skipped = self._skip_rows()
+        notes += [f"{counted(self.line - 1, 'line')} skipped"] if self.line > 1 else []
+        hinted = self._take_separator_hint()
+        notes += ["a sep= line"] if hinted else []
+        self._refuse_other_formats()
+
+        whole_lines = self._text if self._text.endswith(b"\n") else self._text + b"\n"
+        self.layout = Recogniser(whole_lines, data.name, self.line, request).layout(self._reading.separator or hinted)
+        self.dropped = self.layout.dropped
+        if skipped and not self.layout.has_header:
+            self.dropped = self._check_skipped(skipped, whole_lines)
+        self.description = ", ".join([*notes, self.layout.description])
+        self.row_bytes = len(self._text) // max(self._text.count(b"\n"), self._text.count(b"\r"), 1)
+        self._put_back_after(self.layout.data_line)
+
+    def _put_back_after(self, lines: int) -> None:
+        self._data.put_back(self._text[skip_lines(self._text, lines) :])
+        self.line += lines
+
+    def _drop(self, lines: int) -> None:
+        self._put_back_after(lines)
+        self._text = read_sample(self._data, self.line)
+
+    def _skip_rows(self) -> list[tuple[int, bytes]]:
+        """Applies --skip-rows. Returns the last few of the dropped lines, with their numbers."""
+        skipped: list[tuple[int, bytes]] = []
+        left = self._reading.skip_rows or 0
+        while left and self._text:
+            lines = self._text.splitlines()[:left]
+            skipped = [*skipped, *enumerate(lines, self.line)][-MAX_TITLE_ROWS:]
+            self._drop(len(lines))
+            left -= len(lines)
+        return skipped
+
+    def _take_separator_hint(self) -> str | None:
+        """Excel's `sep=;` line."""
+        hint = re.match(rb'"?sep=([\t -~]{1,2}?)"?[,;\t]*[\r\n]', self._text, re.IGNORECASE)
+        if hint:
+            self._drop(1)
+        return hint[1].decode() if hint else None
+
+    def _refuse_other_formats(self) -> None:
+        text = self._text
+        file = Place(self._data.name)
+        first_line = text[: skip_lines(text, 1)]
+        if text[257:262] == b"ustar" and b"\0" in text[:257]:
+            raise file.error("this is a tar archive", Advice("unpack it first"))
+        try:
+            first_line.decode()
+        except UnicodeDecodeError as error:
+            raise encoding_error(first_line, error.start, self._reading, file._replace(line=self.line)) from None
+        if re.match(rb'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:', text) and not self._reading.columns and not self._reading.header:
+            raise file.error("this is JSON", Advice("convert it to CSV or Parquet first"))
+        if first_line.count(b"\0") * 4 > len(first_line):
+            advice = Advice("if it is text, name its encoding, such as {encoding} utf-16-le")
+            raise file._replace(line=self.line).error("the line is full of NUL bytes", advice)
+
+    def _check_skipped(self, skipped: list[tuple[int, bytes]], below: bytes) -> frozenset[int]:
+        """Refuses an inherited --skip-rows that may drop a row. Returns the digests of the dropped cells."""
+        layout = self.layout
+        inherited = self._request.inherited
+        columns = self._reading.columns or layout.names
+        if layout.names:
+            separator = layout.dialect.separator
+            row_widths = len(layout.names), layout.dialect.width
+        else:
+            separator = self._reading.separator or ","
+            row_widths = len(columns) - 1, len(columns)
+        dropped: list[str] = []
+        for number, line in skipped:
+            for cells in Sample(line + b"\n", separator, self._reading).rows(1):
+                dropped += cells
+                if inherited and inherited.skip_rows and len(cells) in row_widths:
+                    if inherited.may_be_data(Sample(line + b"\n" + below, separator, self._reading), 0, columns):
+                        raise self._skipped_data_error(cells, number)
+        return digests(dropped)
+
+    def _skipped_data_error(self, cells: list[str], line: int) -> InputError:
+        count = self._reading.skip_rows
+        cause = f"training had --skip-rows {count}, but here {listed(cells, 8)} may be data"
+        advice = Advice("pass {skip_rows} 0 if this file starts with its rows, or {skip_rows} {0} to drop it", count)
+        return Place(self._data.name, line).error(cause, advice)

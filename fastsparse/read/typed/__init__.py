@@ -1,0 +1,1 @@
+"""Inputs whose values have types: Parquet and Arrow files, frames and records."""

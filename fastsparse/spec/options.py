@@ -1,0 +1,88 @@
+"""The words of a spec. Flags, TOML and Python all take their names, checks and defaults from these tables."""
+
+from typing import NamedTuple
+
+from .checks import (
+    Check,
+    OptionValue,
+    column_names,
+    count_or_fraction,
+    dtype,
+    edges,
+    encoding,
+    mark,
+    one_of,
+    separator,
+    switch,
+    text,
+    whole,
+    words,
+)
+
+
+class Option(NamedTuple):
+    check: Check
+    default: OptionValue | None
+    metavar: str  # empty for a switch
+    help: str
+
+
+READING_OPTIONS = {
+    "separator": Option(separator, None, "TEXT", "between fields (default: recognise , ; | :: or tab)"),
+    "columns": Option(column_names, None, "COLS", "the names of the columns, for a file without a header"),
+    "header": Option(switch, False, "", "the first row is a header, whatever it looks like; --columns renames it"),
+    "by_position": Option(switch, False, "", "under --like, --columns renames a header even if it has those names"),
+    "encoding": Option(encoding, "utf-8", "NAME", "the text encoding"),
+    "quote": Option(mark, None, "CHAR", "encloses a value (default: \"); 'none' makes quotes ordinary text"),
+    "escape": Option(mark, "none", "CHAR", "makes the next character ordinary text"),
+    "skip_rows": Option(whole(0), None, "N", "lines to drop from the top of each file"),
+    "missing": Option(words, (), "WORDS", "cells that count as missing besides the empty one, such as NA,?"),
+    "decimal": Option(one_of(".", ","), ".", "CHAR", "the decimal mark of numbers"),
+    "bad_rows": Option(one_of("error", "skip", "pad"), "error", "error|skip|pad", "for a row of the wrong length"),
+    "blank_lines": Option(
+        one_of("skip", "missing"),
+        None,
+        "skip|missing",
+        "for an empty line in a file of one column, or bare separators at the end of a file without a label",
+    ),
+    "reader": Option(one_of("auto", "pyarrow"), "auto", "auto|pyarrow", "pyarrow turns the vector splitter off"),
+}
+
+FEATURE_OPTIONS = {
+    "min_frequency": Option(count_or_fraction, None, "N", "rarer values share one infrequent column"),
+    "max_categories": Option(whole(1), None, "N", "the most columns a feature gets, the infrequent one included"),
+    "unknown": Option(
+        one_of("infrequent", "ignore", "error"),
+        "infrequent",
+        "infrequent|ignore|error",
+        "for a value that training did not see",
+    ),
+    "item_separator": Option(text, "|", "TEXT", "between the items of a multi-hot cell"),
+    "hash_width": Option(whole(1, 2**31), 2**20, "N", "the number of columns of each hashed feature"),
+    "log_scale": Option(switch, False, "", "numeric features hold sign(x) * log(1 + |x|)"),
+    "bin_strategy": Option(one_of("quantile", "uniform", "log"), "quantile", "quantile|uniform|log", "for bin edges"),
+    "bin_count": Option(whole(2, 10_000), 5, "N", "the number of quantile or uniform bins"),
+    "bin_edges": Option(edges, None, "A,B", "the edges between bins, in place of a strategy"),
+}
+
+TIME_OPTIONS = {
+    "time_format": Option(text, "iso", "FORMAT", "iso, epoch, epoch_ms, or a strptime format such as %y%m%d%H"),
+    "time_zone": Option(text, "UTC", "ZONE", "the zone whose clock gives the parts of a time"),
+}
+
+RESULT_OPTIONS = {
+    "label": Option(text, None, "COL", "the column to store as y"),
+    "label_type": Option(
+        one_of("auto", "text", "number"),
+        "auto",
+        "auto|text|number",
+        "text takes even numbers as class names; number takes 007 and 7 as one class",
+    ),
+    "keep": Option(words, (), "COLS", "columns to store beside the matrix: ids, weights, groups"),
+    "ignore": Option(words, (), "COLS", "columns to leave out"),
+    "dtype": Option(dtype, None, "TYPE", "of the values (default: float32, or float64 with a numeric feature)"),
+}
+
+
+TIME_PARTS = ("year", "month", "day", "weekday", "hour", "minute")
+OPTIONS = READING_OPTIONS | FEATURE_OPTIONS | TIME_OPTIONS | RESULT_OPTIONS

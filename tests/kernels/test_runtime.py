@@ -1,0 +1,84 @@
+"""The cache of machine code, and the bounds checks."""
+
+import os
+import subprocess
+import sys
+
+import numba
+import numpy as np
+import pytest
+
+from fastsparse.kernels import fill
+from fastsparse.kernels.runtime import cache, calling, compiler, linker, primitives
+
+from ..support import ROOT
+
+COUNT = "import sys, numpy; from fastsparse.core.csr import count_codes"
+COUNT += "; print(count_codes(numpy.array([1, 1]), {}), 'numba' in sys.modules)"
+RUN_AND_LIST_UNUSED = """
+import importlib, pkgutil, sys, pytest
+from fastsparse import kernels
+from fastsparse.kernels.runtime.calling import all_kernels
+status = pytest.main(sys.argv[1:])
+for module in pkgutil.walk_packages(kernels.__path__, "fastsparse.kernels."):
+    importlib.import_module(module.name)
+print("unused:", [kernel.name for kernel in all_kernels if kernel.entry is None])
+sys.exit(status)
+"""
+
+
+def python(*arguments, **environment):
+    command, root = [sys.executable, *arguments], ROOT
+    return subprocess.run(command, cwd=root, env=os.environ | environment, capture_output=True, text=True)
+
+
+def test_cached_code_runs_without_numba_unless_it_is_damaged(tmp_path):
+    def run():
+        return python("-c", COUNT.format(2), NUMBA_CACHE_DIR=str(tmp_path)).stdout
+
+    assert [run(), run()] == ["[0 2] True\n", "[0 2] False\n"]
+    (cached,) = tmp_path.rglob("fastsparse.kernels.fill.*")
+    cached.write_bytes(cached.read_bytes()[:-9])
+    assert [run(), run()] == ["[0 2] True\n", "[0 2] False\n"]
+
+
+def test_the_cache_is_keyed_by_numbas_version(monkeypatch):
+    before = cache.folders.__wrapped__()
+    assert numba.__version__.encode() in cache._numba_version()
+    monkeypatch.setattr(cache, "_numba_version", lambda: b"another")
+    assert not set(before) & set(cache.folders.__wrapped__())
+
+
+def test_a_kernel_is_known_by_its_module_and_must_lie_where_the_cache_looks():
+    assert fill.count_codes.name == "fastsparse.kernels.fill.count_codes"
+    with pytest.raises(TypeError, match="must be defined in fastsparse.kernels"):
+        calling.kernel(python)
+
+
+def test_bounds_checks_catch_a_stray_index():
+    assert "IndexError" in python("-c", COUNT.format(1), NUMBA_BOUNDSCHECK="1").stderr
+
+
+def test_no_kernel_leaves_its_buffers():
+    """Reruns tests with bounds checks, and sees to it that they reach every kernel."""
+    tests = ["model", "core/test_spelling.py", "read/test_readers_agree.py", "engine/test_holdout.py"]
+    tests += ["dataset/test_export.py", "inspection/test_inspect.py", "core/test_one_value.py"]
+    arguments = ["-q", "-x", "-p", "no:cacheprovider", *(f"tests/{name}" for name in tests)]
+    result = python("-c", RUN_AND_LIST_UNUSED, *arguments, NUMBA_BOUNDSCHECK="1")
+    assert result.returncode == 0, result.stdout
+    assert result.stdout.splitlines()[-1] == "unused: []"
+
+
+def test_kernels_refuse_what_would_crash_them():
+    with pytest.raises(TypeError, match="contiguous array of int64"):
+        fill.row_lengths(*[np.zeros(4, np.int32)] * 3)
+    with pytest.raises(TypeError, match="only inside a compiled kernel"):
+        primitives.count_bits(1)
+
+    def raising(number):
+        if number:
+            raise ValueError
+        return 0
+
+    with pytest.raises(TypeError, match="can raise or allocate"):
+        compiler.object_code(raising, [None], [], "raising", linker.machine())
