@@ -5,23 +5,23 @@ import time
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from .dataset.dataset import Dataset, open_dataset
-from .encoding import Encoding
 from .engine.build import BuildRequest
 from .engine.driver import run_build
 from .engine.local import LocalExecutor
 from .engine.progress import Progress
 from .engine.results import BuildResult, WrittenMatrix
-from .engine.summary import summarise
 from .errors import SpecError
 from .read.sources import Data, list_sources, named_locations
 from .spec import Spec
 from .spec.build_options import BuildOptions
 from .spec.sections import Words
-from .store.parts import Part
 
 if TYPE_CHECKING:
     from distributed import Client
+
+    # A command that needs neither starts sooner without them.
+    from .dataset.dataset import Dataset
+    from .encoding import Encoding
 
 _Path = str | os.PathLike[str]
 
@@ -30,7 +30,7 @@ def run(
     source: Data,
     spec: Spec,
     spec_file: _Path | None,
-    like: Encoding | Dataset | _Path | None,
+    like: "Encoding | Dataset | _Path | None",
     options: BuildOptions,
     progress: Progress,
 ) -> BuildResult:
@@ -45,7 +45,10 @@ def run(
     return run_build(request, DaskExecutor, progress)
 
 
-def _encoding_of(like: Encoding | Dataset | _Path) -> Encoding:
+def _encoding_of(like: "Encoding | Dataset | _Path") -> "Encoding":
+    from .dataset.dataset import Dataset
+    from .encoding import Encoding
+
     if isinstance(like, str | os.PathLike):
         return Encoding.load(like)
     encoding = like.encoding if isinstance(like, Dataset) else like
@@ -59,7 +62,7 @@ def build(
     spec: Spec | Words | _Path | None = None,
     output: _Path | None = None,
     *,
-    like: Encoding | Dataset | _Path | None = None,
+    like: "Encoding | Dataset | _Path | None" = None,
     preset: str | None = None,
     client: "Client | None" = None,
     mmap: bool = False,
@@ -73,6 +76,11 @@ def build(
 
     With `holdout` it returns a pair: the training and the held-out Dataset.
     """
+    from .dataset.dataset import Dataset, open_dataset
+    from .encoding import Encoding
+    from .engine.summary import summarise
+    from .store.parts import Part
+
     started = time.perf_counter()
     words |= {"output": output} | ({} if client is None else {"scheduler": client})
     options = BuildOptions.taken_from(words)

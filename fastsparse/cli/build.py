@@ -42,11 +42,11 @@ def execute(args: argparse.Namespace) -> None:
     options = BuildOptions.taken_from(dict(vars(args)))
 
     from ..api import run
-    from ..encoding import Encoding
-    from ..engine.summary import summarise
     from .progress import announce_compiling, progress_bar
 
     if args.print_spec:
+        from ..encoding import Encoding
+
         whole = Encoding.load(args.like).spec.updated(**spec) if args.like else spec
         print(whole.without_secrets().to_toml(), end="")
         return
@@ -54,4 +54,6 @@ def execute(args: argparse.Namespace) -> None:
     with progress_bar(args.quiet) as progress:
         result = run(args.inputs, spec, args.spec, args.like or None, options, progress)
     if not args.quiet:
+        from ..engine.summary import summarise
+
         print(summarise(result, time.perf_counter() - started), file=sys.stderr)

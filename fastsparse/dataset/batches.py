@@ -49,7 +49,7 @@ def in_order(parts: Sequence[Part], beside: Sequence[str]) -> Iterator[Part]:
     return (stacked([row_range], beside) for row_range in ranges_in(parts))
 
 
-def shuffled(parts: Sequence[Part], beside: Sequence[str], random: np.random.Generator) -> Iterator[Part]:
+def shuffled(parts: Sequence[Part], beside: Sequence[str], random: "np.random.Generator") -> Iterator[Part]:
     """Fills a window with runs of rows, deals its rows out in random order, and repeats. Each run is read once.
 
     A window takes one run, at random, from each of many equal stretches of the matrix. So it is a fair sample even
@@ -69,7 +69,7 @@ def shuffled(parts: Sequence[Part], beside: Sequence[str], random: np.random.Gen
             yield from _dealt(stacked(ranges, beside, default_threads()), beside, step, random)
 
 
-def _dealt(window: Part, beside: Sequence[str], step: int, random: np.random.Generator) -> Iterator[Part]:
+def _dealt(window: Part, beside: Sequence[str], step: int, random: "np.random.Generator") -> Iterator[Part]:
     matrix = window.matrix()
     order = random.permutation(window.shape[0])
     for start in range(0, len(order), step):

@@ -140,7 +140,7 @@ class Dataset:
         return one_hot
 
     def batches(
-        self, size: int, shuffle: bool | None = None, seed: int | np.random.Generator | None = None
+        self, size: int, shuffle: bool | None = None, seed: "int | np.random.Generator | None" = None
     ) -> Iterator[tuple[Matrix, np.ndarray | None]]:
         """Yields `(X, y)` for `size` rows at a time, and then the rest, without reading the whole matrix.
 

@@ -18,8 +18,8 @@ from ..store.format import FORMAT_VERSION
 from ..store.shards import ShardFolder, fingerprint
 from .assembler import AssemblerType
 from .binding import bind, bind_fitted, request_for
-from .holdout import selectors_for
 from .row_assembler import RowAssembler
+from .selectors import AnyRowSelector
 
 
 class BuildRequest(NamedTuple):
@@ -90,3 +90,14 @@ class Build:
         )
         locations = enumerate(filter(None, options.outputs))
         return [ShardFolder(location, fingerprint(run, at), list_folder(location)) for at, location in locations]
+
+
+def selectors_for(options: BuildOptions, model: Model) -> list[AnyRowSelector]:
+    if not options.holdout:
+        return []
+    from .holdout import Draw, GroupHoldout, RandomHoldout, TimeHoldout
+
+    if options.holdout_time:
+        return [TimeHoldout(options.holdout, options.holdout_time, model.time_options_of(options.holdout_time))]
+    draw = Draw(options.holdout, options.seed or 0)
+    return [GroupHoldout(draw, options.holdout_by) if options.holdout_by else RandomHoldout(draw)]

@@ -14,13 +14,11 @@ from ..core.quantiles import Histogram, RankSearch
 from ..core.values.keys import group_keys
 from ..errors import Advice, CellError, InputError, quoted
 from ..model.learner import Inputs, NoTally, Tally
-from ..model.model import Model
 from ..scan.recorder import Recorder
 from ..scan.rows import BatchView, RowSet, row_values
 from ..scan.streams import ArrayStream
 from ..spec import Section
-from ..spec.build_options import BuildOptions
-from .selectors import AnyRowSelector, RowSelector
+from .selectors import RowSelector
 
 
 def _mixed(words: np.ndarray) -> np.ndarray:
@@ -28,15 +26,6 @@ def _mixed(words: np.ndarray) -> np.ndarray:
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
         words = (words ^ (words >> np.uint64(shift))) * np.uint64(factor)
     return words ^ (words >> np.uint64(31))
-
-
-def selectors_for(options: BuildOptions, model: Model) -> list[AnyRowSelector]:
-    if not options.holdout:
-        return []
-    if options.holdout_time:
-        return [TimeHoldout(options.holdout, options.holdout_time, model.time_options_of(options.holdout_time))]
-    draw = Draw(options.holdout, options.seed or 0)
-    return [GroupHoldout(draw, options.holdout_by) if options.holdout_by else RandomHoldout(draw)]
 
 
 class Draw(NamedTuple):
