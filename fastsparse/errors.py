@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple, SupportsInt
 
-# A password may hold any mark, so it runs up to the last `@`. Digits and a slash after the colon are a port.
-_PASSWORD = re.compile(r"(://[^\s/:]*:)(?!\d+/)\S*@")
+# A password may hold any mark, even a space, so it runs to the last `@`. Digits and a slash are a port.
+_PASSWORD = re.compile(r"(://[^\s/:]*:)(?!\d+/|\s).*@")
 _QUERY = re.compile(r"(://[^\s?]*\?)[^\s=]*=\S*")  # where signed URLs have their tokens
 _HIDDEN = "***"
 _OPTION = re.compile(r"(?<!\{)\{([a-z][a-z_]*)\}")

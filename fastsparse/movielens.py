@@ -21,7 +21,7 @@ from .encoding import Encoding
 from .errors import Advice, InputError, SpecError, quoted
 from .files.atomic import writing_errors
 from .files.locations import location_of, open_raw
-from .files.outputs import MATRIX, ONE_HOT_LABELS, Outputs
+from .files.outputs import BARE_MATRIX, ONE_HOT_LABELS, Outputs
 from .files.positional import write_at
 from .model.features.categories import CategoricalFeature
 from .model.model import Model
@@ -168,7 +168,7 @@ def save_dataset(x_path: _Path, y_path: _Path, X: Matrix, y_one_hot: ArrayLike) 
     members = {"indices": X.indices, "indptr": X.indptr, "data": X.data}
     members |= {"format": np.array(b"csr"), "shape": np.array(X.shape)}
     with Outputs([]) as outputs:
-        matrix = outputs.file(x_path, MATRIX)
+        matrix = outputs.file(x_path, BARE_MATRIX)
         text = outputs.file(y_path, ONE_HOT_LABELS)
         with writing_errors(matrix.location):
             NpzSink(matrix.file, {}, members, None).finish(1)

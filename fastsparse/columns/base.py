@@ -8,7 +8,7 @@ import numpy as np
 from ..core.cells import Cells, Coded, Lists, Texts
 from ..core.origins import EXACT, TEXT, Cell
 from ..core.values.missing import MissingWords
-from ..core.values.scalars import LIST_TYPES, spell
+from ..core.values.scalars import is_list_value, spell, spell_integer
 from ..core.values.spelling import Spelling
 from ..errors import CellError
 
@@ -63,8 +63,8 @@ class InputColumn(Column):
         if isinstance(value, str):
             return self.missing.cleaned_one((value, TEXT))
         if type(value) is int:  # the commonest after text
-            return self.missing.cleaned_one((str(value), EXACT))
-        if isinstance(value, LIST_TYPES) and getattr(value, "shape", None) != ():
+            return self.missing.cleaned_one((spell_integer(value), EXACT))
+        if is_list_value(value):
             return [single(self.read_one(item)) for item in value]
         return self.missing.cleaned_one(spell(value))
 

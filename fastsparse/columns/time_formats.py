@@ -2,7 +2,7 @@
 
 import re
 import time
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, tzinfo
 from typing import NamedTuple
 
 import numpy as np
@@ -97,6 +97,12 @@ class TimeFormat:
         if part == "weekday" and not self._gives_date():
             raise self._error("it needs a year, a month and a day for --time to take the weekday")
 
+    def check_converts_to(self, zone: tzinfo) -> None:
+        """A zone's offset depends on the date, for which Python would take one in 1900."""
+        if self.zoned and not self._gives_date() and zone.utcoffset(None) is None:
+            cause = "it has a zone but no whole date, which the offset of --time-zone depends on"
+            raise self._error(cause, Advice("give a fixed zone, such as {time_zone} UTC or Etc/GMT-1"))
+
     def _error(self, cause: str, advice: Advice | None = None) -> SpecError:
         return SpecError(f"--time-format {quoted(self.given)} cannot be used: {cause}", advice)
 
@@ -127,9 +133,11 @@ class TimeFormat:
         """A time of digits alone passes for a number, so programs drop its leading zero or add `.0`."""
         if len(self._directives) < len(self._tokens) or not set(self._directives) <= set("YymdHMS"):
             return texts
-        style = NumberStyle(whole_width=sum(_WIDTHS[directive] for directive in self._directives))
-        if (texts.lengths() == style.whole_width).all():
+        width = sum(_WIDTHS[directive] for directive in self._directives)
+        if (texts.lengths() == width).all():
             return texts
+        has_leading_zeros = self._directives[0] != "Y" and not self.given.startswith("%-")
+        style = NumberStyle(whole_width=width) if has_leading_zeros else NumberStyle()
         return Shapes(texts).rewritten(lambda cell: rewritten_in(style, cell) or cell[0])
 
     def _layouts(self) -> list[list[int]]:

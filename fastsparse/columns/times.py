@@ -51,6 +51,11 @@ class TimeReader:
             advice = Advice("give one such as Europe/Paris")
             raise SpecError(f"--time-zone {quoted(options.time_zone)} is unknown", advice) from None
 
+    def check_gives(self, part: str) -> None:
+        if self.pattern:
+            self.pattern.check_gives(part)
+            self.pattern.check_converts_to(self._zone)
+
     def clock(self, cells: Cells) -> tuple[np.ndarray, np.ndarray]:
         """Whole seconds since 1970 on the zone's clock, and which cells are missing."""
         times = self._read(cells)
@@ -95,7 +100,7 @@ class TimeReader:
         return Times(ticks, 1, zoned, missing), bad
 
     def _from_texts(self, texts: Texts) -> tuple[Times, np.ndarray]:
-        """A typed time needs no format, whatever is given for text."""
+        """A typed date or timestamp needs no format, whatever is given for text."""
         ticks = np.zeros(len(texts), np.int64)
         zoned = np.zeros(len(texts), bool)
         bad = np.zeros(len(texts), bool)
@@ -103,6 +108,8 @@ class TimeReader:
         is_iso = ~missing
         if self.pattern:
             is_iso &= texts.all_origins() == origins.MOMENT
+            if is_iso.any():  # a time of day has a colon where a date has its year
+                is_iso &= texts.data.take(texts.starts + texts.gap + 2, mode="clip") != ord(":")
             formatted = np.flatnonzero(~missing & ~is_iso)
             ticks[formatted], bad[formatted] = self.pattern.parse(texts.take(formatted))
             zoned[formatted] = self.pattern.zoned
@@ -154,8 +161,7 @@ class TimePart(Derived):
         super().__init__(parent, MissingWords((), "."), spelling)
         self._reader = TimeReader(options)
         self._part = part
-        if self._reader.pattern:
-            self._reader.pattern.check_gives(part)
+        self._reader.check_gives(part)
 
     def compute(self, cells: Cells) -> Integers:
         seconds, missing = self._reader.clock(cells)

@@ -15,11 +15,15 @@ _HEAD_BYTES = 1 << 16
 
 
 class FileKind(NamedTuple):
-    """An existing file is taken to be of the kind if it is empty, has one of the suffixes, or starts as one does."""
+    """An existing file is taken to be of the kind if it is empty, has one of the suffixes, or starts as one does.
+
+    An .npz must also have members that `holds` accepts.
+    """
 
     name: str
     suffixes: tuple[str, ...]
     starts_well: Callable[[bytes], bool]
+    holds: Callable[[set[str]], bool] | None = None
 
 
 def _lines_match(pattern: bytes) -> Callable[[bytes], bool]:
@@ -38,8 +42,16 @@ def _is_npz(head: bytes) -> bool:
 _NUMBER = rb"(?:[-+.\de]+|nan|-?inf)"
 _is_learner_text = _lines_match(_NUMBER + rb"(?: (?:\d+:){1,2}" + _NUMBER + rb")*+")
 
-MATRIX = FileKind("an .npz file", (".npz",), _is_npz)
-ENCODING = FileKind("a saved encoding", (".npz", ".fastsparse"), _is_npz)
+MATRIX = FileKind("an .npz file of a sparse matrix", (".npz",), _is_npz, lambda members: "format" in members)
+BARE_MATRIX = FileKind(
+    "an .npz file of a sparse matrix alone",
+    (".npz",),
+    _is_npz,
+    lambda members: members & {"format", "spec"} == {"format"},
+)
+ENCODING = FileKind(
+    "a saved encoding", (".npz", ".fastsparse"), _is_npz, lambda members: members & {"format", "spec"} == {"spec"}
+)
 LEARNER_TEXT = FileKind(
     "libsvm or libffm text",
     (".svm", ".libsvm", ".ffm", ".libffm"),
@@ -101,7 +113,7 @@ def _marks(file: FileReference) -> set[Hashable]:
 def _refuse_other_kind(location: str, kind: FileKind) -> None:
     """`-o train.csv` is a slip, and would cost that file."""
     has_suffix = location.lower().endswith(kind.suffixes)
-    if has_suffix and kind is not ENCODING:
+    if has_suffix and not kind.holds:
         return
     with writing_errors(location):
         if not _is_file(location):
@@ -109,7 +121,7 @@ def _refuse_other_kind(location: str, kind: FileKind) -> None:
         with open_raw(location) as file:
             head = file.read(_HEAD_BYTES)
             is_of_kind = not head or has_suffix or kind.starts_well(head)
-            if is_of_kind and not (kind is ENCODING and _holds_matrix(file)):
+            if is_of_kind and (not kind.holds or (members := _members(file)) is None or kind.holds(members)):
                 return
     raise SpecError(f"{printable(location)} exists and is not {kind.name}", Advice("remove it or choose another name"))
 
@@ -121,8 +133,9 @@ def _is_file(location: str) -> bool:
     return system.isfile(path)
 
 
-def _holds_matrix(file: IO[bytes]) -> bool:
+def _members(file: IO[bytes]) -> set[str] | None:
+    """None for a damaged file, which may be replaced."""
     try:
-        return "indptr.npy" in zipfile.ZipFile(file).namelist()
-    except zipfile.BadZipFile:
-        return False
+        return {name.removesuffix(".npy") for name in zipfile.ZipFile(file).namelist()}
+    except (zipfile.BadZipFile, NotImplementedError, ValueError, OSError):
+        return None

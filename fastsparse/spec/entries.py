@@ -82,7 +82,8 @@ def _path(value: Given) -> str:
 
 
 def _join(entry: Given, where: str) -> Section:
-    entry = _from_flag(entry, "join", "FILE:KEY", r"(?P<file>.+):(?P<key>[^:]+)")
+    # The colon in `scheme://user:password@host` starts no key.
+    entry = _from_flag(entry, "join", "FILE:KEY", r"(?![^/]+://[^/:]*:[^:]*$)(?P<file>.+):(?P<key>[^:]+)")
     checks: dict[str, Check] = {"file": _path, "key": text, "side_key": text, "prefix": text} | checks_of(
         READING_OPTIONS
     )

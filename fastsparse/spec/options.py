@@ -80,7 +80,7 @@ RESULT_OPTIONS = {
     ),
     "keep": Option(words, (), "COLS", "columns to store beside the matrix: ids, weights, groups"),
     "ignore": Option(words, (), "COLS", "columns to leave out"),
-    "dtype": Option(dtype, None, "TYPE", "of the values (default: float32, or float64 with a numeric feature)"),
+    "dtype": Option(dtype, None, "TYPE", "of the values (default: float32, or float64 if a feature stores numbers)"),
 }
 
 

@@ -130,7 +130,7 @@ def test_int96_times_are_in_utc_and_do_not_overflow(tmp_path, store_schema):
     table, path = pa.table({"t": [datetime(9999, 12, 31), datetime(2024, 3, 1, 22)]}), tmp_path / "a.parquet"
     pq.write_table(table, path, use_deprecated_int96_timestamps=True, store_schema=store_schema)
     assert part_of(path, "year") == [9999, 2024]
-    assert part_of(path, time_zone="Asia/Tokyo") == [9, 7]
+    assert part_of(path, time_zone="Asia/Tokyo") == ([0, 22] if store_schema else [9, 7])
     trained = build(table, one_hot="t", hash="t")
     assert (trained.encoding.transform(path) != trained.X).nnz == 0
 
@@ -170,3 +170,27 @@ def test_ties_that_put_the_share_far_off_are_refused(holdout):
     with pytest.raises(InputError, match="95 of 100 would be held out; pass --holdout 0.95 if that will do"):
         held_out(times, holdout=holdout)
     assert held_out(times, holdout=0.95) == list(range(5, 100))
+
+
+def test_a_year_never_gets_leading_zeros():
+    assert part_of(["2021111", "20240301.0"], "year", time_format="%Y%m%d") == [2021, 2024]
+    with pytest.raises(InputError, match="'240301' is not a time"):
+        part_of(["240301"], "year", time_format="%Y%m%d")
+
+
+def test_an_offset_without_a_date_needs_a_fixed_zone():
+    words = {"time_format": "%b %d %H:%M %z"}
+    with pytest.raises(SpecError, match="a zone but no whole date.*Etc/GMT-1"):
+        part_of(["Jul 01 10:00 +0000"], time_zone="Europe/Paris", **words)
+    assert part_of(["Jul 01 10:00 +0000"], time_zone="Etc/GMT-1", **words) == [11]
+
+
+def test_a_typed_time_of_day_is_read_by_the_format():
+    times = [datetime(2024, 3, 1, 10, 1).time(), datetime(2024, 3, 1, 11)]
+    assert part_of(times, time_format="%H:%M:%S") == [10, 11]
+
+
+def test_int96_times_from_pandas_are_those_that_pandas_reads(tmp_path):
+    frame = pd.DataFrame({"t": pd.to_datetime(["2024-01-01 22:00"])})
+    frame.to_parquet(tmp_path / "a.parquet", use_deprecated_int96_timestamps=True)
+    assert part_of(tmp_path / "a.parquet", time_zone="Asia/Tokyo") == part_of(frame, time_zone="Asia/Tokyo") == [22]

@@ -1,12 +1,14 @@
 """Train on any form of a frame and serve any other: the rows are the same, for every kind of feature."""
 
 import os
+from importlib import import_module
 
 import numpy as np
 import pytest
 import scipy.sparse
 
 from fastsparse import InputError, build
+from fastsparse.model.features.numbers import NumberFeature
 from fastsparse.spec.kinds import KINDS
 
 from ..forms import COLUMNS, forms_of, random_frame
@@ -90,7 +92,10 @@ def test_a_typed_input_and_a_text_one_in_one_build_share_their_columns(seed, tmp
     forms = forms_of(frame, tmp_path / "forms")
     # A measurement is the number that each input gives, and pandas may write a float32 with all its digits.
     features = features_for(frame, names)
-    spec = {"features": [each for each in features if not ({"numeric", "bins"} & set(each) and "float32" in str(each))]}
+    measures = {
+        kind for kind in KINDS if issubclass(import_module(f"fastsparse.model.features.{kind}").FEATURE, NumberFeature)
+    }
+    spec = {"features": [each for each in features if not (measures & set(each) and "float32" in str(each))]}
     for text in ("pandas.csv", "polars.csv", "arrow.csv"):
         alone = build([forms[text]] * 2, spec)
         for pair in ([forms[text], forms["arrow.feather"]], [frame, forms[text]]):

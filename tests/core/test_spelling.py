@@ -63,3 +63,43 @@ def test_how_typed_values_are_spelled(column, names):
     assert data.feature_names == [f"c={name}" for name in names]
     values = column if isinstance(column, list) else column.to_numpy() if column.type == "float" else column.to_pylist()
     assert_same_matrix(data.encoding.transform([{"c": value} for value in values]), data.X)
+
+
+@pytest.mark.parametrize("kind", ["one_hot", "hash", "numeric"])
+@pytest.mark.parametrize("values", [[3e10, 5e10], [1.7e9 + 128, 2e10], np.random.default_rng(0).random(300) * 1e10])
+def test_large_float32_as_a_frame_and_as_records(kind, values):
+    frame = pd.DataFrame({"x": np.float32(values)})
+    forms = [frame, frame.to_dict("records")]
+    for training, served in (forms, forms[::-1]):
+        data = build(training, **{kind: "x"})
+        assert_same_matrix(data.encoding.transform(served), data.X)
+
+
+def test_binary_fractions_are_not_taken_for_float32():
+    binned = build({"x": np.arange(200) / 1024}, bins="x", bin_edges=[0.7]).encoding
+    assert binned.transform({"x": 0.7}).indices.tolist() == [1]
+    assert build({"x": [0.1, 0.2]}, numeric="x").encoding.transform({"x": 1048576.125}).data == [1048576.125]
+
+
+@pytest.mark.parametrize("words", [{"hash": "x"}, {"bins": "x", "bin_edges": [0.7]}, {"numeric": "x"}], ids=str)
+def test_float32_after_training_that_showed_no_type(words):
+    encoding = build({"x": np.float32([0.5, 1, 2])}, **words).encoding
+    frame = pd.DataFrame({"x": np.float32([0.1, 0.7])})
+    assert_same_matrix(encoding.transform(frame.to_dict("records")), encoding.transform(frame))
+
+
+@pytest.mark.parametrize("values", [[True, False, "unknown"], [4.0, "n/a"]])
+def test_a_hashed_column_of_values_and_words_serves_its_csv(write, values):
+    frame = pd.DataFrame({"k": "a", "x": values})
+    data = build(frame, hash="x")
+    assert_same_matrix(data.encoding.transform(write(frame.to_csv(index=False))), data.X)
+    assert_same_matrix(data.encoding.transform({"x": str(values[0])}), data.X[0])
+
+
+@pytest.mark.parametrize("count", [1, 100])
+def test_odd_objects_are_encoded_or_refused(count):
+    encoding = build({"x": ["1" + "0" * 5000]}).encoding
+    assert encoding.transform([{"x": 10**5000}] * count).nnz == count
+    for value in (np.array(1), np.ma.masked, np.timedelta64(1, "M")):
+        with pytest.raises(InputError, match="column 'x'.*(cannot be encoded|no fixed length)"):
+            encoding.transform([{"x": value}] * count)

@@ -277,3 +277,28 @@ def test_a_pickled_dataset_never_turns_into_another(source, tmp_path):
     assert_same_matrix(pickle.loads(read).X, build(source, PLAIN).X)
     with pytest.raises(InputError, match="has changed since this Dataset was pickled"):
         pickle.loads(mapped)
+
+
+def test_no_writer_replaces_an_npz_of_another_kind(write, tmp_path):
+    arrays, built, saved = (tmp_path / f"{name}.npz" for name in ("arrays", "built", "saved"))
+    np.savez(arrays, weights=np.arange(5))
+    data = build(write(TEXT), output=built, label="y")
+    data.encoding.save(saved)
+    writers = {
+        (arrays, built): data.encoding.save,
+        (arrays, saved): lambda path: build(write(TEXT), output=path),
+        (arrays, built, saved): lambda path: save_dataset(path, tmp_path / "y.txt", data.X, data.y_one_hot),
+        (built,): lambda path: build(write(TEXT), output=path, like=fastsparse.Encoding.load(path)),
+    }
+    for paths, writer in writers.items():
+        for path in paths:
+            before = path.read_bytes()
+            with pytest.raises(SpecError, match="choose another name"):
+                writer(path)
+            assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize("join", ["memory://me:SECRET@host/side.csv", "memory://me:a SECRET@host/side.csv:id"])
+def test_a_password_stays_hidden_without_a_key_or_with_a_space(cli, write, join):
+    said = "".join(cli("build", write(TEXT), "--print-spec", "--join", join)[1:])
+    assert "me:***@host" in said and "SECRET" not in said

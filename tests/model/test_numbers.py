@@ -6,11 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.preprocessing import KBinsDiscretizer
 
+import fastsparse
 from fastsparse import InputError, SpecError, build
 from fastsparse.core import origins
 from fastsparse.core.cells import Texts
 from fastsparse.core.numbers import parse_floats
 from fastsparse.core.quantiles import RankSearch
+from fastsparse.model.features.numeric import Numeric
 
 from ..support import as_csv, assert_same_matrix, decoded
 
@@ -135,3 +137,10 @@ def test_counts_with_gaps(write):
         ["n=[-inf, 0)", "c=00000000"],
         ["n=[0, 1)", "c=ab12cd34"],
     ]
+
+
+def test_any_kind_of_number_feature_refuses_what_float32_cannot_hold(monkeypatch):
+    monkeypatch.setattr(Numeric, "entries_of", lambda self, numbers: (np.zeros(len(numbers), np.int32), numbers**2))
+    with pytest.raises(fastsparse.InputError, match="'x' gives a value that is too large for float32; pass --dtype"):
+        fastsparse.build({"x": [1e30]}, numeric="x", dtype="float32")
+    assert fastsparse.build({"x": [1e30]}, numeric="x", dtype="float64").X.data == [1e30**2]

@@ -139,3 +139,21 @@ def test_a_flipped_bit_in_a_parquet_page_with_a_checksum(tmp_path):
         path.write_bytes(damaged)
         with pytest.raises(InputError, match="the parquet data is damaged"):
             build(path)
+
+
+@pytest.mark.parametrize("again", ["town,size", '"town","size"', "\ufefftown,size"])
+def test_appended_files_of_words_get_advice_that_adds_no_row(read, again):
+    text = f"town,size\nA,big\nB,small\n{again}\nC,big\n"
+    with pytest.raises(InputError, match="line 4: the header comes again; --bad-rows skip"):
+        read(text)
+    for header in ({}, {"header": True}):
+        assert cells_of(read(text, bad_rows="skip", **header)) == [["A", "big"], ["B", "small"], ["C", "big"]]
+
+
+@pytest.mark.parametrize("first_row, words", [("p", {"bad_rows": "pad"}), ('"p\nx",1', {})])
+def test_an_inherited_skip_drops_no_short_row_and_no_half_of_one(read, first_row, words):
+    trained = read("Title\np,1\nq,2\n", columns="u,v", skip_rows=1, **words)
+    with pytest.raises(InputError, match="line 1: training had --skip-rows 1"):
+        read(f"{first_row}\nq,2\np,1\n", "later.csv", like=trained)
+    assert len(read(f"{first_row}\nq,2\np,1\n", "later.csv", like=trained, skip_rows=0)) == 3
+    assert len(read("Title\nq,2\np,1\n", "later.csv", like=trained)) == 2

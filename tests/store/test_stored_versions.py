@@ -106,3 +106,9 @@ def test_counts_are_stored_where_a_limit_needed_them(tmp_path):
 def test_a_column_map_is_never_ignored(tmp_path):
     with pytest.raises(InputError, match="a vocabulary that grew.*upgrade"):
         Encoding.load(rewritten(FOLDER / "encoding.npz", tmp_path / "a.npz", column_map=np.arange(3)))
+
+
+def test_time_formats_of_version_1_read_as_they_did():
+    encoding = pickle.loads((FOLDER / "times.pickle").read_bytes())
+    rows = encoding.transform({"clock": "115", "epoch": "1700000000", "named": "2024-03-15 23:00 GMT"})
+    assert encoding.describe(rows.indices) == [("clock_hour", "11"), ("epoch_hour", "22"), ("named_hour", "23")]

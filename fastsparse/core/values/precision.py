@@ -14,6 +14,7 @@ from ..numbers import EXACT_POWERS, are_floats, parse_floats
 from ..origins import FIRST_TYPED
 
 _EXACT_INTEGERS = 2.0**24  # a float32 holds every whole number up to here
+_SHORT_DIGITS = 9  # no float32's shortest decimal has more
 _LARGEST = float(np.finfo(np.float32).max)
 
 
@@ -22,7 +23,7 @@ class Precision(NamedTuple):
 
     not_short: bool = False  # some number is not short
     not_single: bool = False  # some number is not exactly a float32
-    widened: bool = False  # some fraction is exactly a float32, with more digits than any short number
+    widened: bool = False  # some number is exactly a float32, in a way that is hardly chance
     full: bool = False  # some short number needs seven digits or more
     full_whole: bool = False  # and is a whole number that no float32 equals
 
@@ -42,11 +43,10 @@ class Precision(NamedTuple):
         single = _are_singles(sizes)
         whole = sizes == np.rint(sizes)
         full = short & (digits > 6)
-        widened = single & ~whole & ~short
         return cls(
             not_short=not short.all(),
             not_single=not single.all(),
-            widened=bool(_are_long(sizes[widened]).any()),
+            widened=bool((~short & _look_widened(sizes)).any()),
             full=bool(full.any()),
             full_whole=bool((full & whole & ~single).any()),
         )
@@ -64,23 +64,37 @@ class Precision(NamedTuple):
 
     def aligned(self, numbers: np.ndarray, cells: Cells) -> np.ndarray:
         """The cells' numbers, with those that may be float32 in the form that this column had them in."""
-        if not self.is_single():
+        if self.is_double():
             return numbers
         sizes = np.abs(numbers)
-        chosen = np.flatnonzero((sizes > 0) & (sizes <= _LARGEST) & _may_be_floats(cells, sizes))
+        if self.is_single():
+            chosen = np.flatnonzero((sizes > 0) & (sizes <= _LARGEST))
+        else:  # training had only numbers such as 2 and 0.5, which are the same in either form
+            chosen = np.flatnonzero((sizes != np.rint(sizes)) & (sizes <= _LARGEST))
+            chosen = chosen[_look_widened(sizes[chosen])]
+        if not len(chosen):
+            return numbers
+        chosen = chosen[_may_be_floats(cells, sizes)[chosen]]
         if self.widened:
             chosen = chosen[_shortest(sizes[chosen])[0] == sizes[chosen]]
             new = sizes[chosen].astype(np.float32)
         else:
-            chosen = chosen[self._to_shorten(sizes[chosen])]
-            new = _shortest(sizes[chosen])[0]
+            chosen = chosen[_are_singles(sizes[chosen])]
+            new, digits = _shortest(sizes[chosen])
+            is_meant = self._are_meant_short(sizes[chosen], digits)
+            chosen = chosen[is_meant]
+            new = new[is_meant]
         aligned = numbers.copy()
         aligned[chosen] = np.copysign(new, numbers[chosen])
         return aligned
 
+    def may_respell(self, length: int) -> bool:
+        """Whether `respelled` can change a text of this length."""
+        return self.is_single() or (length > _SHORT_DIGITS + 1 and not self.is_double())
+
     def respelled(self, cells: Texts) -> Texts:
         """`aligned`, as text."""
-        if not self.is_single():
+        if not self.may_respell(int(cells.lengths().max(initial=0))):
             return cells
         from ..arrow import spell_floats
 
@@ -89,10 +103,11 @@ class Precision(NamedTuple):
         changed = np.flatnonzero((aligned != numbers) & np.isfinite(numbers))
         return cells.replaced(changed, spell_floats(aligned[changed])) if len(changed) else cells
 
-    def _to_shorten(self, sizes: np.ndarray) -> np.ndarray:
-        """1234567.25 and 2^31 are float32, but as likely meant as they are, unless the column had such numbers."""
-        is_integer = (sizes == np.rint(sizes)) & (sizes < 2.0**53)
-        return _are_singles(sizes) & np.where(is_integer, self.full_whole, self.full | _are_long(sizes))
+    def _are_meant_short(self, singles: np.ndarray, short_digits: np.ndarray) -> np.ndarray:
+        """1234567.125 and 2^31 are float32, but as likely meant as they are, unless the column had such numbers."""
+        is_integer = (singles == np.rint(singles)) & (singles < 2.0**53)
+        is_unnatural = _have_more_digits(singles, _SHORT_DIGITS + 3)
+        return (short_digits <= 6) | np.where(is_integer, self.full_whole, self.full | is_unnatural)
 
 
 DOUBLE = Precision(not_short=True, not_single=True)
@@ -113,9 +128,15 @@ def _are_singles(sizes: np.ndarray) -> np.ndarray:
     return np.minimum(sizes, _LARGEST).astype(np.float32) == sizes
 
 
-def _are_long(sizes: np.ndarray) -> np.ndarray:
-    """Whether each has more than nine digits, which no short number has."""
-    scale = 10.0 ** (8 - np.floor(np.log10(sizes)))
+def _look_widened(sizes: np.ndarray) -> np.ndarray:
+    """Whether each is a float32 that uses nearly all its bits, which 199/1024 and 2^31 do not."""
+    last_bits = np.minimum(sizes, _LARGEST).astype(np.float32).view(np.uint32) & 0xFF
+    is_long = (sizes > _EXACT_INTEGERS) | _have_more_digits(sizes, _SHORT_DIGITS)
+    return _are_singles(sizes) & (last_bits > 0) & is_long
+
+
+def _have_more_digits(sizes: np.ndarray, digits: int) -> np.ndarray:
+    scale = 10.0 ** (digits - 1 - np.floor(np.log10(np.maximum(sizes, 1e-200))))
     return np.rint(sizes * scale) / scale != sizes
 
 

@@ -1,9 +1,10 @@
 """Python's objects as the cells that a typed table of them would give."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from numbers import Integral, Real
+from typing import TypeGuard
 
 import numpy as np
 
@@ -24,7 +25,7 @@ def spell(value: object) -> Cell:
     if isinstance(value, bool | np.bool_):
         return ("true" if value else "false"), origins.EXACT
     if isinstance(value, int | Integral) and not isinstance(value, np.timedelta64):
-        return str(int(value)), origins.EXACT
+        return spell_integer(int(value)), origins.EXACT
     if isinstance(value, float | Real) and not isinstance(value, np.timedelta64):
         number = value if isinstance(value, np.floating) else float(value)
         is_negative_zero = number == 0 and np.signbit(number)
@@ -41,8 +42,18 @@ def spell(value: object) -> Cell:
         return _spell_numpy_time(value), origins.MOMENT
     if isinstance(value, timedelta | np.timedelta64):
         exact = value.to_timedelta64() if hasattr(value, "to_timedelta64") else np.timedelta64(value)  # pandas' has ns
+        if np.datetime_data(exact.dtype)[0] in ("Y", "M"):
+            raise CellError(0, "a duration in months or years has no fixed length")
         return spell_float(exact / np.timedelta64(1, "s")), origins.MOMENT
     return _spell_with_arrow(value)
+
+
+def spell_integer(value: int) -> str:
+    return str(value) if value.bit_length() < 1000 else format(Decimal(value), "f")  # `str` has a limit
+
+
+def is_list_value(value: object) -> TypeGuard[Collection]:
+    return isinstance(value, LIST_TYPES) and getattr(value, "shape", None) != ()
 
 
 def spell_all(values: Iterable[object]) -> Texts:

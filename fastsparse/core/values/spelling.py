@@ -36,6 +36,7 @@ class Spelling(NamedTuple):
     only_typed_numbers: bool = False
     precision: Precision = Precision()
     beyond_float: bool = False
+    only_typed_values: bool = False  # no text was a number, a boolean or a time
 
     @classmethod
     def of(cls, samples: Samples) -> "Spelling":
@@ -58,7 +59,13 @@ class Spelling(NamedTuple):
             if _mixes_precisions(samples)
             else samples.text_precision.merged(samples.typed_precision),
             beyond_float=samples.beyond_float,
+            only_typed_values=bool(values) and not _text_among(list(values)),
         )
+
+    @property
+    def _keeps_text(self) -> bool:
+        """As in `Index`: among words, text that looks like a value matches only typed values."""
+        return self.has_words and not self.only_typed_values
 
     def keeps(self, samples: Samples) -> bool:
         """Whether the sampled cells are in this spelling already."""
@@ -77,7 +84,7 @@ class Spelling(NamedTuple):
         if isinstance(cells, Integers) and self._keeps_integers():
             return cells
         texts = cells.texts()
-        if texts.origins is None and self.has_words:
+        if texts.origins is None and self._keeps_text:
             return texts
         if self.beyond_float:
             _refuse_floats(texts)
@@ -95,11 +102,15 @@ class Spelling(NamedTuple):
 
     def applied_to_one(self, cell: Cell) -> str:
         text, origin = cell
-        if origin < origins.FIRST_TYPED and self.has_words:
+        if origin < origins.FIRST_TYPED and self._keeps_text:
             return text
         if origin == origins.EXACT and text.isdigit() and self._keeps_integers():
             return text
-        if (origin == origins.FLOAT and self.beyond_float) or self.precision.is_single() or self.has_typed_times:
+        if (
+            (origin == origins.FLOAT and self.beyond_float)
+            or self.precision.may_respell(len(text))
+            or self.has_typed_times
+        ):
             return self.applied(Texts.of([text], origin)).texts()[0]
         try:
             return self._rewrite(cell)
@@ -129,7 +140,7 @@ class Spelling(NamedTuple):
 
     def _may_rewrite_text(self, text: str, value: Value) -> bool:
         """As in `Index`: text insists on its padding, and among words on all of its spelling."""
-        if self.has_words:
+        if self._keeps_text:
             return False
         if not isinstance(value, Number) or self.numbers is None or self.only_typed_numbers:
             return True

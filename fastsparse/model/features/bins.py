@@ -41,7 +41,7 @@ class Bins(NumberFeature[BinsTally]):
         edges = self._edges(tally)
         if edges is not None:
             self._take_edges(edges)
-            self._settle(len(edges) + 1, tally.seen.has_gaps, tally.seen.precision)
+            self.settle(len(edges) + 1, tally.seen.has_gaps, tally.seen.precision)
 
     def _edges(self, tally: BinsTally) -> np.ndarray | None:
         """None if the quantiles need another round. Halving first keeps a sum of two numbers finite."""
@@ -89,7 +89,7 @@ class Bins(NumberFeature[BinsTally]):
 
     def restore(self, state: State) -> None:
         self._take_edges(stored_array(state, "edges", "f"))
-        self._restore_numbers(state, len(self.edges) + 1)
+        self.restore_numbers(state, len(self.edges) + 1)
 
 
 FEATURE = Bins

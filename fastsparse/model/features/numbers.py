@@ -13,6 +13,7 @@ from ...core.cells import Cells, Texts, first
 from ...core.csr import ColumnMap
 from ...core.numbers import finite_floats
 from ...core.values.precision import DOUBLE, Precision
+from ...errors import Advice, InputError, quoted
 from ...scan.recorder import Recorder
 from ...scan.rows import RowSet, StreamMap
 from ..learner import Tally
@@ -70,7 +71,7 @@ class NumberFeature(Feature[NumberInputs, Tally]):
 
     @abstractmethod
     def entries_of(self, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
-        """The column of each number, or -1, and the values unless all are 1."""
+        """The column of each number, or -1, and the values unless all are 1. What it gives for NaN is not used."""
 
     def attach(self, recorder: Recorder) -> NumberInputs:
         return NumberInputs(recorder, self.name, self._parse, learns=not self.fitted)
@@ -84,11 +85,21 @@ class NumberFeature(Feature[NumberInputs, Tally]):
 
     def _column_map(self, numbers: np.ndarray) -> ColumnMap:
         columns, values = self.entries_of(numbers)
+        if values is not None:
+            columns = columns | np.subtract(0, self._as_stored(values) == 0, dtype=np.int32)  # a zero sets no column
         missing = np.isnan(numbers)
         if missing.any():
             columns = np.where(missing, self.width - 1 if self.has_gaps else -1, columns)
             values = None if values is None else np.where(missing, 1, values)
         return ColumnMap(columns, values=values, unknown=None if self.has_gaps else missing)
+
+    def _as_stored(self, values: np.ndarray) -> np.ndarray:
+        with np.errstate(over="ignore"):
+            stored = values.astype(np.float32) if self.single_precision else values
+        if self.single_precision and np.isinf(stored).any():
+            cause = f"column {quoted(self.name)} gives a value that is too large for float32"
+            raise InputError(cause, advice=Advice("pass {dtype} float64"))
+        return stored
 
     def encoder(self, inputs: NumberInputs, rows: RowSet) -> Encoder:
         return StreamMap(inputs.stream, self._column_map)
@@ -107,11 +118,13 @@ class NumberFeature(Feature[NumberInputs, Tally]):
     def state(self) -> State:
         return {"gaps": np.array([self.has_gaps]), "precision": np.array(self.precision)}
 
-    def _restore_numbers(self, state: State, number_columns: int) -> None:
+    def restore_numbers(self, state: State, number_columns: int) -> None:
+        """Ends `restore`, as `settle` ends `learn`."""
         precision = Precision(*stored_array(state, "precision", "b", len(DOUBLE)).tolist())
-        self._settle(number_columns, bool(stored_array(state, "gaps", "b", 1)[0]), precision)
+        self.settle(number_columns, bool(stored_array(state, "gaps", "b", 1)[0]), precision)
 
-    def _settle(self, number_columns: int, has_gaps: bool, precision: Precision) -> None:
+    def settle(self, number_columns: int, has_gaps: bool, precision: Precision) -> None:
+        """Fits the feature, with that many columns beside any for gaps."""
         self.width = number_columns + has_gaps
         self.has_gaps = has_gaps
         self.precision = precision

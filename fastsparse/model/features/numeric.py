@@ -28,19 +28,18 @@ class Numeric(NumberFeature[NumberRange]):
         return NumberRange.of(inputs, rows)
 
     def learn(self, tally: NumberRange) -> None:
-        self._settle(1, tally.has_gaps, tally.precision)
+        self.settle(1, tally.has_gaps, tally.precision)
 
     def entries_of(self, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         values = np.copysign(np.log1p(np.abs(numbers)), numbers) if self.options.log_scale else numbers
-        stored = values.astype(np.float32) if self.single_precision else values
-        return np.subtract(0, stored == 0, dtype=np.int32), values  # a zero sets no column
+        return np.zeros(len(values), np.int32), values
 
     def column_names(self, columns: np.ndarray) -> list[str]:
         own = "<log>" if self.options.log_scale else "<number>"
         return [MISSING if column else own for column in columns]
 
     def restore(self, state: State) -> None:
-        self._restore_numbers(state, 1)
+        self.restore_numbers(state, 1)
 
 
 FEATURE = Numeric

@@ -110,16 +110,20 @@ class Head:
         columns = self._reading.columns or layout.names
         if layout.names:
             separator = layout.dialect.separator
-            row_widths = len(layout.names), layout.dialect.width
+            row_widths = {len(layout.names), layout.dialect.width}
         else:
             separator = self._reading.separator or ","
-            row_widths = len(columns) - 1, len(columns)
+            row_widths = {len(columns) - 1, len(columns)}
+        if self._reading.bad_rows == "pad":
+            row_widths.update(range(1, len(columns)))
         dropped: list[str] = []
         for number, line in skipped:
-            for cells in Sample(line + b"\n", separator, self._reading).rows(1):
-                dropped += cells
-                if inherited and inherited.skip_rows and len(cells) in row_widths:
-                    if inherited.may_be_data(Sample(line + b"\n" + below, separator, self._reading), 0, columns):
+            alone = Sample(line + b"\n", separator, self._reading)
+            dropped += [cell for cells in alone.rows(1) for cell in cells]
+            if inherited and inherited.skip_rows and (alone.rows(1) or alone.fault):  # a quote may close further down
+                in_place = Sample(line + b"\n" + below, separator, self._reading)
+                for cells in in_place.rows(1):
+                    if len(cells) in row_widths and inherited.may_be_data(in_place, 0, columns):
                         raise self._skipped_data_error(cells, number)
         return digests(dropped)
 

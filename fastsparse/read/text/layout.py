@@ -65,12 +65,16 @@ class Recogniser:
             data_line = sample.end_line(row)
             has_numbers = any(map(is_number, cells))  # so it could pass for data, and data for it
             notes[1] = f"the header {listed(cells, 5)}" if has_numbers or self.header_recurs else "a header"
-            if len(names) > 1 and not has_numbers and not self.reading.header and data_line == sample.lines[row] + 1:
+            if len(names) > 1 and not has_numbers and self._watches_for_header() and data_line == sample.lines[row] + 1:
                 header = cells[: len(names)]
         notes += [f"{counted(row, 'title row')} skipped"] if row else []
         notes += ["a trailing separator"] if width > len(names) else []
         dialect = Dialect(sample.separator, self.reading, len(names), width, header)
         return Layout(dialect, names, data_line, ", ".join(notes), self.reordered, row is not None, self.dropped)
+
+    def _watches_for_header(self) -> bool:
+        """--header takes a later line that equals the header as data, unless such lines are to be dropped."""
+        return not self.reading.header or self.reading.bad_rows == "skip"
 
     def _error(self, row: int, cause: str, advice: Advice | None = None) -> InputError:
         return Place(self.source, self.first_line + int(self.sample.lines[row])).error(cause, advice)
@@ -144,7 +148,7 @@ class Recogniser:
         elif not self.reading.header:
             row = self._row_below_titles()
         cells = self._cells(row)
-        self.header_recurs = not (found or self.reading.header) and sample.recurs(row)
+        self.header_recurs = not (found or self.reading.header) and sample.recurs(row, apart_from_copies=True)
         if self.header_recurs and not sample.counts_up(row) and not sample.has_word_above_numbers(row):
             cause = f"the first row, {listed(cells, 8)}, has values that also occur below it, so it may be data"
             raise self._error(row, cause, Advice("name the columns with {columns}, or pass {header} if it is a header"))

@@ -110,10 +110,17 @@ class Sample:
         columns = zip(cells, map(filled, zip(*below, strict=False)), strict=False)
         return any(_is_word(cell) and column and all(map(is_number, column)) for cell, column in columns)
 
-    def recurs(self, row: int) -> bool:
-        """The mark of data: one of the row's values comes again in its column."""
+    def recurs(self, row: int, apart_from_copies: bool = False) -> bool:
+        """The mark of data: one of the row's values comes again in its column.
+
+        A copy of a whole row of names is more likely the header of an appended file, which reading reports later.
+        """
         cells = [cell.strip() for cell in self.rows()[row]]
         below = self.rows(len(self.lines))[row + 1 :]
+        if apart_from_copies and len(cells) > 1 and all(map(_is_word, cells)):
+            names = list(map(loose, cells))
+            is_copy = (all(map(str.__eq__, map(loose, data), names)) for data in below)
+            below = [data for data, copied in zip(below, is_copy, strict=True) if not copied] or below
         return any(cell and cell == other.strip() for data in below for cell, other in zip(cells, data, strict=False))
 
     def counts_up(self, row: int) -> bool:

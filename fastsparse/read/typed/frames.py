@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from ...core.arrow import NOT_UTF8, first_invalid_utf8, from_arrow, is_list
 from ...core.cells import Cells, Lists, Texts, pointers_of
-from ...core.values.scalars import LIST_TYPES, spell_all
+from ...core.values.scalars import LIST_TYPES, is_list_value, spell_all
 from ...errors import Advice, CellError, InputError
 from ...files.locations import reading_errors
 from ...scan.batch import ReadBatch
@@ -153,7 +153,7 @@ def _holds_lists(column: Any) -> bool:
     if dtype is not object and dtype != np.dtype(object):
         return False
     first = next((value for value in column if value is not None and value is not np.nan), None)
-    return isinstance(first, LIST_TYPES)
+    return is_list_value(first)
 
 
 def _to_arrow(column: Any) -> pa.Array | pa.ChunkedArray | list[Any]:
@@ -184,9 +184,9 @@ def _types_in(values: Iterable[Any]) -> set[type]:
 
 
 def _from_objects(values: list[Any]) -> Cells:
-    if not any(isinstance(value, LIST_TYPES) for value in values):
+    if not any(map(is_list_value, values)):
         return spell_all(values)
     if any(isinstance(value, str) and value.strip() for value in values):
         raise CellError(0, "it holds both lists and text", Advice("make every cell one or the other"))
-    lists = [value if isinstance(value, LIST_TYPES) else [value] for value in values]
+    lists = [value if is_list_value(value) else [value] for value in values]
     return Lists(pointers_of(np.array(list(map(len, lists)))), spell_all(chain(*lists)))

@@ -32,7 +32,8 @@ class ParquetInput(TypedInput):
         super().__init__(data.name, schema.names, request)
         self.note_schema(schema)
         leaves = (self.metadata.schema.column(number) for number in range(self.metadata.num_columns))
-        self._int96 = {leaf.path for leaf in leaves if leaf.physical_type == "INT96"}
+        is_from_arrow = b"ARROW:schema" in (self.metadata.metadata or {})
+        self._int96 = {leaf.path for leaf in leaves if leaf.physical_type == "INT96" and not is_from_arrow}
         self._text = {field.name for field in schema if field.type in (pa.string(), pa.large_string())}
 
     def restrict(self, start: int, stop: int, exact_start: int | None, first_line: int | None) -> Position:
@@ -88,7 +89,7 @@ class ParquetInput(TypedInput):
             first += len(record_batch)
 
     def _column(self, record_batch: pa.RecordBatch, name: str) -> pa.Array:
-        """Spark, Hive and Impala write INT96 times in UTC, without saying so."""
+        """Spark, Hive and Impala write INT96 times in UTC, without saying so. Arrow's writers say what they mean."""
         column = record_batch.column(name)
         return column.view(pa.timestamp("us", "UTC")) if name in self._int96 and not column.type.tz else column
 

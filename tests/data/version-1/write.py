@@ -69,3 +69,9 @@ frame = pd.DataFrame(
 frame.to_parquet("typed.parquet")
 columns = "id,share,member,when"
 fastsparse.build("typed.parquet", output="typed.npz", label="y", one_hot=columns, multi_hot="tags", hash=columns)
+
+formats = {"clock": "%H%M", "epoch": "%s", "named": "%Y-%m-%d %H:%M %Z"}
+times = [{"name": f"{name}_hour", "column": name, "part": "hour", "time_format": own} for name, own in formats.items()]
+record = {"clock": "115", "epoch": "1700000000", "named": "2024-03-15 23:00 GMT"}
+data = fastsparse.build([record], time=times, time_zone="Asia/Tokyo", ignore=list(formats))
+Path("times.pickle").write_bytes(pickle.dumps(data.encoding))
