@@ -1,5 +1,7 @@
 """Models in files: where `model.stored` and `store.format` meet."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from ..errors import SpecError
@@ -7,10 +9,12 @@ from ..files.atomic import AtomicFile, writing_errors
 from ..model.model import Model
 from ..model.stored import restored_model, stored_spec, stored_state
 from ..scan.spill import Spill
-from ..store.archive import Archive
 from ..store.format import StoredEncoding, encoding_members, read_encoding
 from ..store.npz_sink import NpzSink
 from ..store.shards import ShardFolder
+
+if TYPE_CHECKING:
+    from ..store.archive import Archive
 
 
 def stored_encoding(model: Model) -> StoredEncoding:
@@ -34,7 +38,7 @@ def add_model(model: Model, folder: ShardFolder) -> None:
         folder.note_encoding()
 
 
-def read_model(archive: Archive) -> Model:
+def read_model(archive: "Archive") -> Model:
     encoding = read_encoding(archive)
     with archive.errors():
         try:

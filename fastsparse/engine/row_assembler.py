@@ -7,16 +7,16 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.csr import ColumnMap, CsrLayout, Sink, count_entries
+from ..core.lazy import lazy
 from ..core.parallel import parallel_map
 from ..core.scratch import Scratch
 from ..errors import quoted
 from ..kernels import fill
-from ..kernels.runtime.descriptors import Descriptor
+from ..kernels.runtime.descriptors import Descriptor, Field
 from ..model.features.feature import UNKNOWN_ADVICE, AnyFeature, Encoder
 from ..model.learner import RowArray, RowTexts
 from ..scan.rows import BatchView, RowSet, SpilledBatch, StreamMap
-from ..store.format import kept_members
-from ..store.parts import BYTES, OFFSETS
+from ..store.format import BYTES, OFFSETS, kept_members
 from .assembler import Assembler, Assembly
 from .progress import Progress
 from .results import WrittenMatrix
@@ -49,25 +49,32 @@ class FeatureDescriber:
     def __init__(self, encoders: Sequence[FeatureEncoder]) -> None:
         self._encoders = encoders
         self._unshared = [at for at, encoder in enumerate(encoders) if encoder.shared_map is None]
-        self._template = Descriptor.of_numbers(np.zeros((len(encoders), fill.FEATURE_FIELDS), np.int64))
-        shared = []
-        for at, encoder in enumerate(encoders):
-            if encoder.shared_map is not None:
-                self._template.set_row(at, encoder.shared_map.fields(None, encoder.offset))
-                shared.append(at)
+        shared = [at for at, encoder in enumerate(encoders) if encoder.shared_map is not None]
         self._shared = np.array(shared, np.intp)
         self._input_columns = np.array([encoders[at].input_column for at in shared], np.intp)
 
+    @lazy
+    def _template(self) -> Descriptor:
+        """The shared maps, without codes."""
+        blank = [0] * fill.FEATURE_FIELDS
+        return Descriptor.of(
+            [each.shared_map.fields(None, each.offset) if each.shared_map else blank for each in self._encoders]
+        )
+
     def describe(self, view: BatchView) -> tuple[Descriptor, dict[AnyFeature, Encoded]]:
         """Also returns what it encoded on the way. The descriptor is valid until this thread's next call."""
-        descriptor = self._template.duplicate()
-        if view.is_whole and len(self._shared):
-            self._point_at_codes(descriptor, view.batch)
         encoded = {}
-        for at in self._unshared if view.is_whole else range(len(self._encoders)):
-            encoder = self._encoders[at]
+
+        def fields_of(encoder: FeatureEncoder) -> tuple[Field, ...]:
             codes, column_map = encoded[encoder.feature] = encoder.encode(view)
-            descriptor.set_row(at, column_map.fields(codes, encoder.offset))
+            return column_map.fields(codes, encoder.offset)
+
+        if not view.is_whole or not len(self._shared):
+            return Descriptor.of(list(map(fields_of, self._encoders))), encoded
+        descriptor = self._template.duplicate()
+        self._point_at_codes(descriptor, view.batch)
+        for at in self._unshared:
+            descriptor.set_row(at, fields_of(self._encoders[at]))
         return descriptor, encoded
 
     def _point_at_codes(self, descriptor: Descriptor, batch: SpilledBatch) -> None:

@@ -2,7 +2,6 @@
 
 import os
 import re
-import zipfile
 from collections.abc import Callable, Hashable, Iterable
 from contextlib import ExitStack, suppress
 from typing import IO, NamedTuple
@@ -135,6 +134,8 @@ def _is_file(location: str) -> bool:
 
 def _members(file: IO[bytes]) -> set[str] | None:
     """None for a damaged file, which may be replaced."""
+    import zipfile
+
     try:
         return {name.removesuffix(".npy") for name in zipfile.ZipFile(file).namelist()}
     except (zipfile.BadZipFile, NotImplementedError, ValueError, OSError):

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 FORMAT_VERSION = 2
 # A growing vocabulary will number its columns through this member. To ignore it would misplace them.
 COLUMN_MAP = "column_map"
+BYTES = ".bytes"
+OFFSETS = ".offsets"  # after the name of a kept column whose text is stored end to end
 _VOCABULARY_TYPES = ("|b1", "|u1", "<u2", "<u4", "<u8", "<i4", "<i8", "<f8")
 
 

@@ -10,10 +10,9 @@ from ..core import csr
 from ..core.parallel import default_threads, parallel_map
 from ..errors import Advice, InputError
 from .archive import Archive
+from .format import BYTES, OFFSETS
 
 CSR = ("data", "indices", "indptr")
-BYTES = ".bytes"
-OFFSETS = ".offsets"  # after the name of a kept column whose text is stored end to end
 _STEP = 1 << 22
 
 

@@ -9,7 +9,7 @@ import os
 import re
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from typing import TypedDict
+from typing import TYPE_CHECKING, TypedDict
 
 from ..core.json_arrays import Json
 from ..core.lazy import lazy
@@ -17,9 +17,10 @@ from ..errors import Advice, InputError, OutputError, printable
 from ..files.atomic import AtomicFile, sweep_partial_files, sync, work_folder, writing_errors
 from ..files.locations import absolute, is_uri, list_folder, open_raw, reading_errors, remove
 from ..files.positional import write_at
-from .archive import Archive
 from .format import FORMAT_VERSION, About, check_version, read_about, read_encoding
-from .parts import check_layout
+
+if TYPE_CHECKING:
+    from .archive import Archive
 
 MANIFEST = "manifest.json"
 _OURS = re.compile(
@@ -101,13 +102,21 @@ class ShardFolder:
         """The folder as one range's task needs to know it."""
         return ShardFolder(absolute(self.location), self.run, self._by_range.get(range_number, ()))
 
+    def _verified(self, name: str) -> "Archive":
+        from .archive import Archive  # only a rerun reads, so most builds start without it
+
+        archive = Archive(self.path(name))
+        archive.verify()
+        return archive
+
     def has_part(self, part: PartEntry) -> bool:
         """Whether an earlier run left the part whole. A power cut can leave one empty under its name."""
         if part["file"] not in self.finished:
             return False
+        from .parts import check_layout
+
         try:
-            archive = Archive(self.path(part["file"]))
-            archive.verify()
+            archive = self._verified(part["file"])
             kept = read_about(archive)["kept"]
             (rows, _), entries = check_layout(archive, list(kept.values()))
         except InputError:
@@ -117,9 +126,7 @@ class ShardFolder:
     def has_encoding(self) -> bool:
         if not self._has_encoding and self.encoding in self.finished:
             with suppress(InputError):
-                archive = Archive(self.path(self.encoding))
-                archive.verify()
-                read_encoding(archive)
+                read_encoding(self._verified(self.encoding))
                 self._has_encoding = True
         return self._has_encoding
 

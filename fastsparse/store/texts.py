@@ -3,7 +3,8 @@
 import numpy as np
 
 from ..errors import InputError
-from .parts import BYTES, OFFSETS, Part
+from .format import BYTES, OFFSETS
+from .parts import Part
 
 
 def kept_dtype(part: Part, member: str) -> np.dtype:

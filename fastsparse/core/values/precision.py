@@ -46,7 +46,7 @@ class Precision(NamedTuple):
         return cls(
             not_short=not short.all(),
             not_single=not single.all(),
-            widened=bool((~short & _look_widened(sizes)).any()),
+            widened=bool(_look_widened(sizes[single & ~short]).any()),
             full=bool(full.any()),
             full_whole=bool((full & whole & ~single).any()),
         )
@@ -66,11 +66,14 @@ class Precision(NamedTuple):
         """The cells' numbers, with those that may be float32 in the form that this column had them in."""
         if self.is_double():
             return numbers
-        sizes = np.abs(numbers)
         if self.is_single():
+            sizes = np.abs(numbers)
             chosen = np.flatnonzero((sizes > 0) & (sizes <= _LARGEST))
         else:  # training had only numbers such as 2 and 0.5, which are the same in either form
-            chosen = np.flatnonzero((sizes != np.rint(sizes)) & (sizes <= _LARGEST))
+            chosen = (numbers != np.rint(numbers)).nonzero()[0]
+            if not len(chosen):
+                return numbers
+            sizes = np.abs(numbers)
             chosen = chosen[_look_widened(sizes[chosen])]
         if not len(chosen):
             return numbers
@@ -130,13 +133,16 @@ def _are_singles(sizes: np.ndarray) -> np.ndarray:
 
 def _look_widened(sizes: np.ndarray) -> np.ndarray:
     """Whether each is a float32 that uses nearly all its bits, which 199/1024 and 2^31 do not."""
-    last_bits = np.minimum(sizes, _LARGEST).astype(np.float32).view(np.uint32) & 0xFF
-    is_long = (sizes > _EXACT_INTEGERS) | _have_more_digits(sizes, _SHORT_DIGITS)
-    return _are_singles(sizes) & (last_bits > 0) & is_long
+    found = _are_singles(sizes)
+    if found.any():
+        singles = sizes[found]
+        last_bits = singles.astype(np.float32).view(np.uint32) & 0xFF
+        found[found] = (last_bits > 0) & ((singles > _EXACT_INTEGERS) | _have_more_digits(singles, _SHORT_DIGITS))
+    return found
 
 
 def _have_more_digits(sizes: np.ndarray, digits: int) -> np.ndarray:
-    scale = 10.0 ** (digits - 1 - np.floor(np.log10(np.maximum(sizes, 1e-200))))
+    scale = 10.0 ** (digits - 1 - np.floor(np.log10(sizes)))
     return np.rint(sizes * scale) / scale != sizes
 
 

@@ -71,7 +71,7 @@ class NumberFeature(Feature[NumberInputs, Tally]):
 
     @abstractmethod
     def entries_of(self, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
-        """The column of each number, or -1, and the values unless all are 1. What it gives for NaN is not used."""
+        """New arrays: the column of each number, or -1, and the values unless all are 1. NaN's are not used."""
 
     def attach(self, recorder: Recorder) -> NumberInputs:
         return NumberInputs(recorder, self.name, self._parse, learns=not self.fitted)
@@ -86,7 +86,7 @@ class NumberFeature(Feature[NumberInputs, Tally]):
     def _column_map(self, numbers: np.ndarray) -> ColumnMap:
         columns, values = self.entries_of(numbers)
         if values is not None:
-            columns = columns | np.subtract(0, self._as_stored(values) == 0, dtype=np.int32)  # a zero sets no column
+            columns |= np.subtract(0, self._as_stored(values) == 0, dtype=np.int32)  # -1: a zero sets no column
         missing = np.isnan(numbers)
         if missing.any():
             columns = np.where(missing, self.width - 1 if self.has_gaps else -1, columns)
@@ -94,9 +94,11 @@ class NumberFeature(Feature[NumberInputs, Tally]):
         return ColumnMap(columns, values=values, unknown=None if self.has_gaps else missing)
 
     def _as_stored(self, values: np.ndarray) -> np.ndarray:
+        if not self.single_precision:
+            return values
         with np.errstate(over="ignore"):
-            stored = values.astype(np.float32) if self.single_precision else values
-        if self.single_precision and np.isinf(stored).any():
+            stored = values.astype(np.float32)
+        if np.isinf(stored).any():
             cause = f"column {quoted(self.name)} gives a value that is too large for float32"
             raise InputError(cause, advice=Advice("pass {dtype} float64"))
         return stored
