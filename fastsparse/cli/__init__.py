@@ -71,7 +71,7 @@ def _stop(number: int, frame: FrameType | None) -> None:
 def run() -> NoReturn:
     """The program: `main`, with prompt signals and without the interpreter's slow clean-up at exit."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy would start threads that spin, for nothing
-    gc.set_threshold(50_000)
+    gc.set_threshold(250_000)  # more objects than the imports make, so that a small build never collects
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, _stop)

@@ -168,8 +168,8 @@ def test_a_changed_input_or_spec_starts_afresh(client, source, out, check, monke
 def test_a_cancelled_build_says_how_to_go_on(client, source, out, monkeypatch):
     share = rounds.Rounds.share
 
-    def share_then_cancel(self, parcel):
-        (future := share(self, parcel)).cancel()
+    def share_then_cancel(self, work):
+        (future := share(self, work)).cancel()
         return future
 
     monkeypatch.setattr(rounds.Rounds, "share", share_then_cancel)

@@ -89,7 +89,7 @@ def test_short_cells_that_stand_for_long_ones_are_filled_in_pieces(write, tmp_pa
     assert_same_matrix(next(data.batches(1))[0], one_row)
 
 
-def test_a_holdout_works_out_where_codes_lie_once_for_each_chunk(monkeypatch):
+def test_a_holdout_works_out_where_codes_lie_once_for_each_batch(monkeypatch):
     """Doing it for each column made the time follow the square of their number."""
     sizes, cumsum = [], np.cumsum
     monkeypatch.setattr(
