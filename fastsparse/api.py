@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +12,7 @@ from .engine.local import LocalExecutor
 from .engine.progress import Progress
 from .engine.results import BuildResult, WrittenMatrix
 from .errors import SpecError
+from .model.model import Model
 from .read.sources import Data, list_sources, named_locations
 from .spec import Spec
 from .spec.build_options import BuildOptions
@@ -35,9 +37,9 @@ def run(
     progress: Progress,
 ) -> BuildResult:
     """Runs a build, here or on the cluster that the options name."""
-    encoding = None if like is None else _encoding_of(like)
-    also_read = [*named_locations(source), *named_locations(spec_file), *(encoding.files if encoding else ())]
-    request = BuildRequest(list_sources(source), spec, encoding.model if encoding else None, options, also_read)
+    model, like_files = (None, ()) if like is None else _model_and_files(like)
+    also_read = [*named_locations(source), *named_locations(spec_file), *like_files]
+    request = BuildRequest(list_sources(source), spec, model, options, also_read)
     if options.scheduler is None:
         return run_build(request, LocalExecutor, progress)
     from .cluster.executor import DaskExecutor
@@ -45,16 +47,16 @@ def run(
     return run_build(request, DaskExecutor, progress)
 
 
-def _encoding_of(like: "Encoding | Dataset | _Path") -> "Encoding":
+def _model_and_files(like: "Encoding | Dataset | _Path") -> tuple[Model, Sequence[str]]:
     from .dataset.dataset import Dataset
     from .encoding import Encoding
 
     if isinstance(like, str | os.PathLike):
-        return Encoding.load(like)
+        like = Encoding.load(like)
     encoding = like.encoding if isinstance(like, Dataset) else like
     if not isinstance(encoding, Encoding):
         raise SpecError("`like` must be an Encoding, a Dataset that has one, or the path of either")
-    return Encoding(encoding.model, like.files)
+    return encoding.model, like.files
 
 
 def build(

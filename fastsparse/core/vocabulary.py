@@ -8,7 +8,7 @@ from .cells import Texts
 from .dictionary import Dictionary
 from .lazy import lazy
 from .ordering import sort_categories
-from .values.index import first_of_equals, have_one_spelling_each
+from .values.index import first_of_equals
 
 
 class Counts(NamedTuple):
@@ -29,7 +29,7 @@ class Counts(NamedTuple):
 
     def with_each_value_once(self) -> "Counts":
         """Merges the spellings that one value has in a typed input and in another. It may raise a CellError."""
-        if have_one_spelling_each(self.values):
+        if self.values.origins is None:
             return self
         firsts = first_of_equals(self.values)
         if (firsts == np.arange(len(firsts))).all():

@@ -11,8 +11,6 @@ from fastsparse.core import dictionary
 from fastsparse.core.cells import Integers, Texts
 from fastsparse.core.dictionary import Dictionary
 
-HEADER, ROWS = b"a,b\n", b"".join(b"u%d,%d\n" % (n % 1000, n % 7) for n in range(50_000))
-
 
 def longest_run(values):
     """Of occupied slots in a table of these values: the most that one lookup can cost."""

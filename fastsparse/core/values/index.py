@@ -248,20 +248,15 @@ def _float_insistence(numbers: np.ndarray, floats: np.ndarray) -> np.ndarray:
     return np.where(np.isfinite(numbers), np.where(floats, _TYPED, _PADDED), _WORD)
 
 
-def have_one_spelling_each(values: Texts) -> bool:
-    """Whether `first_of_equals` can be skipped: the cells are all text, or all numbers of one type."""
-    if values.origins is None:
-        return True
-    found = values.origins.tobytes()
-    return len(found) in (found.count(origins.EXACT), found.count(origins.FLOAT))
-
-
 def first_of_equals(values: Texts) -> np.ndarray:
     """For each of some distinct cells of one column, the position of the one that stands for its value.
 
     A typed cell gives way to text that spells it, and to an earlier typed cell that equals it.
     """
     firsts = np.arange(len(values))
+    found_origins = values.all_origins().tobytes()
+    if len(values) in (found_origins.count(origins.EXACT), found_origins.count(origins.FLOAT)):
+        return firsts  # numbers of one type each have one spelling
     present = values.lengths() > 0
     is_typed = values.all_origins() >= origins.FIRST_TYPED
     typed = np.flatnonzero(is_typed & present)

@@ -60,7 +60,8 @@ class MissingWords:
         is_padded = shapes.judged(lambda shape: padding_of(shape[0]).leading > 0, for_words=True).view(bool)
         missing = np.where(is_typed, _among(keys, self._for_typed), _among(keys, self._for_text) & ~is_padded)
         if (floats := are_floats(texts)).any():
-            missing |= floats & np.isin(parse_floats(texts), self._floats) & np.isfinite(parse_floats(texts))
+            numbers = parse_floats(texts)
+            missing |= floats & np.isin(numbers, self._floats) & np.isfinite(numbers)
         return missing
 
     def cleaned_one(self, cell: Cell) -> Cell:
