@@ -17,10 +17,13 @@ class SideTable:
     """The clean columns of a joined file, by key. Each has a last, empty cell for a key with no match.
 
     With `exact_names`, the training input may have had a column whose name is loosely one of these.
+    With `exact_keys`, text finds a key only by its spelling, as in format version 1.
     """
 
-    def __init__(self, keys: Texts, columns: Mapping[str, Texts | Lists], exact_names: bool) -> None:
-        self.keys = Index(keys)
+    def __init__(
+        self, keys: Texts, columns: Mapping[str, Texts | Lists], exact_names: bool, exact_keys: bool = False
+    ) -> None:
+        self.keys = Index(keys, exact_text=exact_keys)
         self.columns = columns
         self.exact_names = exact_names
 

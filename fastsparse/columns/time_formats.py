@@ -136,7 +136,7 @@ class TimeFormat:
         width = sum(_WIDTHS[directive] for directive in self._directives)
         if (texts.lengths() == width).all():
             return texts
-        has_leading_zeros = self._directives[0] != "Y" and not self.given.startswith("%-")
+        has_leading_zeros = self._directives[0] != "Y"
         style = NumberStyle(whole_width=width) if has_leading_zeros else NumberStyle()
         return Shapes(texts).rewritten(lambda cell: rewritten_in(style, cell) or cell[0])
 

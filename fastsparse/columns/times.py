@@ -3,7 +3,7 @@
 import re
 from datetime import UTC
 from functools import cache
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import pyarrow as pa
@@ -20,7 +20,7 @@ from ..errors import Advice, CellError, SpecError, quoted
 from ..kernels.table import NO_INTEGER
 from ..spec import Section
 from .base import Column, Derived
-from .time_formats import TimeFormat
+from .time_formats import Parsed, TimeFormat
 
 EPOCH_UNITS = {"epoch": 1, "epoch_ms": 1000}
 _LATEST = 1e11  # seconds; a larger number is milliseconds mistaken for them
@@ -37,6 +37,14 @@ class Times(NamedTuple):
     missing: np.ndarray
 
 
+class TimePattern(Protocol):
+    zoned: bool  # whether its times say their zone
+
+    def parse(self, texts: Texts) -> Parsed: ...
+
+    def advice(self) -> Advice | None: ...
+
+
 class TimeReader:
     """A time without an offset is taken to be on the zone's clock already."""
 
@@ -44,7 +52,7 @@ class TimeReader:
         self.format = "epoch" if options.time_format == "%s" else options.time_format
         if self.format not in ("iso", *EPOCH_UNITS) and "%" not in self.format:
             raise SpecError(f"--time-format {quoted(self.format)} is not iso, epoch, epoch_ms or a format with %")
-        self.pattern = TimeFormat(self.format) if "%" in self.format else None
+        self.pattern: TimePattern | None = TimeFormat(self.format) if "%" in self.format else None
         try:
             self._zone = zone_named(options.time_zone)
         except KeyError:
@@ -52,7 +60,7 @@ class TimeReader:
             raise SpecError(f"--time-zone {quoted(options.time_zone)} is unknown", advice) from None
 
     def check_gives(self, part: str) -> None:
-        if self.pattern:
+        if isinstance(self.pattern, TimeFormat):
             self.pattern.check_gives(part)
             self.pattern.check_converts_to(self._zone)
 
@@ -61,8 +69,12 @@ class TimeReader:
         times = self._read(cells)
         seconds = times.ticks // times.per_second if times.per_second > 1 else times.ticks
         if self._zone is not UTC and np.any(times.zoned):
-            seconds = seconds + offsets_at(seconds, self._zone) * times.zoned
+            on_clock = self._on_clock(seconds)
+            seconds = on_clock if np.all(times.zoned) else np.where(times.zoned, on_clock, seconds)
         return seconds, times.missing
+
+    def _on_clock(self, instants: np.ndarray) -> np.ndarray:
+        return instants + offsets_at(instants, self._zone)
 
     def instants(self, cells: Cells) -> np.ndarray:
         """Seconds since 1970 in UTC, with their fractions. NaN for a missing cell."""
@@ -157,19 +169,19 @@ def _first_uncastable(array: pa.Array, is_zoned: bool) -> int:
 
 
 class TimePart(Derived):
-    def __init__(self, parent: Column, options: Section, part: str, spelling: Spelling | None) -> None:
+    def __init__(self, parent: Column, reader: TimeReader, part: str, spelling: Spelling | None) -> None:
         super().__init__(parent, MissingWords((), "."), spelling)
-        self._reader = TimeReader(options)
+        self._reader = reader
         self._part = part
         self._reader.check_gives(part)
 
     def compute(self, cells: Cells) -> Integers:
         seconds, missing = self._reader.clock(cells)
-        parts = Integers(_part(seconds, self._part))
+        parts = Integers(part_of(seconds, self._part))
         return parts.blanked(missing) if missing.any() else parts
 
 
-def _part(seconds: np.ndarray, part: str) -> np.ndarray:
+def part_of(seconds: np.ndarray, part: str) -> np.ndarray:
     if part in ("hour", "minute"):
         return seconds // 3600 % 24 if part == "hour" else seconds // 60 % 60
     days = seconds // DAY

@@ -11,7 +11,7 @@ from . import origins
 from .cells import Cells, Coded, Floats, Integers, Texts, first
 from .dictionary import Dictionary
 from .origins import Cell
-from .values.written import CONSTANTS
+from .values.written import CONSTANTS, GAP
 
 EXACT_POWERS = np.array([float(10**power) for power in range(23)])
 
@@ -60,11 +60,10 @@ def _parse_with_arrow(texts: Texts) -> np.ndarray:
 
 
 def finite_floats(cells: Cells) -> np.ndarray:
-    """`parse_floats`, with booleans as 0 and 1, refusing what is neither empty nor a finite number."""
+    """`parse_floats`, with booleans as 0 and 1 and `NaN` as missing, refusing what else is not a finite number."""
     values = parse_floats(cells)
     if np.isinf(values).any():
-        truth = _truth_values(cells.texts())
-        values = np.where(truth >= 0, truth, values)
+        values = np.where(np.isinf(values), _constant_values(cells.texts()), values)
     if (index := first(np.isinf(values))) is not None:
         cell = cells.take(slice(index, index + 1)).texts().cell(0)
         advice = explain_marks(cell) or Advice("if it stands for a missing value, list it in {missing}")
@@ -87,9 +86,10 @@ def explain_marks(cell: Cell) -> Advice | None:
     return Advice("it has a thousands mark, which must be removed") if grouped else None
 
 
-def _truth_values(values: Texts) -> np.ndarray:
-    """0 for a spelling of false, 1 for one of true, and -1 for other cells."""
-    truths = {text: constant == "true" for text, constant in CONSTANTS.items() if constant in ("true", "false")}
+def _constant_values(values: Texts) -> np.ndarray:
+    """The number for each spelling of false, true and NaN, and infinity for other cells."""
+    meanings = {"false": 0.0, "true": 1.0, GAP: np.nan}
+    numbers = {text: meanings[constant] for text, constant in CONSTANTS.items() if constant in meanings}
     spellings = Dictionary()
-    spellings.add(Texts.of(truths))
-    return np.array([*truths.values(), -1])[spellings.find(values.without_origins())]
+    spellings.add(Texts.of(numbers))
+    return np.array([*numbers.values(), np.inf])[spellings.find(values.without_origins())]

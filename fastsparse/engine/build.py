@@ -52,6 +52,8 @@ class Build:
         self.learners = self._learners()
         self.has_label = self.model.label in self.learners
         self.selectors = selectors_for(options, self.model)
+        for speller in self.model.spellers.values() if self.selectors else ():
+            speller.await_selection()
         self.assembler: AssemblerType = RowAssembler
         self.unused = self._unused_by_fitted() if unused is None else unused
 

@@ -10,7 +10,7 @@ from .results import Census
 
 
 class Rescan(Exception):
-    """Typed cells were read in a spelling that turned out not to be their column's. These are the columns' own."""
+    """Some cells were read in a spelling that turned out not to be their column's. These are the columns' own."""
 
     def __init__(self, spellings: Mapping[str, Spelling]) -> None:
         super().__init__()
@@ -34,7 +34,7 @@ def _check_spellings(build: Build) -> None:
         return
     if all(source.can_be_read_again() for source in build.inputs.sources):
         raise Rescan(build.model.spellings())
-    cause = f"the column {quoted(mixed[0])} is spelled in one way in some inputs and typed in others"
+    cause = f"the column {quoted(mixed[0])} has typed or held-out cells in another spelling than the training text"
     advice = Advice("give files or tables, not a pipe or a stream")
     raise InputError(f"{cause}, which takes a second reading", advice=advice)
 

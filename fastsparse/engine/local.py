@@ -35,8 +35,6 @@ class LocalExecutor(Executor):
         self._rows = self._scan.run(tasks, self.progress)
         self.watch.refuse_changes()
         self.census = Census(self._scan.report, self._rows.count)
-        # Spellers come first, since they may find that the input must be read again.
-        self._scan.fit([learner for learner in build.learners if isinstance(learner, Speller)], self._rows)
 
     def select_rows(self) -> None:
         self.progress.begin("sorting", None)
@@ -46,6 +44,9 @@ class LocalExecutor(Executor):
             self._selections = self._scan.select([selector], self._selections)
         selected = [selection.count for selection in self._selections]
         self.census = self.census._replace(selected=selected, unmatched=self._scan.unmatched(self._selections[0]))
+        # Spellers come first, since they may find that the input must be read again.
+        spellers = [learner for learner in self.build.learners if isinstance(learner, Speller)]
+        self._scan.fit(spellers, self._selections[0])
 
     def fit(self) -> None:
         with self._rows.placing_errors():

@@ -4,7 +4,7 @@ import copy
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import accumulate
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -24,6 +24,9 @@ from .label import Label
 from .learner import AnyLearner, AnyRowLearner
 from .speller import Speller
 
+if TYPE_CHECKING:
+    from ..columns.times import TimeReader
+
 # Beyond these, a side file is taken to be written as the main file is.
 OWN_READING_OPTIONS = ("separator", "columns", "header", "by_position", "skip_rows")
 
@@ -38,7 +41,7 @@ class TrainingInput(NamedTuple):
     """What later reading must know of how the training input was read."""
 
     dropped: frozenset[int] | None = None  # see `read.text.dropped`
-    missing_by_value: bool = True  # see `MissingWords`
+    by_version_1: bool = False  # it matched missing words and join keys by their spelling, and had Arrow read times
 
 
 class Model:
@@ -108,7 +111,7 @@ class Model:
         return self._missing_words(self.spec)
 
     def _missing_words(self, reading: Section) -> MissingWords:
-        return MissingWords(reading.missing, reading.decimal, self.training_input.missing_by_value)
+        return MissingWords(reading.missing, reading.decimal, by_value=not self.training_input.by_version_1)
 
     def column(self, name: str, dependents: tuple[str, ...] = ()) -> Column:
         """How the named column is made from an input column. `dependents` are being made from it."""
@@ -123,7 +126,7 @@ class Model:
             if entry.name == name:
                 from ..columns.times import TimePart
 
-                return TimePart(self.column(entry.column, dependents), self._time_options(entry), entry.part, spelling)
+                return TimePart(self.column(entry.column, dependents), self._time_reader(entry), entry.part, spelling)
         for join, table in self.joins():
             if name in table.columns and name not in self.supplied:
                 missing = self._missing_words(join_reading(self.spec, join))
@@ -135,6 +138,12 @@ class Model:
 
     def _time_options(self, entry: Section) -> Section:
         return Section(self.spec.only(TIME_OPTIONS) | entry.only(TIME_OPTIONS))
+
+    def _time_reader(self, entry: Section) -> "TimeReader":
+        from ..columns.times import TimeReader
+        from ..columns.version_1_times import Version1TimeReader
+
+        return (Version1TimeReader if self.training_input.by_version_1 else TimeReader)(self._time_options(entry))
 
     def time_options_of(self, name: str) -> Section:
         """How to read a column as times: as the spec's `time` entries on that column do, if it has any."""

@@ -32,7 +32,7 @@ def stored_state(model: Model) -> State:
     dropped = model.training_input.dropped
     facts = {
         "defaulted": list(_defaults(model)),
-        "missing_by_value": model.training_input.missing_by_value,
+        "by_version_1": model.training_input.by_version_1,
         "dropped": None if dropped is None else sorted(dropped),
         "spellings": {name: spelling.to_json() for name, spelling in model.spellings().items()},
     }
@@ -56,9 +56,10 @@ def restored_model(words: Words, state: State, version: int) -> Model:
     """It raises KeyError, TypeError or ValueError for words or arrays that are not sound."""
     words, state = upgraded(words, state, version)
     facts = stored_json(state, "training/json")
-    tables = [_restored_table(section_of(state, f"join{at}/")) for at in range(len(words.get("join", ())))]
     dropped = None if facts["dropped"] is None else frozenset(facts["dropped"])
-    training_input = TrainingInput(dropped, bool(facts["missing_by_value"]))
+    training_input = TrainingInput(dropped, bool(facts["by_version_1"]))
+    joins = range(len(words.get("join", ())))
+    tables = [_restored_table(section_of(state, f"join{at}/"), training_input) for at in joins]
     model = Model(_as_given(words, facts["defaulted"]), tables, training_input)
     if model.dtype != words["dtype"]:
         model = Model(model.spec.updated(dtype=words["dtype"]), tables, training_input)
@@ -85,7 +86,7 @@ def _as_given(words: Words, defaulted: Sequence[str]) -> Spec:
     return Spec(**{word: value for word, value in resolved.items() if word not in same})
 
 
-def _restored_table(state: State) -> SideTable:
+def _restored_table(state: State, training_input: TrainingInput) -> SideTable:
     keys = stored_texts(state, "keys")
     columns: dict[str, Texts | Lists] = {}
     for number, name in enumerate(stored_texts(state, "names").tolist()):
@@ -94,4 +95,5 @@ def _restored_table(state: State) -> SideTable:
             columns[name] = Lists(stored_pointers(stored_array(state, f"{number}_items", "i"), len(cells)), cells)
         if len(columns[name]) != len(keys) + 1:
             raise ValueError("a joined column has the wrong length")
-    return SideTable(keys, columns, bool(stored_array(state, "exact_names", "b", 1)[0]))
+    exact_names = bool(stored_array(state, "exact_names", "b", 1)[0])
+    return SideTable(keys, columns, exact_names, exact_keys=training_input.by_version_1)

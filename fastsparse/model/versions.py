@@ -1,7 +1,5 @@
 """Brings an encoding of an earlier format version up to today's. docs/file-format.md says what differs."""
 
-import re
-
 import numpy as np
 
 from ..core import origins
@@ -34,22 +32,10 @@ def upgraded(words: Words, state: State, version: int) -> tuple[Words, State]:
     return _from_version_1(words, state) if version < 2 else (words, state)
 
 
-def _time_options_of_version_1(options: Words) -> Words:
-    """Those that read text as it did. It ignored the zone beside %s and %Z, and put no lost zero back."""
-    time_format = options["time_format"]
-    if (time_format == "%s" or "%Z" in time_format) and options["time_zone"] != "UTC":
-        return {"time_zone": "UTC"}
-    if re.fullmatch(r"%[ymdHMS](%[YymdHMS])+", time_format):
-        return {"time_format": "%-" + time_format[1:]}
-    return {}
-
-
 def _from_version_1(words: Words, old: State) -> tuple[Words, State]:
     has_numeric = any("numeric" in feature for feature in words["features"])
     defaults = _VERSION_1_DEFAULTS | {"dtype": "float64" if has_numeric else "float32"}
     resolved = defaults | dict(words)
-    if "time" in words:
-        resolved["time"] = [entry | _time_options_of_version_1(resolved | entry) for entry in words["time"]]
     text_origins = {
         f"join{at}": origins.of_text(join.get("decimal", resolved["decimal"]))
         for at, join in enumerate(words.get("join", ()))
@@ -66,7 +52,7 @@ def _from_version_1(words: Words, old: State) -> tuple[Words, State]:
     state |= {f"{owner}/exact_names": np.array([True]) for owner in text_origins}
     facts = {
         "defaulted": [word for word in defaults if word not in words],
-        "missing_by_value": False,
+        "by_version_1": True,
         "dropped": None,
         "spellings": {},
     }

@@ -221,7 +221,7 @@ def test_a_typed_value_between_two_texts(both_spellings, write):
     assert build([write(column("007", "7"), "b.csv"), {"c": [7]}], one_hot="c").feature_names == ["c=007", "c=7"]
     with pytest.raises(InputError, match="column 'c': '7' could be any of '007', '07'"):
         build([write(column("007", "07"), "b.csv"), {"c": [7]}], one_hot="c")
-    with pytest.raises(InputError, match="'c' is spelled in one way in some inputs and typed in others.*give files"):
+    with pytest.raises(InputError, match="'c' has typed or held-out cells in another spelling.*give files"):
         build([io.BytesIO(both_spellings[0].read_bytes()), both_spellings[1]], hash="c")
 
 
@@ -363,3 +363,58 @@ def test_one_hot_encoder_differs_from_scikit_learn_only_where_that_merges_ids(co
         with pytest.raises(ValueError, match="Found unknown categories .9007199254740"):
             one.set_params(handle_unknown="error").transform(container([unseen] * times))
         assert len(one.partial_fit(container([unseen] * times)).categories_[0]) == len(both.categories_[0])
+
+
+@pytest.mark.parametrize("kind", ["one_hot", "multi_hot", "hash"])
+def test_a_typed_gap_is_refused_where_training_had_nan_beside_empty_cells(kind, tmp_path):
+    frame = pl.DataFrame({"c": [1.5, float("nan"), None], "k": "k"})
+    frame.write_csv(tmp_path / "a.csv")
+    data = build(tmp_path / "a.csv", **{kind: "c"})
+    for form in (frame, frame.to_dicts()):
+        with pytest.raises(InputError, match="column 'c'.*give it as text"):
+            data.encoding.transform(form)
+    assert_serves(data, tmp_path / "a.csv")
+    assert_serves(build(tmp_path / "a.csv", missing="NaN", **{kind: "c"}), frame, records=frame.to_dicts())
+    assert_serves(build(frame, **{kind: "c"}), tmp_path / "a.csv")
+
+
+@pytest.mark.parametrize("kind", ["numeric", "bins"])
+def test_nan_in_text_is_a_missing_number(kind, tmp_path):
+    frame = pl.DataFrame({"c": [1.5, float("nan"), None, 2], "k": "k"})
+    frame.write_csv(tmp_path / "a.csv")
+    assert_serves(build(tmp_path / "a.csv", **{kind: "c"}), frame, records=frame.to_dicts())
+    assert_serves(build(frame, **{kind: "c"}), tmp_path / "a.csv")
+
+
+@pytest.mark.parametrize("kind", ["one_hot", "hash", "numeric"])
+@pytest.mark.parametrize("numbers", [[2234567.25, 3000000.5], [2.0**31, 0.5]])
+def test_a_shortened_float32_is_refused_where_training_may_have_been_float64(kind, numbers):
+    frame = pd.DataFrame({"c": np.array(numbers, np.float32)})
+    data = build(frame.to_dict("records"), **{kind: "c"})
+    with pytest.raises(InputError, match="column 'c'.*may be the float32.*convert it to float64"):
+        data.encoding.transform(frame)
+    assert_serves(data, frame.astype(np.float64))
+    assert data.encoding.transform({"c": 0.1}).shape[0] == 1
+
+
+@pytest.mark.parametrize(
+    "groups, cause",
+    [
+        (np.arange(40, dtype=np.float32) * 1e7, "a float32 this large is rounded"),
+        (pd.to_timedelta(np.arange(40), "h"), "a duration cannot name a group"),
+    ],
+)
+def test_groups_that_would_depend_on_the_form_are_refused(groups, cause):
+    frame = pd.DataFrame({"g": groups, "k": "k"})
+    with pytest.raises(InputError, match=f"column 'g'.*{cause}"):
+        build(frame, one_hot="k", holdout=0.5, holdout_by="g")
+    assert sum(map(len, build(frame.astype(str), one_hot="k", holdout=0.5, holdout_by="g"))) == 40
+
+
+@pytest.mark.parametrize("training, held", [("4", "4.0"), ("4.0", "4"), ("True", "true")])
+def test_held_out_rows_take_the_spelling_of_the_training_rows(read, training, held):
+    rows = "".join(f"{cell},{time}\n" for time, cell in enumerate([training] * 7 + [held, held, "word"]))
+    train, test = read("c,t\n" + rows, hash="c", holdout=0.3, holdout_time="t")
+    alone = read("c,t\n" + f"{training},0\n", hash="c")
+    assert_same_matrix(test.X[:2], train.X[:2])
+    assert train.encoding.model.spellings() == alone.encoding.model.spellings()

@@ -60,7 +60,7 @@ def test_a_gap_seen_only_later_is_unknown(write):
 @pytest.mark.parametrize(
     "cell, cause",
     [
-        *[(cell, "--missing") for cell in ["abc", "nan", "inf", "1e999", "1e", "-", ".", "1 2", "0x10", "٣"]],
+        *[(cell, "--missing") for cell in ["abc", "inf", "1e999", "1e", "-", ".", "1 2", "0x10", "٣"]],
         ("3,5", "a decimal comma: pass --decimal ','"),
         ("1,234", "decimal comma .* or a thousands mark"),
         ("1,234,567.5", "thousands mark"),

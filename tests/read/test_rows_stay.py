@@ -157,3 +157,12 @@ def test_an_inherited_skip_drops_no_short_row_and_no_half_of_one(read, first_row
         read(f"{first_row}\nq,2\np,1\n", "later.csv", like=trained)
     assert len(read(f"{first_row}\nq,2\np,1\n", "later.csv", like=trained, skip_rows=0)) == 3
     assert len(read("Title\nq,2\np,1\n", "later.csv", like=trained)) == 2
+
+
+def test_a_skipped_header_that_comes_again_is_no_row(read):
+    text = "user,item\n1,2\n3,4\nuser,item\n5,6\n"
+    with pytest.raises(InputError, match="line 4.*the header comes again"):
+        read(text, columns="a,b", skip_rows=1)
+    assert len(read(text, columns="a,b", skip_rows=1, bad_rows="skip")) == 3
+    assert len(read(text, columns="a,b", header=True)) == 4
+    assert len(read("x,y\nz,y\nx,y\n", columns="a,b", skip_rows=1)) == 2

@@ -112,3 +112,16 @@ def test_time_formats_of_version_1_read_as_they_did():
     encoding = pickle.loads((FOLDER / "times.pickle").read_bytes())
     rows = encoding.transform({"clock": "115", "epoch": "1700000000", "named": "2024-03-15 23:00 GMT"})
     assert encoding.describe(rows.indices) == [("clock_hour", "11"), ("epoch_hour", "22"), ("named_hour", "23")]
+
+
+def test_times_and_join_keys_that_are_read_otherwise_today_encode_as_before(tmp_path):
+    text = FOLDER / "lenient.csv"
+    data = load(FOLDER / "lenient.npz")
+    assert ("late_hour", "13") in data.encoding.describe(data.X[0].indices)
+    assert ("region", "<missing>") in data.encoding.describe(data.X[0].indices)
+    assert_same_matrix(build(text, like=data, output=tmp_path / "a.npz").X, data.X)
+    header, *rows = (line.split(",") for line in text.read_text().splitlines())
+    records = [dict(zip(header, row, strict=True)) for row in rows]
+    assert_same_matrix(Encoding.load(tmp_path / "a.npz").transform(records), data.X)
+    with pytest.raises(InputError, match="'2023-02-30 23:00 PST' is not a time"):
+        data.encoding.transform(records[0] | {"zone": "2023-02-30 23:00 PST"})

@@ -16,7 +16,7 @@ from .keys import exact_key, loose_key
 from .precision import Precision
 from .shapes import Shapes
 from .styles import NumberStyle
-from .written import GAP, Number, Time, padding_of, read_value
+from .written import CONSTANTS, GAP, Number, Time, padding_of, read_value
 
 ABSENT = -1
 _SEVERAL = -2
@@ -28,17 +28,21 @@ _TYPED, _PLAIN, _PADDED, _WORD = range(4)
 
 
 class Index:
-    """Finds clean cells among distinct values: by their text, or else by the one value that means the same."""
+    """Finds clean cells among distinct values: by their text, or else by the one value that means the same.
 
-    def __init__(self, values: Texts) -> None:
+    With `exact_text`, only typed cells are found by their meaning.
+    """
+
+    def __init__(self, values: Texts, exact_text: bool = False) -> None:
         self.values = values
+        self._exact_text = exact_text
         self._found_singly: dict[Cell, int] = {}
 
     def __len__(self) -> int:
         return len(self.values)
 
     def __reduce__(self) -> tuple:
-        return Index, (self.values,)
+        return Index, (self.values, self._exact_text)
 
     @lazy
     def _by_text(self) -> Dictionary:
@@ -59,13 +63,34 @@ class Index:
         found = self._by_text.find(cells.without_origins())
         if cells.origins is not None:
             found[_are_rounded(cells)] = ABSENT
+            self._refuse_doubtful_gaps(cells, found)
         lost = np.flatnonzero(found == ABSENT)
+        if self._exact_text:
+            lost = lost[cells.all_origins()[lost] >= origins.FIRST_TYPED]
         if len(lost) and len(self):
             try:
                 found[lost] = self._find_by_value(cells.take(lost))
             except CellError as error:
                 raise error.at(lost[error.index]) from None
         return found
+
+    def _refuse_doubtful_gaps(self, cells: Texts, found: np.ndarray) -> None:
+        if (cells.lengths()[found != ABSENT] == 0).any():
+            self.refuse_typed_gaps(cells)
+
+    def refuse_typed_gaps(self, cells: Texts) -> None:
+        """For a column whose empty cells have a meaning: a typed gap may be one of those, or its word for NaN."""
+        index = first((cells.lengths() == 0) & (cells.all_origins() >= origins.FIRST_TYPED))
+        if index is not None and self._word_for_nan:
+            cause = f"a typed cell is missing, and the column had {quoted(self._word_for_nan)} as a value of its own"
+            raise CellError(index, cause, Advice("train with {missing} {0}, or give it as text", self._word_for_nan))
+
+    @lazy
+    def _word_for_nan(self) -> str | None:
+        """Among other words, `NaN` is just one more."""
+        words = [text for text, value in CONSTANTS.items() if text and value == GAP]
+        index = first(self._by_text.find(Texts.of(words)) != ABSENT)
+        return None if index is None or self._by_value.has_words else words[index]
 
     def _find_by_value(self, cells: Texts) -> np.ndarray:
         shapes = Shapes(cells)
@@ -77,7 +102,8 @@ class Index:
         text, origin = cell
         if self._positions is not None:
             found = self._positions.get(text, ABSENT)
-            if found != ABSENT and (origin <= origins.EXACT or (len(text) < 16 and origin != origins.NEGATIVE_ZERO)):
+            is_plain = origin <= origins.EXACT or (0 < len(text) < 16 and origin != origins.NEGATIVE_ZERO)
+            if found != ABSENT and is_plain:
                 return found
             if cell in self._found_singly:
                 return self._found_singly[cell]
@@ -143,7 +169,7 @@ class _ValueIndex:
     def __init__(self, values: Texts) -> None:
         self._values = values
         self._shapes = Shapes(values)
-        self._has_words = self._shapes.has_words()
+        self.has_words = self._shapes.has_words()
         self._has_typed_times = values.has_origin(origins.MOMENT)
         self._has_floats = values.has_origin(origins.FLOAT)
         self._has_typed = values.origins is not None and bool(values.origins.max(initial=0) >= origins.FIRST_TYPED)
@@ -159,13 +185,13 @@ class _ValueIndex:
     def _insistence(self, shape: Cell) -> int:
         text, origin = shape
         value = read_value(text, origin)
-        if value is None or (value == GAP and self._has_words):
+        if value is None or (value == GAP and self.has_words):
             return _WORD
         if origin >= origins.FIRST_TYPED:
             return _TYPED
         padding = padding_of(text)
         # Among words, a number is likely a code that merely looks like one.
-        if self._has_words or padding.leading or text.startswith("+"):
+        if self.has_words or padding.leading or text.startswith("+"):
             return _PADDED
         return _PADDED if padding.trailing and not self._has_fixed_scale else _PLAIN
 
@@ -176,11 +202,11 @@ class _ValueIndex:
 
     @lazy
     def _may_match_as_floats(self) -> bool:
-        return self._has_floats or self._precision.is_single()
+        return self._has_floats or self._precision.is_single() or self._precision.is_doubtful()
 
     def surely_lacks(self, cell: Cell) -> bool:
         """For a cell that is no float and equals no value's text."""
-        if cell[1] < origins.FIRST_TYPED and self._has_words and not self._has_typed:
+        if cell[1] < origins.FIRST_TYPED and self.has_words and not self._has_typed:
             return True
         if self._has_typed_times or self._may_match_as_floats:
             return False
@@ -193,7 +219,7 @@ class _ValueIndex:
         cells = shapes.cells
         found = np.full(len(cells), ABSENT, np.int32)
         insistence = shapes.judged(self._insistence, _WORD)
-        if self._has_words and not self._has_typed and not (insistence == _TYPED).any():
+        if self.has_words and not self._has_typed and not (insistence == _TYPED).any():
             return found
         if cells.origins is not None:
             insistence[_are_rounded(cells) & (cells.origins == origins.FLOAT)] = _WORD

@@ -1,7 +1,10 @@
 """Keys: one text for all the spellings of a value. A word is its own key."""
 
-from ..cells import Cells, Coded, Texts
-from ..origins import FLOAT, TEXT, Cell
+import numpy as np
+
+from ...errors import Advice, CellError
+from ..cells import Cells, Coded, Floats, Texts, first
+from ..origins import FLOAT, MOMENT, TEXT, Cell
 from .precision import Precision
 from .shapes import Shapes
 from .styles import NumberStyle, TimeStyle, at_offset
@@ -35,11 +38,25 @@ def loose_key(cell: Cell) -> str:
 
 def group_keys(cells: Cells) -> Texts | Coded:
     """Equal for all cells that could be one value, so that no group of rows is ever taken for two."""
+    _refuse_doubtful_groups(cells)
     if isinstance(cells, Coded):
         return Coded(cells.index, group_keys(cells.values).texts())
     keys = Shapes(cells.texts()).rewritten(_group_key).with_origin(FLOAT)
     shortened = _FLOAT32.respelled(keys)  # a record holds a float32 with all its digits
     return keys if shortened is keys else Shapes(shortened).rewritten(_group_key)
+
+
+def _refuse_doubtful_groups(cells: Cells) -> None:
+    """These have spellings in a CSV file or a record that nothing shows to be the same value."""
+    if isinstance(cells, Floats) and cells.values.itemsize < 8:
+        if (index := first(np.abs(cells.values) > 2 ** (np.finfo(cells.values.dtype).nmant + 1))) is not None:
+            cause = f"a {cells.values.dtype} this large is rounded, and cannot tell groups apart"
+            raise CellError(index, cause, Advice("give the column as integers or text"))
+    elif isinstance(cells, Texts) and cells.has_origin(MOMENT):
+        are_durations = Shapes(cells).judged(lambda shape: isinstance(read_value(*shape), Number), for_words=False)
+        if (index := first(are_durations.view(bool) & (cells.all_origins() == MOMENT))) is not None:
+            cause = "a duration cannot name a group, since each program writes it in its own way"
+            raise CellError(index, cause, Advice("give the column as numbers or text"))
 
 
 def _group_key(cell: Cell) -> str:

@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...errors import Advice, CellError
 from ...kernels import shapes as kernels
-from ..cells import Cells, Floats, Integers, Texts
+from ..cells import Cells, Floats, Integers, Texts, first, spell_float
 from ..numbers import EXACT_POWERS, are_floats, parse_floats
 from ..origins import FIRST_TYPED
 
@@ -62,10 +63,16 @@ class Precision(NamedTuple):
     def is_single(self) -> bool:
         return not self.is_double() and (self.not_single or self.widened)
 
+    def is_doubtful(self) -> bool:
+        """Whether all numbers are exactly float32 but may be so by chance, and one is not short, as 2234567.25."""
+        return self.not_short and not self.not_single and not self.widened
+
     def aligned(self, numbers: np.ndarray, cells: Cells) -> np.ndarray:
         """The cells' numbers, with those that may be float32 in the form that this column had them in."""
         if self.is_double():
             return numbers
+        if self.is_doubtful():
+            _refuse_shortened(numbers, cells)
         if self.is_single():
             sizes = np.abs(numbers)
             chosen = np.flatnonzero((sizes > 0) & (sizes <= _LARGEST))
@@ -93,7 +100,7 @@ class Precision(NamedTuple):
 
     def may_respell(self, length: int) -> bool:
         """Whether `respelled` can change a text of this length."""
-        return self.is_single() or (length > _SHORT_DIGITS + 1 and not self.is_double())
+        return self.is_single() or self.is_doubtful() or (length > _SHORT_DIGITS + 1 and not self.is_double())
 
     def respelled(self, cells: Texts) -> Texts:
         """`aligned`, as text."""
@@ -114,6 +121,24 @@ class Precision(NamedTuple):
 
 
 DOUBLE = Precision(not_short=True, not_single=True)
+
+
+def _refuse_shortened(numbers: np.ndarray, cells: Cells) -> None:
+    """2234567.2 is how the float32 2234567.25 is written, and as likely a number of its own."""
+    sizes = np.abs(numbers)
+    chosen = np.flatnonzero((sizes > 0) & (sizes <= _LARGEST) & ~_are_singles(sizes) & _may_be_floats(cells, sizes))
+    chosen = chosen[_shortest(sizes[chosen])[0] == sizes[chosen]]
+    singles = sizes[chosen].astype(np.float32)
+    exact = singles.astype(np.float64)
+    is_round = (singles.view(np.uint32) & 0xFFFF) == 0  # as 2^31 is
+    is_natural = np.where(exact > _EXACT_INTEGERS, is_round, ~_have_more_digits(exact, _SHORT_DIGITS))
+    if (at := first(is_natural)) is not None:
+        index = int(chosen[at])
+        meant = spell_float(float(np.copysign(exact[at], numbers[index])))
+        cause = f"{spell_float(float(numbers[index]))} may be the float32 {meant}, as the column's numbers all could be"
+        raise CellError(
+            index, cause, Advice("convert it to float64 if so, or else train on rows that have such numbers")
+        )
 
 
 def _may_be_floats(cells: Cells, sizes: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Collects what the cells of a column show of its spelling."""
 
 import threading
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -99,6 +100,34 @@ class Sampler:
         text = Precision.of(numbers[~is_typed])
         typed = Precision.of(numbers[is_typed])
         return found._replace(text_precision=text, typed_precision=typed, beyond_float=beyond_float)
+
+
+class ShapeCodes:
+    """Numbers the shapes of the cells that a sampler sees, so that some of its rows can be sampled afterwards."""
+
+    def __init__(self, sampler: Sampler) -> None:
+        self._sampler = sampler
+        self._shapes = Dictionary()
+
+    def of(self, cells: Cells) -> np.ndarray:
+        """0 for a word."""
+        if self._sampler.samples.are_ids:
+            return np.zeros(len(cells), np.uint8)
+        rows, shapes = masked(cells.texts())
+        codes = np.zeros(len(cells), np.int32)
+        codes[rows] = self._shapes.add(shapes) + 1
+        return codes.astype(np.min_scalar_type(len(self._shapes)))
+
+    def samples_of(self, all_codes: Iterable[np.ndarray]) -> Samples:
+        """Whether the column held float32 is a fact of its type, and so still comes from all cells."""
+        if self._sampler.samples.are_ids:
+            return self._sampler.samples
+        is_seen = np.zeros(len(self._shapes) + 1, bool)
+        for codes in all_codes:
+            is_seen[codes] = True
+        shapes = self._shapes.values().take(is_seen[1:]).cells()
+        values = frozenset(shape for shape in shapes if read_value(*shape) is not None)
+        return self._sampler.samples._replace(shapes=values, has_words=bool(is_seen[0]) or len(values) < len(shapes))
 
 
 def _plain_digits(known: Precision) -> int:

@@ -6,9 +6,10 @@ from functools import partial
 import numpy as np
 
 from ...columns.base import Column, RecordCell
-from ...core.cells import Cells, Lists, first, pointers_of
+from ...core.cells import Cells, Lists, Texts, first, pointers_of
 from ...core.cleaning import split_items
 from ...core.csr import ColumnMap
+from ...core.origins import FIRST_TYPED
 from ...core.values.missing import MissingWords
 from ...core.vocabulary import Counts
 from ...errors import CellError
@@ -29,7 +30,10 @@ class MultiHot(CategoricalFeature[ItemCodes]):
     def _split(self, missing: MissingWords, cells: Cells) -> Lists:
         if isinstance(cells, Lists):
             return cells
-        lists = split_items(cells.texts(), self.options.item_separator)
+        texts = cells.texts()
+        if self.fitted and texts.origins is not None:
+            self.index.refuse_typed_gaps(texts)
+        lists = split_items(texts, self.options.item_separator)
         try:
             return Lists(lists.pointers, missing.cleaned(lists.items))
         except CellError as error:
@@ -63,6 +67,8 @@ class MultiHot(CategoricalFeature[ItemCodes]):
         items = cells[0]
         if not isinstance(items, list):
             text, origin = items
+            if not text and origin >= FIRST_TYPED:
+                self.index.refuse_typed_gaps(Texts.of([text], origin))
             missing = columns[self.name].missing
             items = [missing.cleaned_one((item, origin)) for item in text.split(self.options.item_separator)]
         found = {self._column_of(item) for item in items if item[0]}

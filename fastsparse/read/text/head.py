@@ -7,7 +7,7 @@ from ...errors import Advice, InputError, Place, counted, listed
 from ..bytes import ByteSource
 from ..input import ReadRequest
 from .block import encoding_error
-from .dialect import MAX_ROW_BYTES, row_too_long
+from .dialect import MAX_ROW_BYTES, Dialect, row_too_long
 from .dropped import digests
 from .layout import Recogniser, skip_lines
 from .sample import MAX_TITLE_ROWS, Sample
@@ -57,6 +57,7 @@ class Head:
         self.dropped = self.layout.dropped
         if skipped and not self.layout.has_header:
             self.dropped = self._check_skipped(skipped, whole_lines)
+            self._watch_for_skipped_header(skipped[-1][1], whole_lines)
         self.description = ", ".join([*notes, self.layout.description])
         self.row_bytes = len(self._text) // max(self._text.count(b"\n"), self._text.count(b"\r"), 1)
         self._put_back_after(self.layout.data_line)
@@ -126,6 +127,20 @@ class Head:
                     if len(cells) in row_widths and inherited.may_be_data(in_place, 0, columns):
                         raise self._skipped_data_error(cells, number)
         return digests(dropped)
+
+    def _watch_for_skipped_header(self, line: bytes, below: bytes) -> None:
+        """A dropped line with a word above a column of numbers is a header, which `cat` may have left again."""
+        dialect = self.layout.dialect
+        if len(self.layout.names) < 2:
+            return
+        sample = Sample(line + b"\n" + below, dialect.separator, self._reading)
+        if sample.rows(1) and sample.lines[0] == 0 and sample.end_line(0) == 1 and sample.has_word_above_numbers(0):
+            cells = sample.rows(1)[0]
+            if len(cells) in (dialect.names, dialect.width):
+                watching = Dialect(
+                    dialect.separator, self._reading, dialect.names, dialect.width, cells[: dialect.names]
+                )
+                self.layout = self.layout._replace(dialect=watching)
 
     def _skipped_data_error(self, cells: list[str], line: int) -> InputError:
         count = self._reading.skip_rows

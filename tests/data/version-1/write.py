@@ -75,3 +75,19 @@ times = [{"name": f"{name}_hour", "column": name, "part": "hour", "time_format":
 record = {"clock": "115", "epoch": "1700000000", "named": "2024-03-15 23:00 GMT"}
 data = fastsparse.build([record], time=times, time_zone="Asia/Tokyo", ignore=list(formats))
 Path("times.pickle").write_bytes(pickle.dumps(data.encoding))
+
+# What today's training refuses or reads otherwise.
+formats = {"half": "%I:%M", "both": "%H:%M %p", "day": "%a %H:%M", "zone": "%Y-%m-%d %H:%M %Z", "offset": "%H:%M%z"}
+times = [{"name": f"{name}_hour", "column": name, "part": "hour", "time_format": own} for name, own in formats.items()]
+times.append({"name": "late_hour", "column": "late", "part": "hour"})
+Path("lenient.csv").write_text(
+    "half,both,day,zone,offset,late,shop\n"
+    "12:30,03:00 PM,Tue 09:00,2024-03-15 23:00 PST,10:00+0200,2040-07-01T12:00Z,8.0\n"
+    "03:30,15:00 PM,Wed 10:00,2024-03-15 22:00 PST,11:00+0200,2024-07-01T12:00Z,8\n"
+)
+Path("lenient-shops.csv").write_text("shop,region\n8,north\n")
+join = [{"file": "lenient-shops.csv", "key": "shop"}]
+hours = [entry["name"] for entry in times]
+fastsparse.build(
+    "lenient.csv", output="lenient.npz", time=times, time_zone="Europe/Paris", join=join, one_hot=[*hours, "region"]
+)
