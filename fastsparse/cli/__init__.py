@@ -14,9 +14,9 @@ from typing import NoReturn
 
 from .. import __version__
 from ..errors import Advice, FastsparseError, SpecError, printable
-from . import build, export, inspect, spec
+from . import build, compile, export, inspect, spec
 
-COMMANDS = {"build": build, "inspect": inspect, "export": export, "spec": spec}
+COMMANDS = {"build": build, "inspect": inspect, "export": export, "spec": spec, "compile": compile}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

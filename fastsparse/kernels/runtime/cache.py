@@ -1,14 +1,18 @@
 """Keeps the object code of kernels between runs."""
 
 import os
+import time
 import zlib
+from contextlib import suppress
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
-from .linker import processor
+from .linker import Processor, usable_processors
 
 _KERNELS = Path(__file__).parent.parent
+_BESIDE_PACKAGE = _KERNELS / "__pycache__"
+_STALE_SECONDS = 30 * 86_400
 
 
 def _numba_version() -> bytes:
@@ -27,16 +31,21 @@ def _sources() -> bytes:
 
 
 @cache
-def folders() -> list[Path]:
-    """Where to look, in order. Never a shared temporary folder: whoever can write the cache can run code."""
+def _prefix() -> str:
+    """How the names of the folders for these kernels and these libraries start."""
     import llvmlite
 
-    platform = repr((tuple(processor()), llvmlite.__version__)).encode() + _numba_version()
-    key = f"kernels-{zlib.crc32(_sources()):08x}-{zlib.crc32(platform):08x}"
+    return f"kernels-{zlib.crc32(_sources() + llvmlite.__version__.encode() + _numba_version()):08x}-"
+
+
+@cache
+def folders(processor: Processor) -> list[Path]:
+    """Where to look, in order. Never a shared temporary folder: whoever can write the cache can run code."""
+    name = f"{_prefix()}{zlib.crc32(repr(tuple(processor)).encode()):08x}"
     if chosen := os.environ.get("NUMBA_CACHE_DIR"):
-        return [Path(chosen, "fastsparse", key)]
+        return [Path(chosen, "fastsparse", name)]
     personal = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    choices = [_KERNELS / "__pycache__" / key, Path(personal, "fastsparse", key)]
+    choices = [_BESIDE_PACKAGE / name, Path(personal, "fastsparse", name)]
     return [folder for folder in choices if folder.is_absolute()]
 
 
@@ -45,7 +54,12 @@ def _checksum(code: bytes) -> bytes:
 
 
 def read(name: str) -> bytes | None:
-    for folder in folders():
+    """Code that this machine can run."""
+    return next(filter(None, (read_for(processor, name) for processor in usable_processors())), None)
+
+
+def read_for(processor: Processor, name: str) -> bytes | None:
+    for folder in folders(processor):
         try:
             stored = (folder / name).read_bytes()
         except OSError:
@@ -56,11 +70,26 @@ def read(name: str) -> bytes | None:
     return None
 
 
-def write(name: str, code: bytes) -> None:
-    for folder in folders():
+def write(processor: Processor, codes: dict[str, bytes]) -> Path | None:
+    """Returns the folder that took them, if any did."""
+    for folder in folders(processor):
         try:
             folder.mkdir(parents=True, exist_ok=True)
-            (folder / name).write_bytes(_checksum(code) + code)
+            for name, code in codes.items():
+                (folder / name).write_bytes(_checksum(code) + code)
         except OSError:
             continue
-        return
+        _prune(folder.parent)
+        return folder
+    return None
+
+
+def _prune(root: Path) -> None:
+    """Removes the code of other versions. Away from the package another installation may use it, so it must be old."""
+    import shutil
+
+    for folder in root.glob("kernels-????????-????????"):
+        with suppress(OSError):
+            is_stale = root == _BESIDE_PACKAGE or time.time() - folder.stat().st_mtime > _STALE_SECONDS
+            if is_stale and not folder.name.startswith(_prefix()):
+                shutil.rmtree(folder)

@@ -9,7 +9,6 @@ import struct
 import sys
 import threading
 from collections.abc import Callable
-from types import ModuleType
 from typing import Generic, ParamSpec, TypeVar
 
 import numpy as np
@@ -23,9 +22,17 @@ Returned = TypeVar("Returned")
 
 _PACKAGE = __name__.removesuffix("runtime.calling")
 
+# What most builds call. Since they compile faster together, the first use of one also compiles all that follow it.
+_USUAL = """
+    tidy.tidy split.split table.look_up fill.fill_rows table.insert fill.row_lengths fill.merge_within_rows
+    numbers.number_keys text.split_items shapes.mask_digits text.trim text.sort_keys numbers.parse_floats table.narrow
+    shapes.sift text.pack text.regroup table.rehash text.is_bare
+"""
+
 all_kernels: list["kernel[...]"] = []
 all_helpers: list[Callable[..., object]] = []
 compile_listeners: list[Callable[[], None]] = []  # called once, before the first compilation
+_compiled: dict[str, bytes] = {}  # by this process, which may have nowhere to cache them
 _loading = threading.RLock()
 
 
@@ -71,35 +78,49 @@ class kernel(Generic[Arguments]):
 
     def _load(self) -> linker.Entry:
         with _loading:
-            if self.entry is None and CHECK_BOUNDS:
-                self.entry = _compiler().checked_entry(self.function, self.dtypes, all_helpers)
-            elif self.entry is None:
-                code = cache.read(self.name)
-                if code is None:
-                    code = self.compile()
-                    cache.write(self.name, code)
-                self.entry = linker.link(self.name, code)
+            if self.entry is None:
+                code = None if CHECK_BOUNDS else _object_code(self.name)
+                self.entry = linker.link(self.name, code) if code else self._as_numba_function()
             return self.entry
 
-    def compile(self) -> bytes:
-        compiler = _compiler()
-        if compiler.has_usual_settings():
-            return compiler.object_code(self.function, self.dtypes, all_helpers, self.name, linker.machine())
-        return self._compile_in_another_process(compiler.USUAL_SETTINGS)
+    def _as_numba_function(self) -> linker.Entry:
+        from . import compiler
 
-    def _compile_in_another_process(self, settings: dict[str, str]) -> bytes:
-        """numba's settings hold for a whole process, and the user's own code is to keep those that it has."""
-        import subprocess
-
-        program = f"import sys, {self.function.__module__}; sys.stdout.buffer.write({self.name}.compile())"
-        environment = {name: value for name, value in os.environ.items() if not name.startswith("NUMBA_")}
-        environment |= settings | {"PYTHONPATH": os.pathsep.join(sys.path)}
-        return subprocess.check_output([sys.executable, "-c", program], env=environment)
+        _announce_compiling()
+        return compiler.numba_entry(self.function, self.dtypes, all_helpers)
 
 
-def _compiler() -> ModuleType:
+def _object_code(name: str) -> bytes | None:
+    """None where no other process can compile it, as in a program that embeds Python."""
+    if code := _compiled.get(name) or cache.read(name):
+        return code
+    from .workers import compile_all
+
+    usual = [_PACKAGE + each for each in _USUAL.split()]
+    wanted = usual[usual.index(name) :] if name in usual else [name]
+    _announce_compiling()
+    try:
+        codes = compile_all([each for each in wanted if each == name or not _is_ready(each)], linker.processor())
+    except OSError:
+        return None
+    cache.write(linker.processor(), codes)
+    _compiled.update(codes)
+    return codes[name]
+
+
+def _is_ready(name: str) -> bool:
+    return name in _compiled or cache.read(name) is not None
+
+
+def _announce_compiling() -> None:
     while compile_listeners:
         compile_listeners.pop()()
-    from . import compiler
 
-    return compiler
+
+def every_kernel() -> list["kernel[...]"]:
+    import pkgutil
+    from importlib import import_module
+
+    for module in pkgutil.iter_modules(import_module(_PACKAGE[:-1]).__path__, _PACKAGE):
+        import_module(module.name)
+    return all_kernels

@@ -1,211 +1,26 @@
 """Compiles kernels with numba. Imported only when the cache lacks one."""
 
-import operator
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import llvmlite.binding as llvm
 import numba
 import numpy as np
-from llvmlite import ir
 from numba import types
-from numba.core import cgutils
-from numba.core.base import BaseContext
-from numba.extending import intrinsic, lower_builtin, models, register_jitable, register_model, type_callable
-from numpy.typing import DTypeLike
+from numba.extending import intrinsic, register_jitable
 
-from . import primitives
-from .primitives import CHECK_BOUNDS
+from .operations import Builder, Context, Span
 
 Function = Callable[..., Any]
-Context: TypeAlias = BaseContext
-Builder: TypeAlias = ir.IRBuilder
-Value: TypeAlias = ir.Value
-Kinds = Sequence[Any]  # numba's types of an operation's arguments
 
-I1, I8, I32, I64, I128 = (ir.IntType(bits) for bits in (1, 8, 32, 64, 128))
 OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
 _registered: set[Function] = set()
-
-# With other values numba compiles nothing, or leaves calls to itself in the code.
-USUAL_SETTINGS = {
-    "NUMBA_DISABLE_JIT": "0",
-    "NUMBA_OPT": "3",
-    "NUMBA_BOUNDSCHECK": "0",
-    "NUMBA_DEBUGINFO": "0",
-    "NUMBA_ENABLE_PROFILING": "0",
-    "NUMBA_LOOP_VECTORIZE": "1",
-    "NUMBA_DEBUG_JIT": "0",
-}
-
-
-def has_usual_settings() -> bool:
-    config: Any = numba.config
-    debugging = config.DISABLE_JIT or config.BOUNDSCHECK or config.DEBUGINFO_DEFAULT or config.DEBUG_JIT
-    return config.OPT == 3 and bool(config.LOOP_VECTORIZE) and not debugging
-
-
-class Span(types.Type):
-    """An array as a pointer and a length. It compiles faster than numba's and has no wrap-around to pay for."""
-
-    def __init__(self, dtype: DTypeLike) -> None:
-        self.element = numba.from_dtype(np.dtype(dtype))
-        self.value = types.float64 if isinstance(self.element, types.Float) else types.int64
-        super().__init__(f"Span({self.element})")
-
-
-@register_model(Span)
-class SpanModel(models.StructModel):
-    def __init__(self, manager: Any, span: Span) -> None:
-        super().__init__(manager, span, [("address", types.int64), ("length", types.int64)])
-
-
-def operation(function: Any, kinds: list[Any], result: Any) -> Callable[[Any], None]:
-    """Registers code for a call. The code gets (context, builder, argument types, *arguments)."""
-
-    def typed(*given: Any) -> Any:
-        if len(given) == len(kinds) and all(map(isinstance, given, kinds)):
-            return result(*given) if callable(result) and not isinstance(result, types.Type) else result
-        return None
-
-    def register(emit: Any) -> None:
-        typers: list[Any] = [lambda a: typed(a), lambda a, b: typed(a, b), lambda a, b, c: typed(a, b, c)]
-        type_callable(function)(lambda context: typers[len(kinds) - 1])
-
-        @lower_builtin(function, *kinds)
-        def lower(context: Context, builder: Builder, signature: Any, args: Any) -> Any:
-            value = emit(context, builder, signature.args, *args)
-            return context.get_dummy_value() if signature.return_type == types.none else value
-
-    return register
-
-
-def make_span(builder: Builder, address: Value, length: Value) -> Value:
-    return cgutils.make_anonymous_struct(builder, [address, length])
-
-
-def element_pointer(context: Context, builder: Builder, kind: Span, span: Value, index: Value, reach: int = 1) -> Value:
-    if CHECK_BOUNDS and reach:
-        for checked in (index, builder.add(index, I64(reach - 1))):
-            cgutils.do_boundscheck(context, builder, checked, builder.extract_value(span, 1))
-    base = builder.inttoptr(builder.extract_value(span, 0), context.get_data_type(kind.element).as_pointer())
-    return builder.gep(base, [index])
-
-
-def llvm_call(builder: Builder, name: str, result: ir.Type, *args: Value) -> Value:
-    signature = ir.FunctionType(result, [arg.type for arg in args])
-    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), args)
-
-
-def load_vector(context: Context, builder: Builder, kind: Span, data: Value, position: Value, lanes: int = 64) -> Value:
-    pointer = element_pointer(context, builder, kind, data, position, lanes)
-    vector = ir.VectorType(context.get_data_type(kind.element), lanes)
-    return builder.load(builder.bitcast(pointer, vector.as_pointer()), align=1)
-
-
-def broadcast(builder: Builder, value: Value, element: ir.Type, lanes: int) -> Value:
-    first = builder.insert_element(ir.VectorType(element, lanes)(ir.Undefined), builder.trunc(value, element), I32(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(I32, lanes)(None))
-
-
-Int = types.Integer
-
-for _function, _dtype in [
-    (primitives.bytes_at, np.uint8),
-    (primitives.shorts_at, np.uint16),
-    (primitives.codes_at, np.int32),
-    (primitives.ints_at, np.int64),
-    (primitives.singles_at, np.float32),
-    (primitives.floats_at, np.float64),
-]:
-    operation(_function, [Int, Int], Span(_dtype))(lambda context, builder, kinds, *args: make_span(builder, *args))
-
-operation(primitives.address_of, [Span], types.int64)(lambda _, builder, kinds, span: builder.extract_value(span, 0))
-operation(len, [Span], types.int64)(lambda context, builder, kinds, span: builder.extract_value(span, 1))
-operation(primitives.shift_right, [Int, Int], types.int64)(lambda context, builder, kinds, *args: builder.lshr(*args))
-operation(primitives.count_bits, [Int], types.int64)(lambda context, builder, kinds, word: builder.ctpop(word))
-operation(primitives.swap_bytes, [Int], types.int64)(lambda context, builder, kinds, word: builder.bswap(word))
-operation(primitives.trailing_zeros, [Int], types.int64)(lambda _, builder, kinds, word: builder.cttz(word, I1(0)))
-
-
-@operation(operator.getitem, [Span, Int], lambda span, index: span.value)
-def _get(context: Context, builder: Builder, kinds: Kinds, span: Value, index: Value) -> Value:
-    value = builder.load(element_pointer(context, builder, kinds[0], span, index), align=1)
-    return context.cast(builder, value, kinds[0].element, kinds[0].value)
-
-
-@operation(operator.setitem, [Span, Int, types.Number], types.none)
-def _set(context: Context, builder: Builder, kinds: Kinds, span: Value, index: Value, value: Value) -> None:
-    value = context.cast(builder, value, kinds[2], kinds[0].element)
-    builder.store(value, element_pointer(context, builder, kinds[0], span, index))
-
-
-@operation(primitives.load_word, [Span, Int], types.int64)
-def _load_word(context: Context, builder: Builder, kinds: Kinds, data: Value, position: Value) -> Value:
-    pointer = element_pointer(context, builder, kinds[0], data, position, 8)
-    return builder.load(builder.bitcast(pointer, I64.as_pointer()), align=1)
-
-
-@operation(primitives.store_word, [Span, Int, Int], types.none)
-def _store_word(context: Context, builder: Builder, kinds: Kinds, data: Value, position: Value, word: Value) -> None:
-    pointer = element_pointer(context, builder, kinds[0], data, position, 8)
-    builder.store(word, builder.bitcast(pointer, I64.as_pointer()), align=1)
-
-
-@operation(primitives.equal_bits, [Span, Int, Int], types.int64)
-def _equal_bits(context: Context, builder: Builder, kinds: Kinds, data: Value, position: Value, byte: Value) -> Value:
-    vector = load_vector(context, builder, kinds[0], data, position)
-    return builder.bitcast(builder.icmp_unsigned("==", vector, broadcast(builder, byte, I8, 64)), I64)
-
-
-@operation(primitives.above_bits, [Span, Int, Int], types.int64)
-def _above_bits(context: Context, builder: Builder, kinds: Kinds, data: Value, position: Value, byte: Value) -> Value:
-    vector = load_vector(context, builder, kinds[0], data, position)
-    return builder.bitcast(builder.icmp_unsigned(">", vector, broadcast(builder, byte, I8, 64)), I64)
-
-
-@operation(primitives.lower_bits, [Span, Int, Int], types.int64)
-def _lower_bits(context: Context, builder: Builder, kinds: Kinds, codes: Value, position: Value, value: Value) -> Value:
-    vector = load_vector(context, builder, kinds[0], codes, position, 32)
-    lower = builder.icmp_signed("<", vector, broadcast(builder, value, I32, 32))
-    return builder.zext(builder.bitcast(lower, I32), I64)
-
-
-@operation(primitives.copy_shifted, [types.BaseTuple] * 3, types.none)
-def _copy_shifted(
-    context: Context, builder: Builder, kinds: Kinds, source: Value, target: Value, amount: Value
-) -> None:
-    count, shift = cgutils.unpack_tuple(builder, amount)
-    pointers = []
-    for pair in (source, target):
-        span, position = cgutils.unpack_tuple(builder, pair)
-        pointers.append(element_pointer(context, builder, kinds[0][0], span, position, 0))
-        if CHECK_BOUNDS:
-            element_pointer(context, builder, kinds[0][0], span, builder.add(position, builder.sub(count, I64(1))))
-    read, written = pointers
-    lanes = ir.VectorType(I32, 8)
-    mask = builder.icmp_signed(">", broadcast(builder, count, I32, 8), lanes(list(range(8))))
-    shift = broadcast(builder, shift, I32, 8)
-    codes = llvm_call(builder, "llvm.masked.load.v8i32.p0", lanes, read, I32(4), mask, lanes(None))
-    llvm_call(builder, "llvm.masked.store.v8i32.p0", ir.VoidType(), builder.add(codes, shift), written, I32(4), mask)
-
-
-@operation(primitives.prefetch, [Span, Int], types.none)
-def _prefetch(context: Context, builder: Builder, kinds: Kinds, span: Value, index: Value) -> None:
-    pointer = builder.bitcast(element_pointer(context, builder, kinds[0], span, index, 0), I8.as_pointer())
-    llvm_call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, I32(0), I32(3), I32(1))
-
-
-@operation(primitives.fold_multiply, [Int, Int], types.int64)
-def _fold_multiply(context: Context, builder: Builder, kinds: Kinds, left: Value, right: Value) -> Value:
-    product = builder.mul(builder.zext(left, I128), builder.zext(right, I128))
-    return builder.xor(builder.trunc(product, I64), builder.trunc(builder.lshr(product, I128(64)), I64))
 
 
 def _entry(function: Function, dtypes: Sequence[np.dtype | None], helpers: Sequence[Function]) -> Callable[[int], int]:
     """Wraps a kernel as a function of one address, at which its arguments lie as 64-bit words."""
     for helper in {*helpers, function} - _registered:
-        register_jitable(forceinline=True, no_cfunc_wrapper=True, **OPTIONS)(helper)
+        register_jitable(no_cfunc_wrapper=True, **OPTIONS)(helper)
         _registered.add(helper)
     arguments = types.Tuple([types.int64 if dtype is None else Span(dtype) for dtype in dtypes])
 
@@ -229,26 +44,33 @@ def object_code(
     name: str,
     machine: llvm.TargetMachine,
 ) -> bytes:
-    """Machine code that exports the kernel under `name` and needs nothing of numba."""
+    """Machine code that exports the kernel under `name` and needs nothing of numba.
+
+    The whole kernel is optimised here, once, so numba's own optimising of each helper is best switched off.
+    """
     compiled = numba.cfunc(types.int64(types.int64), **OPTIONS)(_entry(function, dtypes, helpers))
-    module = llvm.parse_assembly(compiled.inspect_llvm())
+    # numba calls the kernel from a wrapper that reports exceptions. Only by inlining can LLVM see that there are none.
+    module = llvm.parse_assembly(compiled.inspect_llvm().replace("{ noinline }", "{ alwaysinline }"))
     for defined in [*module.functions, *module.global_variables]:
         if defined.name == compiled.native_name:
             defined.name = name
         elif not defined.is_declaration:
             defined.linkage = "internal"
-    passes = llvm.create_new_module_pass_manager()
-    passes.add_global_dead_code_eliminate_pass()
-    passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
+            if defined.is_function:
+                defined.add_function_attribute("alwaysinline")
+    tuning = llvm.create_pipeline_tuning_options(speed_level=2)
+    tuning.loop_vectorization = True
+    builder = llvm.create_pass_builder(machine, tuning)
+    builder.getModulePassManager().run(module, builder)
     outside = [each.name for each in module.functions if each.is_declaration and not each.name.startswith("llvm.")]
     if any(symbol.startswith(("numba", "Py", "NRT")) for symbol in outside):
         raise TypeError(f"{name} can raise or allocate, which kernels must not: it calls {outside}")
     return machine.emit_object(module)
 
 
-def checked_entry(
+def numba_entry(
     function: Function, dtypes: Sequence[np.dtype | None], helpers: Sequence[Function]
 ) -> Callable[[bytes], int]:
-    """The kernel as an ordinary numba function, so that a failed bounds check raises IndexError."""
+    """The kernel as an ordinary numba function, in which a failed bounds check can raise IndexError."""
     compiled = numba.njit(types.int64(types.int64), nogil=True, **OPTIONS)(_entry(function, dtypes, helpers))
     return lambda frame: compiled(np.frombuffer(frame, np.uint8).ctypes.data)
