@@ -69,7 +69,7 @@ def _scan_range(
                 input_range.start, input_range.stop, input_range.exact_start, input_range.first_line
             )
             result.start = start.offset
-            rows = scan.run(scan.tasks(opened, [], work.setting.request), Progress(), input_range.first_row)
+            rows = scan.run([scan.tasks(opened, work.setting.request)], Progress(), input_range.first_row)
             end = opened.reached()
             result.end = end.offset
             result.lines = end.line - (1 if is_first else start.line)
@@ -96,9 +96,9 @@ def first_label(packed: PackedWork, files: Sequence[InputFile]) -> FirstLabel | 
     work = packed.open()
     for file in files:
         with _opened(work, file, _PEEK_BYTES) as (scan, opened):
-            all_tasks = scan.tasks(opened, [], work.setting.request)
+            all_tasks = scan.tasks(opened, work.setting.request)
             with suppress(InputError):  # the round that reads every column reports the earliest error
-                if not scan.run(takewhile(lambda _: not scan.recorder.rows, all_tasks), Progress()).count:
+                if not scan.run([takewhile(lambda _: not scan.recorder.rows, all_tasks)], Progress()).count:
                     continue
             return scan.attached[work.learners[0]].inputs.first
     return None

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import Advice, InputError
-from ..kernels import table
+from ..kernels import look_up, table
 from ..kernels.runtime.descriptors import Descriptor, Field
 from .cells import Cells, Coded, Floats, Integers, Texts
 from .csr import count_codes
@@ -19,10 +19,13 @@ MAX_VALUES = 2**30
 # Secret, so that no input can be crafted to collide. Codes are provisional, so results do not depend on it.
 SEED = int.from_bytes(os.urandom(8), "little", signed=True)
 _STEP = 1 << 16
+_MISSES_WORTH_A_CALL = 1024
+_SAMPLED_WORDS = 1 << 12  # of the slots, whose order is random
+_ROWS_WORTH_IDS = 1 << 11  # in a batch
+_FEW_IDS = 1 << 10
 # A cell that is not plain text is stored with one more byte: this plus its origin. UTF-8 has no such bytes.
 _ORIGIN_MARK = table.INTEGER_MARK - EXACT
 _WORK = Scratch()
-_FLAGS = Scratch()
 
 
 def _capacity(slots: int) -> int:
@@ -36,14 +39,28 @@ class _HashTable(NamedTuple):
     slots: np.ndarray
     offsets: np.ndarray
     arena: np.ndarray
+    ids: np.ndarray = np.empty(0, np.int32)
+    ids_tag: int = 0
 
-    def fields(self, count: int) -> tuple[Field, ...]:
-        slots, offsets, arena = self
-        return slots, len(slots) // 2, offsets, len(offsets) - 1, arena, len(arena), count
+    def fields(self, count: int, longest: int) -> tuple[Field, ...]:
+        slots, offsets, arena, ids, ids_tag = self
+        return (
+            slots,
+            len(slots) // 2,
+            offsets,
+            len(offsets) - 1,
+            arena,
+            len(arena),
+            ids,
+            len(ids),
+            ids_tag,
+            count,
+            longest,
+        )
 
     def grown(self, count: int, next_bytes: int, missed: int) -> "_HashTable":
         """With room for a value of `next_bytes`. `missed` cells of this batch were new, which hints at the pace."""
-        slots, offsets, arena = self
+        slots, offsets, arena, ids, ids_tag = self
         used = int(offsets[count])
         if count + 1 == len(offsets):
             if count >= MAX_VALUES:
@@ -56,11 +73,22 @@ class _HashTable(NamedTuple):
         expected = (used // max(count, 1) + 2) * len(offsets) + next_bytes
         if used + next_bytes > len(arena) or expected > 1.5 * len(arena):
             arena = _extended(arena, used, max(min(expected, 8 * used + 4096), 2 * used + next_bytes))
-        return _HashTable(slots, offsets, arena)
+        return _HashTable(slots, offsets, arena, ids, ids_tag)
+
+    def with_ids(self, count: int, ids_tag: int) -> "_HashTable":
+        """With an array of ids, if nearly all values have a place in one that is smaller than the slots."""
+        by_bits = np.zeros(65, np.int64)
+        table.place_ids(self.slots[:_SAMPLED_WORDS], ids_tag, _EMPTY.ids, by_bits)
+        bits = int(np.flatnonzero(by_bits).max(initial=0))
+        if not count or 16 * by_bits[0] > by_bits.sum() or 1 << bits > max(2 * len(self.slots), _FEW_IDS):
+            return self._replace(ids=_EMPTY.ids)
+        ids = np.full(2 << bits, -1, np.int32)  # with room for ids that go on rising
+        table.place_ids(self.slots, ids_tag, ids, by_bits)
+        return self._replace(ids=ids, ids_tag=ids_tag)
 
 
 _EMPTY = _HashTable(np.zeros(4, np.int64), np.zeros(1, np.int64), np.empty(0, np.uint8))
-_EMPTY_FIELDS = np.asarray(Descriptor.of([_EMPTY.fields(0)]))  # valid for ever, as `_EMPTY` never goes
+_EMPTY_FIELDS = np.asarray(Descriptor.of([_EMPTY.fields(0, 0)]))  # valid for ever, as `_EMPTY` never goes
 
 
 class _Snapshot(NamedTuple):
@@ -74,7 +102,8 @@ class Dictionaries:
     """Numbered tables that each give a distinct cell the next free code. Cells differ if their bytes or origins do."""
 
     def __init__(self, count: int) -> None:
-        self._inserting = threading.Lock()
+        self._inserting: set[int] = set()  # the tables that some thread has taken
+        self._changed = threading.Condition(threading.Lock())  # guards that, and the replacing of the snapshot
         self._has_origins = np.zeros(count, bool)
         self._snapshot = _Snapshot(Descriptor.of_numbers(_EMPTY_FIELDS.repeat(count, axis=0)), [_EMPTY] * count)
 
@@ -84,7 +113,7 @@ class Dictionaries:
     def values(self, number: int, first: int = 0) -> Texts:
         """The cells in the order of their codes, from the code `first` on. An integer is spelled out."""
         descriptor, tables = self._snapshot
-        _, offsets, arena = tables[number]
+        _, offsets, arena, *_ = tables[number]
         stored = Texts.between(arena, offsets[first : descriptor[number, table.COUNT] + 1])
         return _unmarked(stored) if self._has_origins[number] and len(arena) else stored
 
@@ -98,25 +127,67 @@ class Dictionaries:
 
     def encode(self, columns: Descriptor, codes: np.ndarray, grow: bool = True) -> None:
         """Fills a row of `codes` for each described column. Without `grow`, an absent cell gets -1."""
-        work, ahead = _WORK.get(2 * table.WORK_SIZE, np.int64).reshape(2, -1)
-        flags = _FLAGS.get(table.TILE)
+        work, ahead = _WORK.get(2 * look_up.WORK_SIZE, np.int64).reshape(2, -1)
         misses = np.zeros(len(columns), np.int64)
         tables = self._snapshot.descriptor
-        if table.look_up(columns, tables, codes.shape[1], SEED, work, ahead, flags, codes, misses) and grow:
+        if look_up.look_up(columns, tables, codes.shape[1], SEED, work, ahead, codes, misses) and grow:
             self._insert(columns, work, codes, misses)
 
     def _insert(self, columns: Descriptor, work: np.ndarray, codes: np.ndarray, misses: np.ndarray) -> None:
-        with self._inserting:
-            descriptor = self._snapshot.descriptor.duplicate()
-            tables = list(self._snapshot.tables)
-            missed = misses.copy()
-            while table.insert(columns, descriptor, codes.shape[1], SEED, work, codes, misses):
-                for column in np.flatnonzero(misses).tolist():
-                    number = int(columns[column, table.TABLE])
-                    count = int(descriptor[number, table.COUNT])
-                    tables[number] = tables[number].grown(count, int(misses[column]), int(missed[column]))
-                    descriptor.set_row(number, tables[number].fields(count))
-            self._snapshot = _Snapshot(descriptor, tables)
+        """A thread takes few tables at a time, so that others can insert into the rest."""
+        numbers = np.asarray(columns)[:, table.TABLE].tolist()
+        waiting = {column: missed for column, missed in enumerate(misses.tolist()) if missed}
+        while waiting:
+            taken = self._take_tables(waiting, numbers)
+            try:
+                self._insert_into(taken, {column: waiting.pop(column) for column in taken}, columns, work, codes)
+            finally:
+                with self._changed:
+                    self._inserting.difference_update(taken.values())
+                    self._changed.notify_all()
+
+    def _take_tables(self, waiting: dict[int, int], numbers: list[int]) -> dict[int, int]:
+        """Some of the waiting columns, each with the number of its table. It waits until one is free."""
+        taken: dict[int, int] = {}
+        budget = max(_MISSES_WORTH_A_CALL, sum(waiting.values()) // 16)
+        with self._changed:
+            while not taken:
+                for column, missed in waiting.items():
+                    if budget > 0 and numbers[column] not in self._inserting:
+                        taken[column] = numbers[column]
+                        budget -= missed
+                if not taken:
+                    self._changed.wait()
+            self._inserting.update(taken.values())
+        return taken
+
+    def _insert_into(
+        self, taken: dict[int, int], missed: dict[int, int], columns: Descriptor, work: np.ndarray, codes: np.ndarray
+    ) -> None:
+        descriptor = self._snapshot.descriptor.duplicate()
+        tables = {number: self._snapshot.tables[number] for number in taken.values()}
+        misses = np.zeros(len(columns), np.int64)
+        misses[list(taken)] = 1
+        while table.insert(columns, descriptor, codes.shape[1], SEED, work, codes, misses):
+            for column in np.flatnonzero(misses).tolist():
+                number = taken[column]
+                count, longest = descriptor[number, table.COUNT :].tolist()
+                tables[number] = tables[number].grown(count, int(misses[column]), missed[column])
+                descriptor.set_row(number, tables[number].fields(count, longest))
+        for column, number in taken.items() if codes.shape[1] >= _ROWS_WORTH_IDS else ():
+            if tables[number].slots is not self._snapshot.tables[number].slots:
+                count, longest = descriptor[number, table.COUNT :].tolist()
+                tables[number] = tables[number].with_ids(
+                    count, 0 if columns[column, table.STRIDE] else table.INTEGER_TAG
+                )
+                descriptor.set_row(number, tables[number].fields(count, longest))
+        with self._changed:
+            fields = np.array(self._snapshot.descriptor)
+            all_tables = list(self._snapshot.tables)
+            for number, own in tables.items():
+                fields[number] = descriptor[number]
+                all_tables[number] = own
+            self._snapshot = _Snapshot(Descriptor.of_numbers(fields, all_tables), all_tables)
 
     def encode_cells(self, columns: Sequence[tuple[int, Cells]], codes: np.ndarray, grow: bool = True) -> None:
         """`encode` for (table number, cells) pairs of any shape."""

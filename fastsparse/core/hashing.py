@@ -4,12 +4,10 @@ import numpy as np
 
 from ..kernels import hashing
 from ..kernels.runtime.descriptors import Descriptor
-from ..kernels.table import TILE, WORK_SIZE
 from .cells import Cells, Coded, as_bytes
 from .scratch import Scratch
 
 _WORK = Scratch()
-_FLAGS = Scratch()
 
 
 def murmur(prefix: str, cells: Cells, width: int = 0) -> np.ndarray:
@@ -18,7 +16,6 @@ def murmur(prefix: str, cells: Cells, width: int = 0) -> np.ndarray:
         return murmur(prefix, cells.values, width)[cells.index]
     texts = cells.texts()
     hashes = np.empty(len(cells), np.int32)
-    work = _WORK.get(WORK_SIZE, np.int64)
-    flags = _FLAGS.get(TILE)
-    hashing.murmur(as_bytes(prefix), Descriptor.of([texts.fields()]), width, work, flags, hashes)
+    work = _WORK.get(hashing.WORK_SIZE, np.int64)
+    hashing.murmur(as_bytes(prefix), Descriptor.of([texts.fields()]), width, work, hashes)
     return hashes

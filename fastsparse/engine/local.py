@@ -2,7 +2,7 @@
 
 from contextlib import closing
 
-from ..core.parallel import default_threads
+from ..core.parallel import default_threads, thread_pool
 from ..files.atomic import work_folder
 from ..model.speller import Speller
 from ..read.sources import total_size
@@ -28,11 +28,12 @@ class LocalExecutor(Executor):
         target = self.folders[0].path(MANIFEST) if self.folders else options.output
         spill = self.resources.enter_context(closing(Spill(options.spill_dir or (target and work_folder(target)))))
         threads = options.threads or default_threads()
+        self.resources.enter_context(thread_pool(threads))
         self._scan = Scan(build.model, [*build.learners, *build.selectors], build.has_label, spill, threads)
 
         self.progress.begin("reading", total_size(build.inputs.sources))
-        tasks = self._scan.tasks(build.inputs.first, build.inputs.sources[1:], build.read_request)
-        self._rows = self._scan.run(tasks, self.progress)
+        lanes = self._scan.lanes(build.inputs.first, build.inputs.sources[1:], build.read_request)
+        self._rows = self._scan.run(lanes, self.progress)
         self.watch.refuse_changes()
         self.census = Census(self._scan.report, self._rows.count)
 

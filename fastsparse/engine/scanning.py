@@ -3,13 +3,14 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
+from weakref import WeakSet
 
 import numpy as np
 
 from ..columns.joined import SideTable
 from ..columns.names import Names
 from ..core.cells import Cells
-from ..core.parallel import parallel_map
+from ..core.parallel import parallel_map, parallel_map_of_lanes
 from ..errors import Advice, Place, quoted
 from ..model.learner import AnyLearner, Attached
 from ..model.model import Model
@@ -24,6 +25,7 @@ from .results import ReadingReport
 from .selectors import AnyRowSelector
 
 _CELLS_WORTH_THREADS = 100_000
+_Recorded = tuple[list[SpilledBatch], Counter[str]]  # what a task read, and what it skipped
 
 
 class Scan:
@@ -36,6 +38,8 @@ class Scan:
         self.threads = threads  # one, once the input has proved small
         self.report = ReadingReport()
         self._has_label = has_label
+        self._unfinished = WeakSet[Input]()
+        self._recognised: dict[int, str] = {}  # by the input's number
         columns = model.columns(learners)
         self._input_names = list(dict.fromkeys(column.input for column in columns.values()))
         keys = {join.key: model.column(join.key) for join in model.spec.join}
@@ -64,19 +68,24 @@ class Scan:
 
     # Reading
 
-    def tasks(self, first: Input, others: Iterable[Source], request: ReadRequest) -> Iterator[ReadTask]:
-        """Those of all inputs, whose columns are matched by name."""
-        for opened in chain([first], (other.open(request) for other in others)):
-            try:
-                self.report.recognised[opened.recognised if opened.names.names else "empty"] += 1
-                if opened.names.names and not opened.excluded:
-                    self._refuse_more_columns(opened.names, is_like=request.inherited is not None)
-                    yield from opened.tasks(opened.names.positions(self._input_names), self._has_label)
-                else:
-                    opened.close()
-            except Exception:
-                opened.close()
-                raise
+    def lanes(self, first: Input, others: Sequence[Source], request: ReadRequest) -> list[Iterator[ReadTask]]:
+        """The tasks of each input. Files may be read side by side, but a pipe may have to wait for the one before."""
+
+        def opened_later(number: int, source: Source) -> Iterator[ReadTask]:
+            yield from self.tasks(source.open(request), request, number)
+
+        lanes = [self.tasks(first, request), *(opened_later(at, source) for at, source in enumerate(others, 1))]
+        return lanes if all(source.is_file() for source in others) else [chain.from_iterable(lanes)]
+
+    def tasks(self, opened: Input, request: ReadRequest, number: int = 0) -> Iterator[ReadTask]:
+        """Those of the input with this number. Its columns are matched by name."""
+        self._unfinished.add(opened)
+        self._recognised[number] = opened.recognised if opened.names.names else "empty"
+        if opened.names.names and not opened.excluded:
+            self._refuse_more_columns(opened.names, is_like=request.inherited is not None)
+            yield from opened.tasks(opened.names.positions(self._input_names), self._has_label)
+        else:
+            opened.close()
 
     def _refuse_more_columns(self, names: Names, is_like: bool) -> None:
         """The first file decides whether the label and the joined columns are read. A later one must not differ."""
@@ -90,31 +99,41 @@ class Scan:
         if extra:
             raise Place(names.source).error(f"this file has {extra} and the first has not", Advice("build them apart"))
 
-    def run(self, tasks: Iterator[ReadTask], progress: Progress, first_row: int = 0) -> RowSet:
-        def record(task: ReadTask) -> tuple[list[SpilledBatch], Counter[str]]:
+    def run(self, lanes: Sequence[Iterator[ReadTask]], progress: Progress, first_row: int = 0) -> RowSet:
+        try:
+            recorded = self._record_all(lanes, progress)
+        except Exception:  # but not on Ctrl-C, when a thread may still be waiting on an input
+            for opened in list(self._unfinished):
+                opened.close()
+            raise
+        self.report.recognised.update(self._recognised[number] for number in sorted(self._recognised))
+        for _, skipped in recorded:
+            self.report.skipped.update(skipped)
+        return RowSet.of_batches([batch for spilled, _ in recorded for batch in spilled], first_row)
+
+    def _record_all(self, lanes: Sequence[Iterator[ReadTask]], progress: Progress) -> list[_Recorded]:
+        def record(task: ReadTask) -> _Recorded:
             spilled = []
             skipped = Counter[str]()
             for read in task():
                 spilled += self.recorder.record(read.batch)
                 if read.fault:
                     raise read.fault
-                skipped.update(read.skipped or ())
+                if read.skipped:
+                    skipped.update(read.skipped)
                 progress.advance(read.batch.rows, read.nbytes)
             return spilled, skipped
 
         recorded = []
         # The first row decides the label's kind, so nothing runs beside it. And a small input needs no threads.
-        for task in tasks:
-            recorded.append(record(task))
-            cells = self.recorder.rows * len(self._input_names)
-            if cells >= _CELLS_WORTH_THREADS or (cells and len(recorded) > 2):
-                recorded += parallel_map(record, tasks, self.threads)
-                break
-        else:
-            self.threads = 1
-        for _, skipped in recorded:
-            self.report.skipped += skipped
-        return RowSet.of_batches([batch for spilled, _ in recorded for batch in spilled], first_row)
+        for number, lane in enumerate(lanes):
+            for task in lane:
+                recorded.append(record(task))
+                cells = self.recorder.rows * len(self._input_names)
+                if cells >= _CELLS_WORTH_THREADS or (cells and len(recorded) > 2):
+                    return recorded + parallel_map_of_lanes(record, lanes[number:], self.threads)
+        self.threads = 1
+        return recorded
 
     # After reading
 

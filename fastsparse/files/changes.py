@@ -43,7 +43,11 @@ class Watch:
     def refuse_changes(self) -> None:
         for name, file, before in self._before:
             if before is not None and _state_of(file) != before:
-                raise InputError("it changed while it was being read", name, advice=Advice("run the build again"))
+                raise changed_error(name)
+
+
+def changed_error(name: str) -> InputError:
+    return InputError("it changed while it was being read", name, advice=Advice("run the build again"))
 
 
 def _state_of(file: FileReference) -> Identity | None:

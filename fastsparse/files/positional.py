@@ -12,13 +12,18 @@ def read_at(file: IO[bytes], size: int, offset: int) -> bytes:
     return os.pread(file.fileno(), size, offset)
 
 
+def read_some(file: IO[bytes], out: np.ndarray, offset: int) -> int:
+    """Reads bytes until the array is full or the file ends, and returns their number."""
+    size = 0
+    while size < len(out) and (got := os.preadv(file.fileno(), [out[size:].data], offset + size)):
+        size += got
+    return size
+
+
 def read_into(file: IO[bytes], out: np.ndarray, offset: int) -> None:
     """Fills an array of bytes, or raises EOFError."""
-    while len(out):
-        if not (got := os.preadv(file.fileno(), [out.data], offset)):
-            raise EOFError("it is cut short")
-        out = out[got:]
-        offset += got
+    if read_some(file, out, offset) < len(out):
+        raise EOFError("it is cut short")
 
 
 def write_at(file: IO[bytes], data: bytes | np.ndarray, offset: int) -> None:

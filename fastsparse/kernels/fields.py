@@ -56,6 +56,17 @@ def find_either(data: Bytes, position: int, byte: int, other: int) -> int:
 
 
 @helper
+def between_quotes(quotes: int) -> int:
+    """The bits from each odd quote up to the next."""
+    quotes ^= quotes << 1
+    quotes ^= quotes << 2
+    quotes ^= quotes << 4
+    quotes ^= quotes << 8
+    quotes ^= quotes << 16
+    return quotes ^ quotes << 32
+
+
+@helper
 def field_end(data: Bytes, position: int, separator: Bytes, escape: int) -> int:
     """Where the unquoted field that goes on at `position` ends."""
     while position < len(data):

@@ -12,7 +12,7 @@ from .runtime.primitives import (
     address_of,
     bytes_at,
     codes_at,
-    copy_shifted,
+    copy_four,
     count_bits,
     floats_at,
     ints_at,
@@ -27,6 +27,7 @@ from .runtime.primitives import (
 # COLUMNS, or is 0 for all ones. ONE_EACH says that every code owns exactly one column.
 CODES, CODE_WIDTH, CODE_COUNT, POINTERS, COLUMNS, ENTRIES, VALUES, OFFSET, ONE_EACH, FEATURE_FIELDS = range(10)
 TILE = 512
+CACHED_ENTRIES = 4096  # that a tile of rows may have, to stay in the first-level cache while each feature visits it
 
 
 @helper
@@ -82,29 +83,20 @@ def put(target: tuple, place: int, columns: Codes, offset: int, values: Floats, 
     if len(wide):
         for step in range(count):
             wide[place + step] = offset + columns[entry + step]
-    else:
-        step = 0
-        while step < count:
-            copy_shifted((columns, entry + step), (narrow, place + step), (count - step, offset))
-            step += 8
+    elif count > 3:  # the copies overlap, since a masked store is slow on AMD and absent on ARM
+        for step in range(0, count - 4, 4):
+            copy_four((columns, entry + step), (narrow, place + step), offset)
+        copy_four((columns, entry + count - 4), (narrow, place + count - 4), offset)
+    elif count:
+        narrow[place] = offset + columns[entry]
+        narrow[place + (count >> 1)] = offset + columns[entry + (count >> 1)]
+        narrow[place + count - 1] = offset + columns[entry + count - 1]
     if len(values) and len(singles):
         for step in range(count):
             singles[place + step] = values[entry + step]
     elif len(values):
         for step in range(count):
             doubles[place + step] = values[entry + step]
-
-
-@helper
-def scatter(tile: Ints, size: int, cursors: Ints, first: int, indices: Codes) -> None:
-    """Appends a column to each row. Loads come four at a time, as a processor may not move one past a store."""
-    for row in range(0, size - 3, 4):
-        a, b, c, d = cursors[first + row], cursors[first + row + 1], cursors[first + row + 2], cursors[first + row + 3]
-        indices[a], indices[b], indices[c], indices[d] = tile[row], tile[row + 1], tile[row + 2], tile[row + 3]
-    for row in range(size & -4, size):
-        indices[cursors[first + row]] = tile[row]
-    for row in range(first, first + size):
-        cursors[row] += 1
 
 
 @kernel
@@ -125,8 +117,10 @@ def fill_rows(
     target = narrow, wide, singles_at(data, entries * (data_width == 4)), floats_at(data, entries * (data_width == 8))
     for row in range(rows):
         cursors[row], place = place, place + cursors[row]
-    for first in range(0, rows, TILE):
-        size = min(TILE, rows - first)
+    step = max(min(CACHED_ENTRIES * rows // max(entries, 1), TILE), 64)
+    for first in range(0, rows, step):
+        size = min(step, rows - first)
+        passed = 0  # the entries by which each row of the tile is ahead of its cursor
         for at in range(0, len(features), FEATURE_FIELDS):
             widen(features[at + CODES], features[at + CODE_WIDTH], rows, first, size, tile)
             columns = codes_at(features[at + COLUMNS], features[at + ENTRIES])
@@ -135,20 +129,22 @@ def fill_rows(
             pointers = ints_at(features[at + POINTERS], features[at + CODE_COUNT] + 1)
             if features[at + ONE_EACH] and index_width == 4 and not len(values):
                 for row in range(size):
-                    tile[row] = offset + columns[tile[row]]
-                scatter(tile, size, cursors, first, narrow)
+                    narrow[cursors[first + row] + passed] = offset + columns[tile[row]]
+                passed += 1
             elif features[at + POINTERS]:
                 for row in range(size):
                     entry = pointers[tile[row]]
                     place = cursors[first + row]
                     count = pointers[tile[row] + 1] - entry
-                    put(target, place, columns, offset, values, entry, count)
+                    put(target, place + passed, columns, offset, values, entry, count)
                     cursors[first + row] = place + count
             else:
                 for row in range(size):
                     if columns[tile[row]] >= 0:
-                        put(target, cursors[first + row], columns, offset, values, tile[row], 1)
+                        put(target, cursors[first + row] + passed, columns, offset, values, tile[row], 1)
                         cursors[first + row] += 1
+        for row in range(first, first + size):
+            cursors[row] += passed
     return 0
 
 
@@ -165,7 +161,10 @@ def count_codes(codes: Bytes, width: int, tile: Ints, counts: Ints) -> int:
 
 @helper
 def sort_short(columns: Codes, start: int, end: int, ranks: Ints, ordered: Codes) -> None:
-    """Sorts up to 64 columns by counting the lower ones, which takes no branch. It reads 64 from `start`."""
+    """Sorts up to 64 columns by counting the lower ones, which takes no branch. It reads 64 from `start`.
+
+    Negative ones come last, which `merge_within_rows` takes for repeats.
+    """
     size = end - start
     within = shift_right(-1, 64 - size)
     for index in range(size):

@@ -1,11 +1,13 @@
 """Kernels of the hashed features."""
 
 from .runtime.calling import helper, kernel
-from .runtime.primitives import Bytes, Codes, Floats, Ints, codes_at, shift_right
-from .table import KEYS, SIZES, TAGS, TILE, UNUSUAL, load_keys, open_column
+from .runtime.primitives import Bytes, Codes, Floats, Ints, codes_at, load_word, shift_right
+from .table import INLINE_BYTES, TILE, open_column, short_key
 from .words import word_at
 
 LOW = 0xFFFFFFFF
+# The lists in the work array, each a tile long.
+KEYS, TAGS, SIZES, UNUSUAL, WORK_SIZE = range(0, 5 * TILE, TILE)
 
 
 @helper
@@ -21,8 +23,29 @@ def mix_in(state: int, block: int, is_whole: bool) -> int:
     return (rotate(state, 13) * 5 + 0xE6546B64) & LOW if is_whole else state
 
 
+@helper
+def load_short_cells(column: tuple, first: int, size: int, work: Ints) -> int:
+    """Fills KEYS, TAGS and SIZES for a tile. Returns how many cells, listed in UNUSUAL, are long or at the very end."""
+    data, starts, ends, stride, gap = column
+    unusual = 0
+    for cell in range(size):
+        start = starts[(first + cell) * stride] + gap
+        length = ends[(first + cell) * stride] - start
+        if start + 16 <= len(data):
+            work[KEYS + cell] = load_word(data, start)
+            work[TAGS + cell] = load_word(data, start + 8)
+        else:
+            length = INLINE_BYTES + 1
+        work[SIZES + cell] = length
+        work[UNUSUAL + unusual] = cell
+        unusual += length > INLINE_BYTES
+    for cell in range(size):
+        work[KEYS + cell], work[TAGS + cell] = short_key(work[KEYS + cell], work[TAGS + cell], work[SIZES + cell])
+    return unusual
+
+
 @kernel
-def murmur(prefix: Bytes, cells: Ints, width: int, work: Ints, flags: Bytes, hashes: Codes) -> int:
+def murmur(prefix: Bytes, cells: Ints, width: int, work: Ints, hashes: Codes) -> int:
     """MurmurHash3 (x86, 32-bit, seed 0) of the prefix followed by each cell; with a width, `abs(hash) % width`."""
     column = open_column(cells, 0, len(hashes))
     opening = 0
@@ -33,7 +56,7 @@ def murmur(prefix: Bytes, cells: Ints, width: int, work: Ints, flags: Bytes, has
     leftover = word_at(prefix, len(prefix) - spare, spare)
     for first in range(0, len(hashes), TILE):
         size = min(TILE, len(hashes) - first)
-        unusual = load_keys(column, first, size, 0, work, flags)
+        unusual = load_short_cells(column, first, size, work)
         for cell in range(size):  # a short cell is all in its key and tag, and this loop vectorises
             key = work[KEYS + cell]
             left = spare + work[SIZES + cell]

@@ -1,4 +1,4 @@
-"""Finds where the whole rows of a block end, counts its lines, and tells whether it needs tidying."""
+"""For any block: finds where its whole rows end, counts its lines, and tells whether it needs tidying."""
 
 from .fields import (
     CLOSED,
@@ -7,6 +7,7 @@ from .fields import (
     SPACE,
     TAB,
     bare_line_end,
+    between_quotes,
     find_either,
     is_mark,
     last_line_end,
@@ -19,8 +20,8 @@ from .runtime.calling import helper, kernel
 from .runtime.primitives import Bytes, Ints, above_bits, count_bits, equal_bits, shift_right, trailing_zeros
 from .words import matches
 
-# What `survey` finds in a block.
-QUOTED, UNTIDY, NOT_ASCII, LONE_CR = 1, 2, 4, 8
+# What a block can hold. Only the vector splitter reports the last two.
+QUOTED, UNTIDY, NOT_ASCII, LONE_CR, DOUBLED_QUOTES, MULTILINE = 1, 2, 4, 8, 16, 32
 BEFORE_LETTERS = 63
 
 
@@ -36,10 +37,7 @@ def cut_strict(data: Bytes, separator: int, quote: int, first_quote: int) -> int
     for position in range(0, len(data), 64):
         quotes = matches(data, position, quote)
         edges = quotes | matches(data, position, separator) | matches(data, position, LF) | matches(data, position, CR)
-        quoted = quotes ^ quotes << 1
-        for shift in range(1, 6):
-            quoted ^= quoted << (1 << shift)
-        quoted ^= inside
+        quoted = between_quotes(quotes) ^ inside
         opening = quotes & quoted
         closing = quotes & ~quoted
         stray = opening & ~(edges << 1 | after_edge) | (closing << 1 | after_closing) & ~edges

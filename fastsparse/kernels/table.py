@@ -4,8 +4,11 @@ A slot is two words: a key, and `code << 32 | tag`. A value of up to 11 bytes is
 bytes and its length in the tag. An integer is its own key too. A longer value's key is a hash, and a match is
 confirmed against the stored bytes.
 
-Lookups take no lock. A reader ignores codes beyond the count that it started with, so it never sees a
-half-written entry; it reports a miss, which `insert` then settles under the caller's lock.
+A table of ids, such as 1 to 100,000, also has an array with the code at each id's `id_place`. It is a tenth the size
+of the slots, and so stays in cache. It is a shortcut only: a value that it lacks may still be in the slots.
+
+`look_up` takes no lock. It ignores codes beyond the count that it started with, so it never sees a
+half-written entry; it reports a miss, which `insert` then settles under the caller's lock on that table.
 """
 
 from .runtime.calling import helper, kernel
@@ -14,13 +17,16 @@ from .runtime.primitives import (
     Codes,
     Ints,
     address_of,
+    bit_length,
     bytes_at,
+    choose,
     codes_at,
     count_bits,
-    equal_bits,
+    first_difference,
     fold_multiply,
     ints_at,
     load_word,
+    lower_bits,
     prefetch,
     shift_right,
     shorts_at,
@@ -32,8 +38,10 @@ from .words import copy, low_bytes, word_at, write_integer
 # A column is a row of these fields. Cell i is data[starts[i * stride] + gap : ends[i * stride]].
 # With a stride of 0 the cells are the integers at STARTS.
 DATA, DATA_SIZE, STARTS, ENDS, STRIDE, GAP, TABLE, COLUMN_FIELDS = range(8)
-# A table is a row of these. Its values lie in the arena between consecutive offsets.
-SLOTS, SLOT_COUNT, OFFSETS, CAPACITY, ARENA, ARENA_SIZE, COUNT, TABLE_FIELDS = range(8)
+# A table is a row of these. Its values lie in the arena between consecutive offsets. LONGEST is in bytes.
+# IDS_TAG says whether the ids are integers or text.
+SLOTS, SLOT_COUNT, OFFSETS, CAPACITY, ARENA, ARENA_SIZE, IDS, IDS_SIZE, IDS_TAG, COUNT, LONGEST = range(11)
+TABLE_FIELDS = 11
 
 NO_INTEGER = -(2**63)
 INTEGER_MARK = 0xFA  # follows an integer's digits in the arena; `core.dictionary` explains
@@ -41,14 +49,16 @@ INLINE_BYTES = 11
 LONG_TAG = 0x20 << 24
 INTEGER_TAG = 0x40 << 24
 TILE = 128
-# The lists in the work array, each a tile long.
-KEYS, TAGS, SIZES, PLACES, STORED, ENTRIES, UNUSUAL, WAITING, WORK_SIZE = range(0, 9 * TILE, TILE)
-CACHED_WORDS = 1 << 14  # a larger table is worth prefetching from
+# The lists in a work array, each a tile long.
+KEYS, TAGS, WAITING = range(0, 3 * TILE, TILE)
+NO_ID = 0  # the place in an array of ids that never has a code
+EACH_BYTE = 0x0101010101010101
 MIX = 0x2545F4914F6CDD1D
 
 
 @helper
 def long_key(data: Bytes, start: int, end: int, seed: int) -> int:
+    """For eight bytes or more."""
     key = seed + (end - start)
     while end - start > 32:
         key = fold_multiply(load_word(data, start) ^ key, load_word(data, start + 8) ^ seed)
@@ -56,6 +66,11 @@ def long_key(data: Bytes, start: int, end: int, seed: int) -> int:
     # Four overlapping words cover any remaining length without a branch.
     head = fold_multiply(load_word(data, start) ^ key, load_word(data, min(start + 8, end - 8)) ^ seed)
     return fold_multiply(load_word(data, max(end - 16, start)) ^ head, load_word(data, end - 8) ^ seed)
+
+
+@helper
+def long_tag(size: int) -> int:
+    return LONG_TAG | min(size, 0xFFFFFF)
 
 
 @helper
@@ -68,15 +83,40 @@ def short_key(head: int, rest: int, size: int) -> tuple[int, int]:
 def text_key(data: Bytes, start: int, end: int, seed: int) -> tuple[int, int]:
     size = end - start
     if size > INLINE_BYTES:
-        return long_key(data, start, end, seed), LONG_TAG | (size & 0xFFFFFF)
+        return long_key(data, start, end, seed), long_tag(size)
     return short_key(word_at(data, start, min(size, 8)), word_at(data, start + 8, max(size - 8, 0)), size)
 
 
 @helper
 def home(key: int, tag: int, seed: int, slot_count: int) -> int:
     """The first slot to try. It comes from the top bits, so a rehash writes in order."""
-    mixed = key * (seed | 1) ^ tag * (swap_bytes(seed) | 1)
-    return shift_right((mixed ^ shift_right(mixed, 32)) * MIX, 64 - count_bits(slot_count - 1))
+    return shift_right(fold_multiply(key ^ seed, tag ^ swap_bytes(seed)) * MIX, 64 - count_bits(slot_count - 1))
+
+
+@helper
+def text_id_place(word: int, size: int) -> int:
+    """A place of its own for each text of up to seven digits, the empty one included. `word` starts with the text."""
+    shift = 56 - 8 * min(size, 7)
+    digits = (word ^ 0x30 * EACH_BYTE) << 8 << shift
+    are_digits = ((digits + 0x76 * EACH_BYTE) | digits) & (EACH_BYTE << 7) == 0
+    # Counting the digits from one keeps `7` and `007` apart.
+    digits += EACH_BYTE << 8 << shift
+    pairs = (digits * 10 + shift_right(digits, 8)) & 0x00FF00FF00FF00FF
+    fours = (pairs * 100 + shift_right(pairs, 16)) & 0x0000FFFF0000FFFF
+    return choose(are_digits & (size < 8), (fours & 0xFFFF) * 10_000 + shift_right(fours, 32) + 1, NO_ID)
+
+
+@helper
+def integer_id_place(value: int) -> int:
+    return choose(value == NO_INTEGER, 1, choose((value >= 0) & (value < 1 << 30), value + 2, NO_ID))
+
+
+@helper
+def id_place(key: int, tag: int, ids_tag: int) -> int:
+    """For a stored value."""
+    if (tag == INTEGER_TAG) != (ids_tag == INTEGER_TAG):
+        return NO_ID
+    return integer_id_place(key) if tag == INTEGER_TAG else text_id_place(key, (tag >> 24) - 1)
 
 
 @helper
@@ -89,16 +129,15 @@ def same_long(column: tuple, row: int, table: tuple, code: int) -> bool:
     if offsets[code + 1] - stored != end - start:
         return False
     shift = stored - start
-    difference = 0
-    while end - start > 32:
-        difference |= load_word(data, start) ^ load_word(arena, start + shift)
+    if end - start >= 32:
+        while start + 32 < end and first_difference((data, start), (arena, start + shift)) == 32:
+            start += 32
+        start = min(start, end - 32)
+        return first_difference((data, start), (arena, start + shift)) == 32
+    while start + 8 < end and load_word(data, start) == load_word(arena, start + shift):
         start += 8
-    second = min(start + 8, end - 8)
-    third = max(end - 16, start)
-    difference |= load_word(data, start) ^ load_word(arena, start + shift)
-    difference |= load_word(data, second) ^ load_word(arena, second + shift)
-    difference |= load_word(data, third) ^ load_word(arena, third + shift)
-    return difference | (load_word(data, end - 8) ^ load_word(arena, end - 8 + shift)) == 0
+    start = min(start, end - 8)
+    return load_word(data, start) == load_word(arena, start + shift)
 
 
 @helper
@@ -114,6 +153,12 @@ def open_table(tables: Ints, at: int) -> tuple[Ints, Ints, Bytes, int]:
     slots = ints_at(tables[at + SLOTS], 2 * tables[at + SLOT_COUNT])
     offsets = ints_at(tables[at + OFFSETS], tables[at + CAPACITY] + 1)
     return slots, offsets, bytes_at(tables[at + ARENA], tables[at + ARENA_SIZE]), tables[at + COUNT]
+
+
+@helper
+def codes_of(codes: Codes, number: int, rows: int) -> Codes:
+    """One column's, of all that lie end to end."""
+    return codes_at(address_of(codes) + 4 * number * rows, min(rows, len(codes) - number * rows))
 
 
 @helper
@@ -138,203 +183,104 @@ def probe(column: tuple, row: int, table: tuple, slot: int, key: int, tag: int) 
 
 
 @helper
-def list_flagged(flags: Bytes, size: int, work: Ints, target: int) -> int:
-    """Lists the flagged cells of a tile at `target`, and returns their number."""
+def list_absent(codes: Codes, at: int, size: int, count: int, work: Ints, target: int) -> int:
+    """Lists at `target` those of `size` rows from `at` on whose code is not below `count`. Returns their number."""
     found = 0
     for first in range(0, size, 64):
-        bits = equal_bits(flags, first, 1) & shift_right(-1, max(first + 64 - size, 0))
+        bits = 0
+        if first + 64 <= size:
+            bits = ~(lower_bits(codes, at + first, count) | lower_bits(codes, at + first + 32, count) << 32)
+        else:
+            for cell in range(size - first):
+                bits = bits << 1 | int(codes[at + size - 1 - cell] & 0xFFFFFFFF >= count)
         while bits:
-            work[target + found] = first + trailing_zeros(bits)
-            found = found + 1
-            bits = bits & (bits - 1)
+            work[target + found] = at + first + trailing_zeros(bits)
+            found += 1
+            bits &= bits - 1
     return found
 
 
 @helper
-def load_keys(column: tuple, first: int, size: int, seed: int, work: Ints, flags: Bytes) -> int:
-    """Fills KEYS and TAGS for a tile. Returns how many cells, listed in UNUSUAL, are long or at the buffer's end."""
+def note_absent(column: tuple, found: int, seed: int, slots: Ints, work: Ints) -> None:
+    """Fills KEYS and TAGS for the rows in WAITING, and starts to fetch their slots."""
     data, starts, ends, stride, gap = column
-    if stride == 0:
-        for cell in range(size):
-            work[KEYS + cell], work[TAGS + cell] = starts[first + cell], INTEGER_TAG
-        return 0
-    last = len(data) - 16
-    at = first * stride
-    for cell in range(size):
-        start = starts[at] + gap
-        work[SIZES + cell] = ends[at] - start
-        at += stride
-        if start <= last:
-            work[KEYS + cell], work[TAGS + cell] = load_word(data, start), load_word(data, start + 8)
+    for index in range(found if stride else 0):
+        at = work[WAITING + index] * stride
+        work[KEYS + index] = starts[at] + gap
+        work[TAGS + index] = ends[at]
+        prefetch(data, work[KEYS + index])
+    for index in range(found):
+        if stride:
+            key, tag = text_key(data, work[KEYS + index], work[TAGS + index], seed)
         else:
-            work[SIZES + cell] = INLINE_BYTES + 1
-    for cell in range(size):
-        work[KEYS + cell], work[TAGS + cell] = short_key(work[KEYS + cell], work[TAGS + cell], work[SIZES + cell])
-        flags[cell] = int(work[SIZES + cell] > INLINE_BYTES)
-    unusual = list_flagged(flags, size, work, UNUSUAL)
-    for index in range(unusual):
-        cell = work[UNUSUAL + index]
-        at = (first + cell) * stride
-        work[KEYS + cell], work[TAGS + cell] = text_key(data, starts[at] + gap, ends[at], seed)
-    return unusual
+            key = starts[work[WAITING + index]]
+            tag = INTEGER_TAG
+        prefetch(slots, 2 * home(key, tag, seed, len(slots) // 2))
+        work[KEYS + index] = key
+        work[TAGS + index] = tag
 
 
 @helper
-def prepare(
-    columns: Ints, number: int, tables: Ints, rows: int, first: int, seed: int, work: Ints, flags: Bytes
-) -> int:
-    """`load_keys` for a tile of a column. It also finds their home slots, and starts to fetch them."""
-    column = open_column(columns, number * COLUMN_FIELDS, rows)
-    size = min(TILE, rows - first)
-    slots = open_table(tables, columns[number * COLUMN_FIELDS + TABLE] * TABLE_FIELDS)[0]
-    unusual = load_keys(column, first, size, seed, work, flags)
-    for cell in range(size):
-        work[PLACES + cell] = 2 * home(work[KEYS + cell], work[TAGS + cell], seed, len(slots) // 2)
-    for cell in range(size if len(slots) > CACHED_WORDS else 0):
-        prefetch(slots, work[PLACES + cell])
-    return unusual
-
-
-@helper
-def match_keys(slots: Ints, count: int, size: int, work: Ints, flags: Bytes, codes: Codes, at: int) -> None:
-    """Gives each cell of a tile the code of the first slot with its key and tag, or -1.
-
-    Most cells find it in their home slot. That takes two loops without a branch: one that only loads, and one
-    that vectorises.
-    """
-    for cell in range(size):
-        place = work[PLACES + cell]
-        work[STORED + cell], work[ENTRIES + cell] = slots[place], slots[place + 1]
-    for cell in range(size):
-        entry = work[ENTRIES + cell]
-        wrong = not_this(work[STORED + cell], entry, work[KEYS + cell], work[TAGS + cell], count)
-        codes[at + cell], flags[cell] = entry >> 32 | -wrong, wrong & int(entry != 0)
-    waiting = list_flagged(flags, size, work, WAITING)
-    step = 2
-    while waiting:  # each round tries the next slot for the cells that are left
-        for index in range(waiting):
-            place = (work[PLACES + work[WAITING + index]] + step) & (len(slots) - 1)
-            work[STORED + index], work[ENTRIES + index] = slots[place], slots[place + 1]
-        tried = waiting
-        waiting = 0
-        step = step + 2
-        for index in range(tried):
-            cell = work[WAITING + index]
-            entry = work[ENTRIES + index]
-            wrong = not_this(work[STORED + index], entry, work[KEYS + cell], work[TAGS + cell], count)
-            codes[at + cell], work[WAITING + waiting] = entry >> 32 | -wrong, cell
-            waiting += wrong & int(entry != 0)
-
-
-@helper
-def confirm_long(column: tuple, first: int, table: tuple, unusual: int, work: Ints, codes: Codes, at: int) -> None:
-    """Compares the long cells of a tile with the stored values whose hash they share."""
-    _, offsets, arena, _ = table
-    for index in range(unusual):
-        work[STORED + index] = offsets[max(codes[at + work[UNUSUAL + index]], 0)]
-    for index in range(unusual):
-        prefetch(arena, work[STORED + index])
-    for index in range(unusual):
-        cell = work[UNUSUAL + index]
-        tag = work[TAGS + cell]
-        code = codes[at + cell]
-        if tag & LONG_TAG and code >= 0 and not same_long(column, first + cell, table, code):
-            slot = work[PLACES + cell] // 2
-            codes[at + cell] = max(probe(column, first + cell, table, slot, work[KEYS + cell], tag), -1)
-
-
-@kernel
-def look_up(
-    columns: Ints, tables: Ints, rows: int, seed: int, work: Ints, ahead: Ints, flags: Bytes, codes: Codes, misses: Ints
-) -> int:
-    """Fills `codes`, a row per column, with -1 for an absent value. Returns the number of those.
-
-    A tile of rows stays in cache while each column visits it. Each visit is prepared one step ahead, so that its
-    slots arrive while the step before is matched.
-    """
-    total = 0
-    number = -1
+def insert_column(column: tuple, tables: Ints, fields: int, seed: int, work: Ints, codes: Codes) -> int:
+    """Returns 0 or, if the table is full, the bytes that the next value needs plus one."""
+    data, starts, ends, stride, gap = column
+    slots, offsets, arena, count = open_table(tables, fields)
+    ids = codes_at(tables[fields + IDS], tables[fields + IDS_SIZE])
+    needed = 0
     first = 0
-    unusual = 0
-    while first < rows:
-        next_number, next_first = (number + 1, first) if number + 1 < len(misses) else (0, first + TILE)
-        next_unusual = 0
-        if next_first < rows:
-            next_unusual = prepare(columns, next_number, tables, rows, next_first, seed, ahead, flags)
-        if number >= 0:
-            column = open_column(columns, number * COLUMN_FIELDS, rows)
-            table = open_table(tables, columns[number * COLUMN_FIELDS + TABLE] * TABLE_FIELDS)
-            at = number * rows + first
-            size = min(TILE, rows - first)
-            missed = 0
-            match_keys(table[0], table[3], size, work, flags, codes, at)
-            confirm_long(column, first, table, unusual, work, codes, at)
-            for cell in range(size):
-                missed += codes[at + cell] < 0
-            misses[number] += missed
-            total += missed
-        number, first, unusual, work, ahead = next_number, next_first, next_unusual, ahead, work
-    return total
+    while first < len(codes) and not needed:
+        found = 0
+        while first < len(codes) and found <= TILE - 64:  # so that many fetches overlap
+            found += list_absent(codes, first, min(64, len(codes) - first), 2**31, work, WAITING + found)
+            first += 64
+        note_absent(column, found, seed, slots, work)
+        for index in range(found):
+            row = work[WAITING + index]
+            key = work[KEYS + index]
+            tag = work[TAGS + index]
+            code = probe(column, row, (slots, offsets, arena, count), home(key, tag, seed, len(slots) // 2), key, tag)
+            if code < 0:
+                start = starts[row * stride] + gap
+                end = ends[row * stride]
+                used = offsets[count]
+                size = end - start if stride else 21
+                if count + 1 == len(offsets) or used + size > len(arena):
+                    needed = size + 1
+                    break
+                if stride:
+                    used = copy(data, start, end, arena, used)
+                    tables[fields + LONGEST] = max(tables[fields + LONGEST], size)
+                else:
+                    used = used if key == NO_INTEGER else write_integer(key, arena, used)
+                    arena[used] = INTEGER_MARK
+                    used += 1
+                offsets[count + 1] = used
+                slots[2 * ~code] = key
+                slots[2 * ~code + 1] = count << 32 | tag
+                place = id_place(key, tag, tables[fields + IDS_TAG]) if len(ids) else NO_ID
+                if NO_ID < place < len(ids):
+                    ids[place] = count
+                code = count
+                count += 1
+            codes[row] = code
+    tables[fields + COUNT] = count
+    return needed
 
 
 @kernel
 def insert(columns: Ints, tables: Ints, rows: int, seed: int, work: Ints, codes: Codes, misses: Ints) -> int:
-    """Gives a code to each cell that `look_up` missed. Returns how many columns wait for a larger table.
+    """Gives a code to each cell that `look_up` missed, in the columns whose entry in `misses` is not zero.
 
-    Those keep a non-zero entry in `misses`: the bytes that their next value needs, plus one.
+    Returns how many wait for a larger table. Those keep an entry: the bytes that their next value needs, plus one.
     """
     waiting = 0
     for number in range(len(misses)):
-        if misses[number] == 0:
-            continue
-        misses[number] = 0
-        column = open_column(columns, number * COLUMN_FIELDS, rows)
-        data, starts, ends, stride, gap = column
-        at = columns[number * COLUMN_FIELDS + TABLE] * TABLE_FIELDS
-        slots, offsets, arena, count = open_table(tables, at)
-        row = 0
-        while row < rows and misses[number] == 0:
-            found = 0
-            while row < rows and found < TILE:
-                work[WAITING + found] = row
-                found += codes[number * rows + row] < 0
-                row += 1
-            for index in range(found):
-                cell = work[WAITING + index]
-                if stride:
-                    key, tag = text_key(data, starts[cell * stride] + gap, ends[cell * stride], seed)
-                else:
-                    key = starts[cell]
-                    tag = INTEGER_TAG
-                prefetch(slots, 2 * home(key, tag, seed, len(slots) // 2))
-                work[KEYS + index], work[TAGS + index] = key, tag
-            for index in range(found):
-                cell = work[WAITING + index]
-                key = work[KEYS + index]
-                tag = work[TAGS + index]
-                slot = home(key, tag, seed, len(slots) // 2)
-                code = probe(column, cell, (slots, offsets, arena, count), slot, key, tag)
-                if code < 0:
-                    start = starts[cell * stride] + gap
-                    end = ends[cell * stride]
-                    used = offsets[count]
-                    size = end - start if stride else 21
-                    if count + 1 == len(offsets) or used + size > len(arena):
-                        misses[number] = size + 1
-                        waiting += 1
-                        break
-                    if stride:
-                        used = copy(data, start, end, arena, used)
-                    else:
-                        used = used if key == NO_INTEGER else write_integer(key, arena, used)
-                        arena[used] = INTEGER_MARK
-                        used += 1
-                    offsets[count + 1] = used
-                    slots[2 * ~code], slots[2 * ~code + 1] = key, count << 32 | tag
-                    code = count
-                    count += 1
-                codes[number * rows + cell] = code
-        tables[at + COUNT] = count
+        table = columns[number * COLUMN_FIELDS + TABLE]
+        if misses[number]:
+            column = open_column(columns, number * COLUMN_FIELDS, rows)
+            own_codes = codes_of(codes, number, rows)
+            misses[number] = insert_column(column, tables, table * TABLE_FIELDS, seed, work, own_codes)
+            waiting += misses[number] != 0
     return waiting
 
 
@@ -348,6 +294,19 @@ def rehash(old: Ints, new: Ints, seed: int) -> int:
             while new[2 * slot + 1]:
                 slot = (slot + 1) & (len(new) // 2 - 1)
             new[2 * slot], new[2 * slot + 1] = key, entry
+    return 0
+
+
+@kernel
+def place_ids(slots: Ints, ids_tag: int, ids: Codes, sizes: Ints) -> int:
+    """Enters the code of each value that has a place in `ids`. `sizes[n]` counts the values with a place of n bits."""
+    for slot in range(len(slots) // 2):
+        entry = slots[2 * slot + 1]
+        if entry:
+            place = id_place(slots[2 * slot], entry & 0xFFFFFFFF, ids_tag)
+            sizes[bit_length(place)] += 1
+            if NO_ID < place < len(ids):
+                ids[place] = entry >> 32
     return 0
 
 

@@ -4,6 +4,7 @@ import codecs
 import io
 import os
 import re
+import stat
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import IO, TYPE_CHECKING, Any, TypeAlias
@@ -175,6 +176,13 @@ class ByteSource:
             self.raw.seek(-len(data), os.SEEK_CUR)
         else:
             self.stream = _Rewound(data, self.stream)
+
+    def size_if_positional(self) -> int | None:
+        """The size of a plain local file, which threads can read at any offset. Some, as in /proc, state none."""
+        if not (self.is_plain and self.owned and isinstance(self.raw, io.FileIO | io.BufferedReader)):
+            return None
+        about = os.fstat(self.raw.fileno())
+        return about.st_size if stat.S_ISREG(about.st_mode) and about.st_size > self.raw.tell() else None
 
     def progress(self) -> int:
         """How far into the file the reading is."""

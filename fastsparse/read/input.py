@@ -75,7 +75,7 @@ class Input(ABC):
 
     @abstractmethod
     def tasks(self, positions: Sequence[int], has_label: bool) -> Iterator[ReadTask]:
-        """Tasks that read the rows of these columns, in order. It closes the input at the end."""
+        """Tasks that read the rows of these columns, in order. Run each that is drawn. The last closes the input."""
 
     def restrict(self, start: int, stop: int, exact_start: int | None, first_line: int | None) -> Position:
         """Limits `tasks` to about these bytes of the file, and returns where they start.

@@ -63,6 +63,10 @@ class Source:
         """None for anything but the location of a file."""
         return None if self.location is None else identity(self.location)
 
+    def is_file(self) -> bool:
+        """Whether it is a location that can be opened at any time, as a pipe cannot."""
+        return self.location not in (None, STDIN) and (is_uri(self.name) or os.path.isfile(self.name))
+
     def can_be_read_again(self) -> bool:
         if self.location is not None:
             return self.identity() is not None

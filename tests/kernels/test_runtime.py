@@ -14,7 +14,8 @@ from fastsparse.kernels.runtime import cache, calling, compiler, linker, primiti
 from ..support import ROOT
 
 COUNT = "import sys, numpy; from fastsparse.core.csr import count_codes"
-COUNT += "; print(count_codes(numpy.array([1, 1]), {}), 'numba' in sys.modules)"
+COUNT += "; print(count_codes(numpy.array([1, 1]), {}), 'numba' in sys.modules, 'subprocess' in sys.modules)"
+COMPILED, CACHED, THROUGH_NUMBA = "[0 2] False True\n", "[0 2] False False\n", "[0 2] True True\n"
 RUN_AND_LIST_UNUSED = """
 import importlib, pkgutil, sys, pytest
 from fastsparse import kernels
@@ -36,17 +37,17 @@ def test_cached_code_runs_without_numba_unless_it_is_damaged(tmp_path):
     def run():
         return python("-c", COUNT.format(2), NUMBA_CACHE_DIR=str(tmp_path)).stdout
 
-    assert [run(), run()] == ["[0 2] True\n", "[0 2] False\n"]
+    assert [run(), run()] == [COMPILED, CACHED]
     (cached,) = tmp_path.rglob("fastsparse.kernels.fill.*")
     cached.write_bytes(cached.read_bytes()[:-9])
-    assert [run(), run()] == ["[0 2] True\n", "[0 2] False\n"]
+    assert [run(), run()] == [COMPILED, CACHED]
 
 
 def test_the_cache_is_keyed_by_numbas_version(monkeypatch):
-    before = cache.folders.__wrapped__()
+    before = cache._prefix.__wrapped__()
     assert numba.__version__.encode() in cache._numba_version()
     monkeypatch.setattr(cache, "_numba_version", lambda: b"another")
-    assert not set(before) & set(cache.folders.__wrapped__())
+    assert before != cache._prefix.__wrapped__()
 
 
 def test_a_kernel_is_known_by_its_module_and_must_lie_where_the_cache_looks():
@@ -81,4 +82,4 @@ def test_kernels_refuse_what_would_crash_them():
         return 0
 
     with pytest.raises(TypeError, match="can raise or allocate"):
-        compiler.object_code(raising, [None], [], "raising", linker.machine())
+        compiler.object_code(raising, [None], [], "raising", linker.machine(linker.processor()))

@@ -6,7 +6,6 @@ numba's start-up: most of the time that a small file takes. Calls go through cty
 
 import os
 import struct
-import sys
 import threading
 from collections.abc import Callable
 from typing import Generic, ParamSpec, TypeVar
@@ -24,9 +23,9 @@ _PACKAGE = __name__.removesuffix("runtime.calling")
 
 # What most builds call. Since they compile faster together, the first use of one also compiles all that follow it.
 _USUAL = """
-    tidy.tidy split.split table.look_up fill.fill_rows table.insert fill.row_lengths fill.merge_within_rows
+    tidy.tidy split.split look_up.look_up fill.fill_rows table.insert fill.row_lengths fill.merge_within_rows
     numbers.number_keys text.split_items shapes.mask_digits text.trim text.sort_keys numbers.parse_floats table.narrow
-    shapes.sift text.pack text.regroup table.rehash text.is_bare
+    shapes.sift text.pack text.regroup table.rehash table.place_ids text.is_bare
 """
 
 all_kernels: list["kernel[...]"] = []

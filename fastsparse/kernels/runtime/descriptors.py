@@ -22,10 +22,10 @@ class Descriptor(np.ndarray):
     _owned: dict[int, Sequence[Field]]  # by row; negative keys are for `point`
 
     @classmethod
-    def of_numbers(cls, fields: np.ndarray) -> "Descriptor":
-        """A descriptor that has no addresses yet. It takes the array over."""
+    def of_numbers(cls, fields: np.ndarray, owners: Sequence[Sequence[Field]] = ()) -> "Descriptor":
+        """It takes the array over. If that has addresses already, `owners` has their arrays, by row."""
         descriptor = fields.view(cls)
-        descriptor._owned = {}
+        descriptor._owned = dict(enumerate(owners))
         return descriptor
 
     @classmethod

@@ -63,7 +63,9 @@ def make_span(builder: Builder, address: Value, length: Value) -> Value:
     return cgutils.make_anonymous_struct(builder, [address, length])
 
 
-def element_pointer(context: Context, builder: Builder, kind: Span, span: Value, index: Value, reach: int = 1) -> Value:
+def element_pointer(
+    context: Context, builder: Builder, kind: Span, span: Value, index: Value, *, reach: int = 1
+) -> Value:
     if CHECK_BOUNDS and reach:
         for checked in (index, builder.add(index, I64(reach - 1))):
             cgutils.do_boundscheck(context, builder, checked, builder.extract_value(span, 1))
@@ -76,8 +78,10 @@ def llvm_call(builder: Builder, name: str, result: ir.Type, *args: Value) -> Val
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), args)
 
 
-def load_vector(context: Context, builder: Builder, kind: Span, data: Value, position: Value, lanes: int = 64) -> Value:
-    pointer = element_pointer(context, builder, kind, data, position, lanes)
+def load_vector(
+    context: Context, builder: Builder, kind: Span, data: Value, position: Value, *, lanes: int = 64
+) -> Value:
+    pointer = element_pointer(context, builder, kind, data, position, reach=lanes)
     vector = ir.VectorType(context.get_data_type(kind.element), lanes)
     return builder.load(builder.bitcast(pointer, vector.as_pointer()), align=1)
 
@@ -85,6 +89,17 @@ def load_vector(context: Context, builder: Builder, kind: Span, data: Value, pos
 def broadcast(builder: Builder, value: Value, element: ir.Type, lanes: int) -> Value:
     first = builder.insert_element(ir.VectorType(element, lanes)(ir.Undefined), builder.trunc(value, element), I32(0))
     return builder.shuffle_vector(first, first, ir.VectorType(I32, lanes)(None))
+
+
+def as_bits(builder: Builder, flags: Value) -> Value:
+    """A vector of flags as the low bits of a word.
+
+    The empty `asm` hides where the word came from. Otherwise LLVM would merge such words as vectors of single bits,
+    which only AVX-512 has, and other processors would move them about byte by byte.
+    """
+    word = builder.bitcast(flags, ir.IntType(flags.type.count))
+    word = word if flags.type.count == 64 else builder.zext(word, I64)
+    return builder.asm(ir.FunctionType(I64, [I64]), "", "=r,0", [word], side_effect=False)
 
 
 Int = types.Integer
@@ -107,6 +122,11 @@ operation(primitives.swap_bytes, [Int], types.int64)(lambda context, builder, ki
 operation(primitives.trailing_zeros, [Int], types.int64)(lambda _, builder, kinds, word: builder.cttz(word, I1(0)))
 
 
+@operation(primitives.bit_length, [Int], types.int64)
+def _bit_length(context: Context, builder: Builder, kinds: Kinds, word: Value) -> Value:
+    return builder.sub(I64(64), builder.ctlz(word, I1(0)))
+
+
 @operation(operator.getitem, [Span, Int], lambda span, index: span.value)
 def _get(context: Context, builder: Builder, kinds: Kinds, span: Value, index: Value) -> Value:
     value = builder.load(element_pointer(context, builder, kinds[0], span, index), align=1)
@@ -121,57 +141,63 @@ def _set(context: Context, builder: Builder, kinds: Kinds, span: Value, index: V
 
 @operation(primitives.load_word, [Span, Int], types.int64)
 def _load_word(context: Context, builder: Builder, kinds: Kinds, data: Value, position: Value) -> Value:
-    pointer = element_pointer(context, builder, kinds[0], data, position, 8)
+    pointer = element_pointer(context, builder, kinds[0], data, position, reach=8)
     return builder.load(builder.bitcast(pointer, I64.as_pointer()), align=1)
 
 
 @operation(primitives.store_word, [Span, Int, Int], types.none)
 def _store_word(context: Context, builder: Builder, kinds: Kinds, data: Value, position: Value, word: Value) -> None:
-    pointer = element_pointer(context, builder, kinds[0], data, position, 8)
+    pointer = element_pointer(context, builder, kinds[0], data, position, reach=8)
     builder.store(word, builder.bitcast(pointer, I64.as_pointer()), align=1)
 
 
 @operation(primitives.equal_bits, [Span, Int, Int], types.int64)
 def _equal_bits(context: Context, builder: Builder, kinds: Kinds, data: Value, position: Value, byte: Value) -> Value:
     vector = load_vector(context, builder, kinds[0], data, position)
-    return builder.bitcast(builder.icmp_unsigned("==", vector, broadcast(builder, byte, I8, 64)), I64)
+    return as_bits(builder, builder.icmp_unsigned("==", vector, broadcast(builder, byte, I8, 64)))
 
 
 @operation(primitives.above_bits, [Span, Int, Int], types.int64)
 def _above_bits(context: Context, builder: Builder, kinds: Kinds, data: Value, position: Value, byte: Value) -> Value:
     vector = load_vector(context, builder, kinds[0], data, position)
-    return builder.bitcast(builder.icmp_unsigned(">", vector, broadcast(builder, byte, I8, 64)), I64)
+    return as_bits(builder, builder.icmp_unsigned(">", vector, broadcast(builder, byte, I8, 64)))
 
 
 @operation(primitives.lower_bits, [Span, Int, Int], types.int64)
 def _lower_bits(context: Context, builder: Builder, kinds: Kinds, codes: Value, position: Value, value: Value) -> Value:
-    vector = load_vector(context, builder, kinds[0], codes, position, 32)
-    lower = builder.icmp_signed("<", vector, broadcast(builder, value, I32, 32))
-    return builder.zext(builder.bitcast(lower, I32), I64)
+    vector = load_vector(context, builder, kinds[0], codes, position, lanes=32)
+    return as_bits(builder, builder.icmp_unsigned("<", vector, broadcast(builder, value, I32, 32)))
 
 
-@operation(primitives.copy_shifted, [types.BaseTuple] * 3, types.none)
-def _copy_shifted(
-    context: Context, builder: Builder, kinds: Kinds, source: Value, target: Value, amount: Value
-) -> None:
-    count, shift = cgutils.unpack_tuple(builder, amount)
-    pointers = []
-    for pair in (source, target):
-        span, position = cgutils.unpack_tuple(builder, pair)
-        pointers.append(element_pointer(context, builder, kinds[0][0], span, position, 0))
-        if CHECK_BOUNDS:
-            element_pointer(context, builder, kinds[0][0], span, builder.add(position, builder.sub(count, I64(1))))
-    read, written = pointers
-    lanes = ir.VectorType(I32, 8)
-    mask = builder.icmp_signed(">", broadcast(builder, count, I32, 8), lanes(list(range(8))))
-    shift = broadcast(builder, shift, I32, 8)
-    codes = llvm_call(builder, "llvm.masked.load.v8i32.p0", lanes, read, I32(4), mask, lanes(None))
-    llvm_call(builder, "llvm.masked.store.v8i32.p0", ir.VoidType(), builder.add(codes, shift), written, I32(4), mask)
+@operation(primitives.first_difference, [types.BaseTuple] * 2, types.int64)
+def _first_difference(context: Context, builder: Builder, kinds: Kinds, left: Value, right: Value) -> Value:
+    vectors = [
+        load_vector(context, builder, kinds[0][0], *cgutils.unpack_tuple(builder, each), lanes=32)
+        for each in (left, right)
+    ]
+    return builder.cttz(builder.not_(as_bits(builder, builder.icmp_unsigned("==", *vectors))), I1(1))
+
+
+@operation(primitives.copy_four, [types.BaseTuple, types.BaseTuple, Int], types.none)
+def _copy_four(context: Context, builder: Builder, kinds: Kinds, source: Value, target: Value, shift: Value) -> None:
+    codes = load_vector(context, builder, kinds[0][0], *cgutils.unpack_tuple(builder, source), lanes=4)
+    pointer = element_pointer(context, builder, kinds[1][0], *cgutils.unpack_tuple(builder, target), reach=4)
+    shifted = builder.add(codes, broadcast(builder, shift, I32, 4))
+    builder.store(shifted, builder.bitcast(pointer, codes.type.as_pointer()), align=1)
+
+
+@operation(primitives.choose, [types.Boolean, Int, Int], types.int64)
+def _choose(
+    context: Context, builder: Builder, kinds: Kinds, condition: Value, if_true: Value, if_false: Value
+) -> Value:
+    chosen = builder.select(condition, if_true, if_false)
+    chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
+    return chosen
 
 
 @operation(primitives.prefetch, [Span, Int], types.none)
 def _prefetch(context: Context, builder: Builder, kinds: Kinds, span: Value, index: Value) -> None:
-    pointer = builder.bitcast(element_pointer(context, builder, kinds[0], span, index, 0), I8.as_pointer())
+    pointer = builder.bitcast(element_pointer(context, builder, kinds[0], span, index, reach=0), I8.as_pointer())
     llvm_call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, I32(0), I32(3), I32(1))
 
 

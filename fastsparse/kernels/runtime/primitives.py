@@ -49,7 +49,7 @@ def floats_at(address: int, length: int) -> Floats:
     _only_in_kernels()
 
 
-def address_of(data: Bytes) -> int:
+def address_of(data: Bytes | Codes) -> int:
     """With the functions above, it reads bytes as another type."""
     _only_in_kernels()
 
@@ -74,21 +74,35 @@ def above_bits(data: Bytes, position: int, byte: int) -> int:
 
 
 def lower_bits(codes: Codes, position: int, value: int) -> int:
-    """Bit i is set where `codes[position + i] < value`, for 32 codes."""
+    """Bit i is set where `codes[position + i] < value`, for 32 codes. A negative code is not lower than any."""
     _only_in_kernels()
 
 
-def copy_shifted(source: tuple[Codes, int], target: tuple[Codes, int], amount: tuple[int, int]) -> None:
-    """With (array, position) pairs and (count, shift): copies up to eight codes without a branch, adding the shift."""
+def first_difference(left: tuple[Bytes, int], right: tuple[Bytes, int]) -> int:
+    """With (array, position) pairs: how many of the next 32 bytes are equal before one differs."""
     _only_in_kernels()
 
 
-def prefetch(array: Bytes | Ints, index: int) -> None:
+def copy_four(source: tuple[Codes, int], target: tuple[Codes, int], shift: int) -> None:
+    """With (array, position) pairs: copies four codes, adding the shift to each."""
+    _only_in_kernels()
+
+
+def choose(condition: bool, if_true: int, if_false: int) -> int:
+    """Without a branch, for a condition that the processor could not predict."""
+    _only_in_kernels()
+
+
+def prefetch(array: Bytes | Codes | Ints, index: int) -> None:
     """A hint, so any index will do."""
     _only_in_kernels()
 
 
 def trailing_zeros(word: int) -> int:
+    _only_in_kernels()
+
+
+def bit_length(word: int) -> int:
     _only_in_kernels()
 
 

@@ -1,5 +1,6 @@
-"""Parses one block of whole rows: a plain one with the vector splitter, any other with pyarrow."""
+"""Parses one block of whole rows: a regular one from the vector splitter's bounds, any other with pyarrow."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple, overload
 
@@ -11,46 +12,49 @@ from ...core.lazy import lazy
 from ...core.scratch import Scratch
 from ...errors import Advice, InputError, Place, printable
 from ...kernels import lines, split, table, tidy
-from ...kernels.fields import CR
+from ...kernels.fields import LF
 from ...kernels.runtime.descriptors import Descriptor
-from ...scan.batch import Batch, ReadBatch
+from ...scan.batch import Batch, Lines, ReadBatch
 from ...spec import Section
-from .dialect import Dialect
+from .dialect import MULTILINE_ROW, Dialect, WholeRows
 
 if TYPE_CHECKING:
     import pyarrow.csv
 
-_BOUNDS = Scratch()
+_STARTS = Scratch()
 
 
 class TextBlock(NamedTuple):
-    buffer: np.ndarray  # one byte that is a line end, then the rows
+    buffer: np.ndarray  # one byte that is a line end, then the rows, then perhaps more
+    rows: WholeRows
     first_line: int
-    line_count: int
-    flags: int  # from `kernels.lines`
     on_bare: int  # what `kernels.tidy` does with a line of bare separators
     nbytes: int  # of the file, for the progress bar
 
     @property
     def text(self) -> np.ndarray:
-        return self.buffer[1:]
+        return self.buffer[1 : 1 + self.rows.end]
 
     @property
     def lines(self) -> range:
-        return range(self.first_line, self.first_line + self.line_count)
+        return range(self.first_line, self.first_line + self.rows.line_count)
 
 
 class SplitFields(Sequence[Cells]):
-    """Some columns of a split block, whose cells stay where they are. Field i of the block ends at `bounds[i + 1]`."""
+    """Some columns of a split block, whose cells stay where they are.
 
-    def __init__(self, text: np.ndarray, bounds: np.ndarray, dialect: Dialect, positions: Sequence[int]) -> None:
+    Field i of the block ends at `ends[i]`. It starts at `starts[i]` plus the gap of its column.
+    """
+
+    def __init__(self, text: np.ndarray, starts: np.ndarray, ends: np.ndarray, width: int, columns: np.ndarray) -> None:
         self.text = text
-        self.bounds = bounds
-        self._dialect = dialect
-        self._positions = positions
+        self.starts = starts
+        self.ends = ends
+        self.width = width
+        self.columns = columns  # the position and the gap of each
 
     def __len__(self) -> int:
-        return len(self._positions)
+        return len(self.columns)
 
     @overload
     def __getitem__(self, column: int) -> Texts: ...
@@ -58,32 +62,36 @@ class SplitFields(Sequence[Cells]):
     def __getitem__(self, column: slice) -> "SplitFields": ...
     def __getitem__(self, column: int | slice) -> "Texts | SplitFields":
         if isinstance(column, slice):
-            return SplitFields(self.text, self.bounds, self._dialect, self._positions[column])
-        position = self._positions[column]
-        width = self._dialect.width
-        gap = len(self._dialect.separator_bytes) if position else 1
-        return Texts(self.text, self.bounds[:-1][position::width], self.bounds[1:][position::width], gap)
+            return SplitFields(self.text, self.starts, self.ends, self.width, self.columns[column])
+        position, gap = self.columns[column].tolist()
+        return Texts(self.text, self.starts[position :: self.width], self.ends[position :: self.width], gap)
+
+    def described(self, chosen: np.ndarray) -> Descriptor:
+        """`Texts.fields` for many columns at once, since a wide file has thousands."""
+        positions, gaps = self.columns[chosen].T
+        fields = np.empty((len(chosen), table.COLUMN_FIELDS), np.int64)
+        fields[:, table.DATA_SIZE] = len(self.text)
+        fields[:, table.STRIDE] = self.width
+        fields[:, table.GAP] = gaps
+        fields[:, table.TABLE] = chosen
+        described = Descriptor.of_numbers(fields)
+        offsets = positions * self.ends.itemsize
+        described.point(slice(None), table.DATA, self.text)
+        described.point(slice(None), table.STARTS, self.starts, offsets)
+        described.point(slice(None), table.ENDS, self.ends, offsets)
+        return described
 
 
 class SplitBatch(Batch):
-    """It describes all its columns to the kernel at once, since a wide file has thousands."""
-
-    def __init__(self, source: str, fields: SplitFields, lines: range, template: np.ndarray) -> None:
+    def __init__(self, source: str, fields: SplitFields, lines: Lines) -> None:
         super().__init__(source, fields, lines)
         self._fields = fields
-        self._template = template
 
     def typed_columns(self) -> Sequence[Cells]:
         return ()
 
     def encode(self, dictionaries: Dictionaries, columns: np.ndarray, codes: np.ndarray) -> None:
-        template = self._template[columns]
-        described = Descriptor.of_numbers(template)
-        described[:, table.DATA_SIZE] = len(self._fields.text)
-        described.point(slice(None), table.DATA, self._fields.text)
-        described.point(slice(None), table.STARTS, self._fields.bounds, template[:, table.STARTS])
-        described.point(slice(None), table.ENDS, self._fields.bounds, template[:, table.ENDS])
-        dictionaries.encode(described, codes)
+        dictionaries.encode(self._fields.described(columns), codes)
 
 
 class Parser:
@@ -96,22 +104,18 @@ class Parser:
         self._positions = positions
 
     @lazy
-    def _template(self) -> np.ndarray:
-        """`Texts.fields` for every column of a split block, with offsets into its bounds in place of addresses."""
+    def _after_separators(self) -> np.ndarray:
+        """`SplitFields.columns` where `starts` has the end of the field before."""
         gap = len(self._dialect.separator_bytes)
-        width = self._dialect.width
-        rows = [
-            (0, 0, 8 * at, 8 * at + 8, width, gap if at else 1, number) for number, at in enumerate(self._positions)
-        ]
-        return np.array(rows, np.int64)
+        return np.array([(position, gap if position else 1) for position in self._positions], np.int64)
 
-    def parse(self, block: TextBlock) -> list[ReadBatch]:
+    def parse(self, block: TextBlock) -> ReadBatch:
         """Tries the quickest way first."""
         fault = None
-        if block.flags & lines.NOT_ASCII:
+        if block.rows.flags & lines.NOT_ASCII:
             block, fault = self._valid_part(block)
         read = self._split(block) or self._parse_as_is(block) or self._parse_tidied(block)
-        return [read._replace(nbytes=block.nbytes, fault=read.fault or fault)]
+        return read._replace(nbytes=block.nbytes, fault=read.fault or fault)
 
     def _valid_part(self, block: TextBlock) -> tuple[TextBlock, InputError | None]:
         """The rows before any byte that is not UTF-8, and the error for that byte."""
@@ -123,50 +127,53 @@ class Parser:
             return block, None
         line = block.first_line + len(text[: bad + 1].tobytes().splitlines()) - 1
         fault = encoding_error(text.tobytes(), bad, self._reading, Place(self._source, line))
-        flags = np.zeros(1, np.int64)
-        end = self._dialect.cut(text[: bad + 1], flags)
-        line_count = self._dialect.survey(text[:end], flags)
-        return block._replace(buffer=block.buffer[: end + 1], line_count=line_count, flags=lines.UNTIDY), fault
+        end, _ = self._dialect.cut(text[: bad + 1])
+        return block._replace(rows=self._dialect.surveyed(text[:end], lines.UNTIDY)), fault
 
     def _split(self, block: TextBlock) -> ReadBatch | None:
-        dialect = self._dialect
-        text = block.text
-        field_count = block.line_count * dialect.width
-        if block.flags & ~lines.NOT_ASCII or self._reading.reader == "pyarrow" or field_count > len(text):
+        flags = block.rows.flags
+        bounds = block.rows.bounds
+        if bounds is None:
             return None
-        bounds = _BOUNDS.get(field_count + 80, np.int64)
-        if not split.split(text, dialect.separator_bytes, dialect.width, block.line_count, bounds):
-            return None
-        bounds = bounds[: field_count + 1]
-        after_names = SplitFields(text, bounds, dialect, range(dialect.names, dialect.width))
-        for cells in (after_names[at] for at in range(len(after_names))):
-            if (cells.lengths() > (text[cells.ends - 1] == CR)).any():
-                return None  # they must be empty, and tidying will say so
-        fields = SplitFields(text, bounds, dialect, self._positions)
-        return ReadBatch(SplitBatch(self._source, fields, block.lines, self._template))
+        width = self._dialect.width
+        text = block.buffer[1:]
+        row_lines: Lines = block.lines
+        skipped = None
+        if flags & lines.MULTILINE:
+            lines_before = np.flatnonzero(block.text == LF).searchsorted(bounds[::width], "right")
+            row_lines = block.first_line + lines_before[:-1]
+            skipped = +Counter({MULTILINE_ROW: int(np.count_nonzero(np.diff(lines_before) > 1))})
+        if flags & lines.QUOTED:
+            starts = _STARTS.get(len(bounds) - 1, np.int64)
+            split.unquote(text, self._dialect.quote, bool(flags & lines.DOUBLED_QUOTES), bounds, starts)
+            fields = SplitFields(text, starts, bounds[1:], width, self._after_separators * (1, 0))
+        else:
+            fields = SplitFields(text, bounds[:-1], bounds[1:], width, self._after_separators)
+        return ReadBatch(SplitBatch(self._source, fields, row_lines), skipped=skipped)
 
     def _parse_as_is(self, block: TextBlock) -> ReadBatch | None:
         dialect = self._dialect
-        has_quotes = bool(block.flags & lines.QUOTED)
-        if block.flags & lines.UNTIDY or len(dialect.separator_bytes) > 1 or dialect.width > dialect.names:
+        has_quotes = bool(block.rows.flags & lines.QUOTED)
+        if block.rows.flags & lines.UNTIDY or len(dialect.separator_bytes) > 1 or dialect.width > dialect.names:
             return None
         if dialect.escape >= 0 and has_quotes:
             return None  # `cut` does not report escapes inside quotes
         from pyarrow import ArrowInvalid
 
         try:
-            rows, columns = self._read(block.buffer, dialect.separator, has_quotes and chr(dialect.quote))
+            with_line_end = block.buffer[: 1 + block.rows.end]
+            rows, columns = self._read(with_line_end, dialect.separator, has_quotes and chr(dialect.quote))
         except ArrowInvalid:
             return None  # a ragged row, which tidying will place
-        if rows == block.line_count:
+        if rows == block.rows.line_count:
             return ReadBatch(Batch(self._source, columns, block.lines))
-        tidied = dialect.tidy(block.text, block.line_count, block.on_bare)  # for the rows' lines
+        tidied = dialect.tidy(block.text, block.rows.line_count, block.on_bare)  # for the rows' lines
         if tidied.fault:
             return None
         return ReadBatch(Batch(self._source, columns, block.first_line + tidied.lines), skipped=tidied.skipped)
 
     def _parse_tidied(self, block: TextBlock) -> ReadBatch:
-        tidied = self._dialect.tidy(block.text, block.line_count, block.on_bare)
+        tidied = self._dialect.tidy(block.text, block.rows.line_count, block.on_bare)
         columns = self._read(tidied.text, chr(tidy.TIDY_SEPARATOR), '"')[1] if len(tidied.lines) else []
         fault = tidied.fault.error(self._source, block.first_line) if tidied.fault else None
         batch = Batch(self._source, columns, block.first_line + tidied.lines)

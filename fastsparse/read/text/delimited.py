@@ -8,15 +8,24 @@ import numpy as np
 
 from ...columns.names import Names
 from ...kernels import tidy
+from ...scan.batch import ReadBatch
 from ..bytes import ByteSource
 from ..input import Input, Position, ReadRequest, ReadTask
 from .block import Parser
-from .cutter import LARGEST_BLOCK, BlockCutter
+from .cutter import LARGEST_BLOCK, BlockCutter, BlockReader
 from .head import SAMPLE_LINES, Head, read_sample
 from .layout import skip_lines
 
-_BLOCK_ROWS = 16_000
-_SMALLEST_BLOCK = 2 << 20
+# Each block costs a few hundred microseconds under the GIL, and each thread's first one costs fresh memory.
+_BLOCK_ROWS = 8_000
+_USUAL_BLOCK = 4 << 20
+_SMALLEST_BLOCK = 1 << 20
+_FEWEST_BLOCKS = 32
+
+
+def _block_size(row_bytes: int, file_size: int | None) -> int:
+    usual = _USUAL_BLOCK if file_size is None else min(file_size // _FEWEST_BLOCKS, _USUAL_BLOCK)
+    return min(max(_BLOCK_ROWS * row_bytes, usual, _SMALLEST_BLOCK), LARGEST_BLOCK)
 
 
 class TextInput(Input):
@@ -29,19 +38,23 @@ class TextInput(Input):
         self._data = data
         self._reading = request.reading
         self._dialect = head.layout.dialect
-        self._block_size = request.block_size or min(max(_BLOCK_ROWS * head.row_bytes, _SMALLEST_BLOCK), LARGEST_BLOCK)
-        self._cutter = BlockCutter(data, self._dialect, self._block_size, head.line, None)
+        self._block_size = request.block_size or _block_size(head.row_bytes, data.size_if_positional())
+        self._row_bytes = head.row_bytes
+        self._cutter = self._cutter_from(head.line, None)
         self._end = 0  # of a restricted range
+
+    def _cutter_from(self, line: int, limit: int | None) -> BlockCutter:
+        return BlockCutter(self._data, self._dialect, self._block_size, self._row_bytes, line, limit)
 
     def tasks(self, positions: Sequence[int], has_label: bool) -> Iterator[ReadTask]:
         parser = Parser(self._data.name, self._dialect, self._reading, positions)
         # Every row has a label, so where there is one, a line of bare separators is no row.
         on_bare = tidy.SKIP if has_label and self._reading.blank_lines != "missing" else tidy.KEEP
-        try:
-            for block in self._cutter.blocks(has_label, on_bare):
-                yield partial(parser.parse, block)
-        finally:
-            self.close()
+
+        def parse(read_blocks: BlockReader) -> Iterator[ReadBatch]:
+            return map(parser.parse, read_blocks())
+
+        return (partial(parse, read_blocks) for read_blocks in self._cutter.readers(has_label, on_bare))
 
     def restrict(self, start: int, stop: int, exact_start: int | None, first_line: int | None) -> Position:
         if not self._data.is_plain:
@@ -53,7 +66,7 @@ class TextInput(Input):
         self._end = max(self._row_start(stop, first_row, size), start)
         limit = None if self._end == size else self._end - start
         line = first_line or self._cutter.line
-        self._cutter = BlockCutter(self._data, self._dialect, self._block_size, line, limit)
+        self._cutter = self._cutter_from(line, limit)
         raw.seek(start)
         return Position(start, line)
 
@@ -78,7 +91,7 @@ class TextInput(Input):
         text = np.frombuffer(sample, np.uint8)
         start = 0
         for line in sample.splitlines(keepends=True)[: 5 * SAMPLE_LINES]:
-            if size := self._dialect.cut(text[start:], np.zeros(1, np.int64)):
+            if size := self._dialect.cut(text[start:])[0]:
                 tidied = self._dialect.tidy_sample(text[start : start + size], bad_rows="error")
                 if len(tidied.lines) and not tidied.fault:
                     return start

@@ -10,23 +10,25 @@ import numpy as np
 from ...core.cells import as_bytes
 from ...core.scratch import Scratch
 from ...errors import Advice, InputError, Place, counted, quoted
-from ...kernels import lines, tidy
-from ...kernels.fields import BROKEN, LF, UNCLOSED
+from ...kernels import lines, split, tidy
+from ...kernels.fields import BROKEN, CR, LF, UNCLOSED
 from ...spec import Section
 
 MAX_ROW_BYTES = 64 << 20
 DEFAULT_QUOTE = '"'
 _ON_BLANK = {None: tidy.REFUSE, "skip": tidy.SKIP, "missing": tidy.KEEP}
 _POLICIES = {"error": tidy.REFUSE, "skip": tidy.SKIP, "pad": tidy.PAD, "keep": tidy.KEEP}
+MULTILINE_ROW = "multiline row"
 _COUNTED = {
     tidy.BLANK: "blank line",
     tidy.BARE: "bare line",
     tidy.SKIPPED: "skipped row",
     tidy.PADDED: "padded row",
-    tidy.MULTILINE: "multiline row",
+    tidy.MULTILINE: MULTILINE_ROW,
 }
 _QUOTE_ADVICE = Advice("if quotes are ordinary text in this file, pass {quote} none")
 _TIDY_TEXT = Scratch()
+_BOUNDS = Scratch()
 
 
 class RowFault(NamedTuple):
@@ -50,6 +52,15 @@ class Tidied(NamedTuple):
     lines: np.ndarray  # counted from 0
     skipped: Counter[str]
     fault: RowFault | None
+
+
+class WholeRows(NamedTuple):
+    """The rows at the start of some text."""
+
+    end: int
+    line_count: int
+    flags: int  # from `kernels.lines`
+    bounds: np.ndarray | None = None  # as `kernels.split` gives them for regular rows, in this thread's scratch
 
 
 class HeaderPattern(NamedTuple):
@@ -98,6 +109,10 @@ class Dialect:
         self.names = names
         self.width = width
         self.bad_rows = reading.bad_rows
+        self._may_split = reading.reader != "pyarrow"
+        self._most_fields = (
+            1 << 20
+        )  # in a block. It grows, since room for one at each byte would be eight times the text
         self.header = HeaderPattern.of(header, separator, self.quote)
         # Short names, as in `a,b`, are as likely to come in another order as values.
         self.doubts_order = any(len(name) > 2 for name in header)
@@ -108,20 +123,48 @@ class Dialect:
         self.doubts_quotes = separator in ("\t", "::") and "quote" not in reading and self.escape < 0
         self.empty_quote = self.quote if names > 1 else -1  # alone on its line, `""` is a value
 
-    def cut(self, data: np.ndarray, flags: np.ndarray) -> int:
-        """Where the last whole row ends. `flags[0]` gets what kinds of text the rows hold."""
-        return lines.cut(data, self.separator_bytes, self.quote, self.escape, flags)
+    def split(self, data: np.ndarray, size: int) -> WholeRows | None:
+        """The whole rows in the first `size` bytes, if they are regular. `data` goes on as `split.PADDING` asks."""
+        rows = self._split(data, size, self.quote) if self.escape < 0 else None
+        # Only tidying can tell whether a value that runs over lines has swallowed rows.
+        return None if rows and rows.flags & lines.MULTILINE and self.doubts_quotes else rows
 
-    def survey(self, data: np.ndarray, flags: np.ndarray) -> int:
-        """Counts the lines, and adds to `flags[0]`."""
-        return lines.survey(data, self.separator_bytes, self.empty_quote, *self.header, flags)
+    def split_without_quotes(self, data: np.ndarray, size: int) -> WholeRows | None:
+        """`split` for text in which any quote is ordinary text, and which has no escape."""
+        return self._split(data, size, -1)
+
+    def _split(self, data: np.ndarray, size: int, quote: int) -> WholeRows | None:
+        if not self._may_split:
+            return None
+        rules = np.array([quote, self.empty_quote, self.width, self.names], np.int64)
+        report = np.zeros(split.REPORT_FIELDS, np.int64)
+        while True:
+            bounds = _BOUNDS.get(min(self._most_fields, size + 1) + split.SPARE_BOUNDS, np.int64)
+            end = split.split(data, size, self.separator_bytes, *self.header, rules, bounds, report)
+            if end != split.NEEDS_ROOM:
+                break
+            self._most_fields = 2 * len(bounds)
+        rows, line_count, flags = report.tolist()
+        return WholeRows(end, line_count, flags, bounds[: rows * self.width + 1]) if end else None
+
+    def cut(self, data: np.ndarray) -> tuple[int, int]:
+        """Where the last whole row ends, and flags for what kinds of text the rows hold."""
+        flags = np.zeros(1, np.int64)
+        return lines.cut(data, self.separator_bytes, self.quote, self.escape, flags), int(flags[0])
+
+    def surveyed(self, data: np.ndarray, known_flags: int) -> WholeRows:
+        """For text that is whole rows."""
+        flags = np.array([known_flags], np.int64)
+        line_count = lines.survey(data, self.separator_bytes, self.empty_quote, *self.header, flags)
+        return WholeRows(len(data), line_count, int(flags[0]))
 
     def data_end(self, data: np.ndarray) -> int:
         return lines.data_end(data, self.separator_bytes, self.empty_quote, self.escape)
 
     def tidy_sample(self, data: np.ndarray, bad_rows: str) -> Tidied:
         """The rows, without blank and bare lines."""
-        return self._tidy(data, self.survey(data, np.zeros(1, np.int64)), tidy.SKIP, tidy.SKIP, bad_rows)
+        most_lines = int(np.count_nonzero(data <= CR))
+        return self._tidy(data, most_lines, tidy.SKIP, tidy.SKIP, bad_rows)
 
     def tidy(self, data: np.ndarray, line_count: int, on_bare: int) -> Tidied:
         return self._tidy(data, line_count, self.on_blank, on_bare, self.bad_rows)
