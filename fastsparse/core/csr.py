@@ -77,6 +77,12 @@ def count_codes(codes: np.ndarray, size: int, counts: np.ndarray | None = None) 
     return counts
 
 
+def translate_codes(codes: np.ndarray, translation: np.ndarray, out: np.ndarray) -> None:
+    """`out[:] = translation[codes]`, without numpy's copy of the codes at eight bytes each."""
+    codes = as_codes(codes)
+    fill.translate_codes(codes.view(np.uint8), codes.itemsize, _TILE.get(fill.TILE, np.int64), translation, out)
+
+
 def count_entries(features: Descriptor, rows: int) -> int:
     return fill.row_lengths(features, _TILE.get(fill.TILE, np.int64), _LENGTHS.get(rows, np.int64))
 

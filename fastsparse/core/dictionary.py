@@ -11,7 +11,7 @@ from ..errors import Advice, InputError
 from ..kernels import look_up, table
 from ..kernels.runtime.descriptors import Descriptor, Field
 from .cells import Cells, Coded, Floats, Integers, Texts
-from .csr import count_codes
+from .csr import count_codes, translate_codes
 from .origins import EXACT
 from .scratch import Scratch
 
@@ -22,6 +22,7 @@ _STEP = 1 << 16
 _MISSES_WORTH_A_CALL = 1024
 _SAMPLED_WORDS = 1 << 12  # of the slots, whose order is random
 _ROWS_WORTH_IDS = 1 << 11  # in a batch
+_LARGE_ARENA = 1 << 22
 _FEW_IDS = 1 << 10
 # A cell that is not plain text is stored with one more byte: this plus its origin. UTF-8 has no such bytes.
 _ORIGIN_MARK = table.INTEGER_MARK - EXACT
@@ -71,7 +72,8 @@ class _HashTable(NamedTuple):
             table.rehash(self.slots, slots, SEED)
             offsets = _extended(offsets, count + 1, _capacity(size) + 1)
         expected = (used // max(count, 1) + 2) * len(offsets) + next_bytes
-        if used + next_bytes > len(arena) or expected > 1.5 * len(arena):
+        # A large arena waits until it is full, so that its copy and the old slots are not in memory together.
+        if used + next_bytes > len(arena) or (expected > 1.5 * len(arena) and len(arena) < _LARGE_ARENA):
             arena = _extended(arena, used, max(min(expected, 8 * used + 4096), 2 * used + next_bytes))
         return _HashTable(slots, offsets, arena, ids, ids_tag)
 
@@ -189,6 +191,12 @@ class Dictionaries:
                 all_tables[number] = own
             self._snapshot = _Snapshot(Descriptor.of_numbers(fields, all_tables), all_tables)
 
+    def find(self, number: int, cells: Cells) -> np.ndarray:
+        """The cells' codes in one table, with -1 for an absent one."""
+        codes = np.empty(len(cells), np.int32)
+        self.encode_cells([(number, cells)], codes[None], grow=False)
+        return codes
+
     def encode_cells(self, columns: Sequence[tuple[int, Cells]], codes: np.ndarray, grow: bool = True) -> None:
         """`encode` for (table number, cells) pairs of any shape."""
         if all(isinstance(cells, Texts | Integers) for _, cells in columns):
@@ -210,7 +218,7 @@ class Dictionaries:
         self.encode_cells([(number, cells.values.take(used))], found, grow)
         translation = np.empty(len(cells.values), np.int32)
         translation[used] = found[0]
-        translation.take(cells.index, out=out, mode="clip")
+        translate_codes(cells.index, translation, out)
 
     def _marked(self, number: int, cells: Cells) -> Texts | Integers:
         if isinstance(cells, Integers):
@@ -254,9 +262,7 @@ class Dictionary:
 
     def find(self, cells: Cells) -> np.ndarray:
         """The cells' codes, with -1 for an absent one."""
-        codes = np.empty(len(cells), np.int32)
-        self._tables.encode_cells([(0, cells)], codes[None], grow=False)
-        return codes
+        return self._tables.find(0, cells)
 
     def values(self, first: int = 0) -> Texts:
         return self._tables.values(0, first)

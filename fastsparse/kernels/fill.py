@@ -159,6 +159,16 @@ def count_codes(codes: Bytes, width: int, tile: Ints, counts: Ints) -> int:
     return 0
 
 
+@kernel
+def translate_codes(codes: Bytes, width: int, tile: Ints, translation: Codes, out: Codes) -> int:
+    for first in range(0, len(out), TILE):
+        size = min(TILE, len(out) - first)
+        widen(address_of(codes), width, len(out), first, size, tile)
+        for row in range(size):
+            out[first + row] = translation[tile[row]]
+    return 0
+
+
 @helper
 def sort_short(columns: Codes, start: int, end: int, ranks: Ints, ordered: Codes) -> None:
     """Sorts up to 64 columns by counting the lower ones, which takes no branch. It reads 64 from `start`.

@@ -24,7 +24,10 @@ class Batch:
         self.rows = len(lines)
 
     def typed_columns(self) -> Sequence[Cells]:
-        """The columns, or none if all are known to be plain text. It spares a wide file a look at each."""
+        """Cells of each column's type, or none if all are known to be plain text.
+
+        It spares a wide file a look at each.
+        """
         return self.columns
 
     def encode(self, dictionaries: Dictionaries, columns: np.ndarray, codes: np.ndarray) -> None:

@@ -45,7 +45,7 @@ READING_OPTIONS = {
         "skip|missing",
         "for an empty line in a file of one column, or bare separators at the end of a file without a label",
     ),
-    "reader": Option(one_of("auto", "pyarrow"), "auto", "auto|pyarrow", "pyarrow turns the vector splitter off"),
+    "reader": Option(one_of("auto", "pyarrow"), "auto", "auto|pyarrow", "pyarrow has it parse all text and Parquet"),
 }
 
 FEATURE_OPTIONS = {

@@ -142,13 +142,13 @@ def test_damaged_parquet(tmp_path):
         build(path)
 
 
-def test_parquet_memory_does_not_follow_the_row_groups(tmp_path):
+@pytest.mark.parametrize("reader", ["auto", "pyarrow"])
+def test_parquet_memory_does_not_follow_the_row_groups(tmp_path, reader):
     group, peaks = pa.table({"c": [f"category {n % 20}" for n in range(100_000)]}), []
     for groups in (10, 100):
         pq.write_table(pa.concat_tables([group] * groups), tmp_path / "a.parquet", row_group_size=len(group))
-        code = (
-            "import fastsparse as f, pyarrow as pa, sys; f.build(sys.argv[1], output=sys.argv[1] + '.npz', threads=1)"
-        )
+        code = "import fastsparse as f, pyarrow as pa, sys; path = sys.argv[1]"
+        code += f"; f.build(path, output=path + '.npz', threads=1, reader='{reader}')"
         code += "; print(pa.default_memory_pool().max_memory())"
         peaks.append(int(subprocess.check_output([sys.executable, "-c", code, tmp_path / "a.parquet"])))
-    assert peaks[1] < 1.2 * peaks[0]
+    assert peaks[1] < 1.2 * peaks[0] + 100_000  # the file's index grows a little

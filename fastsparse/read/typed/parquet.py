@@ -3,19 +3,76 @@
 import os
 from collections.abc import Iterator, Sequence
 from functools import partial
+from typing import TYPE_CHECKING, overload
 
+import numpy as np
 import pyarrow as pa
 
+from ...core.cells import Cells
+from ...core.csr import translate_codes
+from ...core.dictionary import Dictionaries
 from ...files.locations import is_uri
-from ...scan.batch import ReadBatch
+from ...scan.batch import Batch, Lines, ReadBatch
 from ..bytes import ByteSource
 from ..input import Position, ReadRequest, ReadTask
+from .parquet_pages import IndexedColumn, may_be_indexed, read_indexed
 from .tables import TypedInput, without_index
+
+if TYPE_CHECKING:
+    import pyarrow.parquet as pq
+
+_ROWS_WORTH_INDEXING = 1 << 12
+
+_INDEXED_BYTES = 64 << 20  # of the pages and indices that a thread may hold; Arrow streams any further columns
+
+
+class _GroupColumns(Sequence[Cells]):
+    """Some rows of a row group. An indexed column becomes cells only if they are asked for."""
+
+    def __init__(self, columns: Sequence[IndexedColumn | Cells], rows: slice) -> None:
+        self.columns = columns
+        self.rows = rows
+
+    def __len__(self) -> int:
+        return len(self.columns)
+
+    @overload
+    def __getitem__(self, number: int) -> Cells: ...
+    @overload
+    def __getitem__(self, number: slice) -> "_GroupColumns": ...
+    def __getitem__(self, number: int | slice) -> "Cells | _GroupColumns":
+        if isinstance(number, slice):
+            return _GroupColumns(self.columns[number], self.rows)
+        column = self.columns[number]
+        return column.cells(self.rows) if isinstance(column, IndexedColumn) else column
+
+
+class _GroupBatch(Batch):
+    """The batches of a row group share `translations`, so that each dictionary is looked up once."""
+
+    def __init__(self, source: str, columns: _GroupColumns, lines: Lines, translations: dict[int, np.ndarray]) -> None:
+        super().__init__(source, columns, lines, "row")
+        self._columns = columns
+        self._translations = translations
+
+    def typed_columns(self) -> Sequence[Cells]:
+        return [column.values if isinstance(column, IndexedColumn) else column for column in self._columns.columns]
+
+    def encode(self, dictionaries: Dictionaries, columns: np.ndarray, codes: np.ndarray) -> None:
+        for number, out in zip(columns.tolist(), codes, strict=True):
+            column = self._columns.columns[number]
+            if not isinstance(column, IndexedColumn):
+                dictionaries.encode_cells([(number, column)], out[None])
+                continue
+            if number not in self._translations:
+                self._translations[number] = np.empty(len(column.values), np.int32)
+                dictionaries.encode_cells([(number, column.values)], self._translations[number][None])
+            translate_codes(column.indices[self._columns.rows], self._translations[number], out)
 
 
 class ParquetInput(TypedInput):
     recognised = "Parquet"
-    batch_cells = 1 << 21  # each batch brings its dictionaries anew
+    batch_cells = 1 << 21  # each batch from Arrow brings its dictionaries anew
 
     def __init__(self, data: ByteSource, request: ReadRequest) -> None:
         import pyarrow.parquet as pq
@@ -31,7 +88,15 @@ class ParquetInput(TypedInput):
         schema = without_index(schema)
         super().__init__(data.name, schema.names, request)
         self.note_schema(schema)
-        leaves = (self.metadata.schema.column(number) for number in range(self.metadata.num_columns))
+        leaves = [self.metadata.schema.column(number) for number in range(self.metadata.num_columns)]
+        kinds = dict(zip(schema.names, schema.types, strict=True))
+        self._indexable = {
+            leaf.name: (number, leaf)
+            for number, leaf in enumerate(leaves)
+            if leaf.path == leaf.name and leaf.name in kinds and may_be_indexed(leaf, kinds[leaf.name])
+        }
+        if request.reading.reader == "pyarrow":
+            self._indexable = {}
         is_from_arrow = b"ARROW:schema" in (self.metadata.metadata or {})
         self._int96 = {leaf.path for leaf in leaves if leaf.physical_type == "INT96" and not is_from_arrow}
         self._text = {field.name for field in schema if field.type in (pa.string(), pa.large_string())}
@@ -52,10 +117,46 @@ class ParquetInput(TypedInput):
             self.close()
 
     def _read_group(self, group: int, positions: Sequence[int], first: int) -> Iterator[ReadBatch]:
+        about = self.metadata.row_group(group)
+        size = sum(about.column(number).total_compressed_size for number in range(about.num_columns))
+        indexed = self._read_indexed(about, positions)
+        others = [position for position in positions if position not in indexed]
+        step = self.batch_rows(positions)
+        translations: dict[int, np.ndarray] = {}
+        start = 0
+        for rest in self._read_with_arrow(group, others, first, step):
+            rows = slice(start, start + rest.rows)
+            if indexed:
+                columns = indexed | dict(zip(others, rest.columns, strict=True))
+                in_order = _GroupColumns([columns[position] for position in positions], rows)
+                rest = _GroupBatch(self.source, in_order, rest.lines, translations)
+            yield ReadBatch(rest, nbytes=size * rest.rows // about.num_rows)
+            start = rows.stop
+
+    def _read_indexed(self, about: "pq.RowGroupMetaData", positions: Sequence[int]) -> dict[int, IndexedColumn]:
+        """Those of the columns that can be read so, by position."""
+        found = {}
+        room = _INDEXED_BYTES if about.num_rows >= _ROWS_WORTH_INDEXING else 0
+        for position in positions:
+            if self._own_names[position] not in self._indexable:
+                continue
+            number, leaf = self._indexable[self._own_names[position]]
+            chunk = about.column(number)
+            needed = 4 * about.num_rows + max(chunk.total_uncompressed_size, chunk.total_compressed_size)
+            if needed <= room and (column := read_indexed(self._file, leaf, chunk, about.num_rows)):
+                found[position] = column
+                room -= column.indices.nbytes + chunk.data_page_offset - chunk.dictionary_page_offset
+        return found
+
+    def _read_with_arrow(self, group: int, positions: Sequence[int], first: int, step: int) -> Iterator[Batch]:
         import pyarrow.parquet as pq
 
         wanted = [self._own_names[position] for position in positions]
         about = self.metadata.row_group(group)
+        if not wanted:
+            for start in range(0, about.num_rows, step):
+                yield self.batch([], [], first + start, min(step, about.num_rows - start))
+            return
         stored = [about.column(number) for number in range(about.num_columns)]
         # Text that the file holds as indices into a dictionary is kept so. Other text is longer than any index.
         coded = [
@@ -65,7 +166,6 @@ class ParquetInput(TypedInput):
             and column.has_dictionary_page
             and column.total_uncompressed_size < 5 * about.num_rows + (1 << 20)
         ]
-        size = sum(column.total_compressed_size for column in stored)
         with self.data.errors():
             file = pq.ParquetFile(
                 self._file,
@@ -76,16 +176,18 @@ class ParquetInput(TypedInput):
                 coerce_int96_timestamp_unit="us",  # nanoseconds overflow after 2262
                 page_checksum_verification=True,
             )
-            record_batches = file.iter_batches(self.batch_rows(positions), [group], wanted, use_threads=False)
-        while True:
+            record_batches = file.iter_batches(step, [group], wanted, use_threads=False)
+        end = first + about.num_rows
+        while first < end:
             with self.data.errors():
-                if (record_batch := next(record_batches, None)) is None:
-                    return
+                record_batch = next(record_batches, None)
+                # Arrow passes over a page whose header is damaged, and then ends early without a word.
+                if record_batch is None or first + len(record_batch) > end:
+                    raise pa.ArrowInvalid(
+                        f"row group {group + 1} does not hold the {about.num_rows} rows that it states"
+                    )
                 record_batch.validate(full=True)
-            batch = self.batch(
-                (self._column(record_batch, name) for name in wanted), positions, first, len(record_batch)
-            )
-            yield ReadBatch(batch, nbytes=size * len(record_batch) // about.num_rows)
+            yield self.batch((self._column(record_batch, name) for name in wanted), positions, first, len(record_batch))
             first += len(record_batch)
 
     def _column(self, record_batch: pa.RecordBatch, name: str) -> pa.Array:
