@@ -1,16 +1,51 @@
 """The order of categories."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from ..kernels import numbers, text
 from .cells import Texts
+from .parallel import parallel_map, pool_size
+
+_CELLS_WORTH_THREADS = 1 << 20
+_MOST_BUCKETS = 32  # each takes a pass over all keys
+_SAMPLED_KEYS = 1 << 12
 
 
 def sort_bytes(values: Texts) -> tuple[np.ndarray, np.ndarray]:
-    """The order that sorts cells by their bytes, and a flag for each place that repeats the one before.
+    """The order that sorts cells by their bytes, and a flag for each place that repeats the one before."""
+    if len(values) < _CELLS_WORTH_THREADS or pool_size() == 1:
+        return _sort_in_rounds(values)
+    keys = _first_keys(values)
+    edges = _bucket_edges(keys, min(4 * pool_size(), _MOST_BUCKETS))
 
-    Each round sorts the cells that are still tied by a few more bytes, packed into integers for numpy's vector sort.
-    """
+    def sort_bucket(bounds: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
+        cells = np.flatnonzero((keys >= bounds[0]) & (keys < bounds[1]))
+        # A large bucket has a longer start in common, so its own keys divide it further.
+        sort = sort_bytes if 0.3 < len(cells) / len(values) < 0.9 else _sort_in_rounds
+        order, repeats = sort(values.take(cells))
+        return cells[order], repeats
+
+    orders, repeats = zip(*parallel_map(sort_bucket, list(pairwise(edges)), pool_size()), strict=True)
+    return np.concatenate(orders), np.concatenate(repeats)
+
+
+def _first_keys(values: Texts) -> np.ndarray:
+    """From the first bytes in which the cells differ."""
+    keys = np.empty(len(values), np.int64)
+    groups, depths = np.zeros((2, len(values)), np.int64)
+    text.sort_keys(*values.bare(), np.arange(len(values)), groups, depths, 7, keys)
+    return keys
+
+
+def _bucket_edges(keys: np.ndarray, count: int) -> list[int]:
+    sample = np.sort(keys[:: max(len(keys) // _SAMPLED_KEYS, 1)])
+    return sorted({0, *sample[np.arange(1, count) * len(sample) // count].tolist(), 2**62})
+
+
+def _sort_in_rounds(values: Texts) -> tuple[np.ndarray, np.ndarray]:
+    """Each round sorts the cells that are still tied by a few more bytes, as integers for numpy's vector sort."""
     bare = values.bare()
     count = len(values)
     order = np.arange(count)

@@ -2,15 +2,13 @@
 
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from ..errors import SpecError
 from ..files.atomic import AtomicFile, writing_errors
 from ..model.model import Model
 from ..model.stored import restored_model, stored_spec, stored_state
 from ..scan.spill import Spill
 from ..store.format import StoredEncoding, encoding_members, read_encoding
-from ..store.npz_sink import NpzSink
+from ..store.npz_sink import NpzSink, WholeMembers
 from ..store.shards import ShardFolder
 
 if TYPE_CHECKING:
@@ -21,7 +19,7 @@ def stored_encoding(model: Model) -> StoredEncoding:
     return StoredEncoding(stored_spec(model), stored_state(model))
 
 
-def model_members(model: Model) -> dict[str, np.ndarray]:
+def model_members(model: Model) -> WholeMembers:
     return encoding_members(stored_encoding(model), model.label.classes() if model.label else None)
 
 

@@ -1,17 +1,16 @@
 """Writes assembled matrices: to memory, to one file, or to parts of a folder."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 
-import numpy as np
-
 from ..core import csr
+from ..core.parallel import parallel_map
 from ..files.atomic import AtomicFile, work_folder, writing_errors
 from ..model.model import Model
 from ..scan.spill import Spill
 from ..spec.build_options import BuildOptions
 from ..store.format import About, matrix_members
-from ..store.npz_sink import NpzSink
+from ..store.npz_sink import NpzSink, WholeMembers
 from ..store.shards import PartEntry, ShardFolder
 from .assembler import Assembly
 from .model_files import add_model
@@ -19,6 +18,7 @@ from .progress import Progress
 from .results import WrittenMatrix
 
 DEFAULT_SHARD_ROWS = 10_000_000
+_MOST_OPEN_PARTS = 4  # a compressed one holds memory, and one for an object store takes local disk
 
 
 class Writer:
@@ -34,7 +34,7 @@ class Writer:
         matrix.arrays = sink.arrays
         return matrix
 
-    def to_file(self, assembly: Assembly, output: AtomicFile, encoding: Mapping[str, np.ndarray]) -> WrittenMatrix:
+    def to_file(self, assembly: Assembly, output: AtomicFile, encoding: WholeMembers) -> WrittenMatrix:
         """It leaves the file to be committed."""
         matrix = self._begin(assembly, output.location)
         self._write_npz(assembly, output, {**matrix_members(assembly.shape, matrix.about()), **encoding})
@@ -45,11 +45,15 @@ class Writer:
         matrix = self._begin(assembly, folder.location)
         rows = assembly.shape[0]
         most_rows = min(self._options.shard_rows or DEFAULT_SHARD_ROWS, csr.INT32_LIMIT)
-        for start in range(0, rows, most_rows):
-            for part in _halved(assembly, start, min(start + most_rows, rows)):
-                entry = PartEntry(file=name_of(len(matrix.parts)), rows=part.shape[0], entries=part.entries)
-                matrix.parts.append(entry)
-                self._write_part(part, folder, entry)
+        starts = range(0, rows, most_rows)
+        parts = [part for start in starts for part in _halved(assembly, start, min(start + most_rows, rows))]
+        for number, part in enumerate(parts):
+            matrix.parts.append(PartEntry(file=name_of(number), rows=part.shape[0], entries=part.entries))
+        # Several at a time, since a file system may let only one thread write to a file.
+        pairs = list(zip(parts, matrix.parts, strict=True))
+        parallel_map(
+            lambda pair: self._write_part(pair[0], folder, pair[1]), pairs, min(self._threads, _MOST_OPEN_PARTS)
+        )
         return matrix
 
     def _begin(self, assembly: Assembly, location: str | None) -> WrittenMatrix:
@@ -64,7 +68,7 @@ class Writer:
             self._write_npz(part, output, matrix_members(part.shape, About(kept=part.kept)))
             output.commit()
 
-    def _write_npz(self, assembly: Assembly, output: AtomicFile, members: Mapping[str, np.ndarray]) -> None:
+    def _write_npz(self, assembly: Assembly, output: AtomicFile, members: WholeMembers) -> None:
         spill_folder = self._options.spill_dir or work_folder(output.location)
         with writing_errors(output.location), closing(Spill(spill_folder)) as spill:
             sink = NpzSink(output.file, assembly.sizes, members, spill if self._options.compress else None)

@@ -10,10 +10,12 @@ from ..core.cells import fit_one_width
 from ..core.json_arrays import Json, json_array
 from ..errors import Advice, InputError
 from ..spec.sections import Words
+from .npz_sink import WholeMembers
 
 if TYPE_CHECKING:
     from .archive import Archive
 
+_BYTES_WORTH_NO_COPY = 1 << 22
 FORMAT_VERSION = 2
 # A growing vocabulary will number its columns through this member. To ignore it would misplace them.
 COLUMN_MAP = "column_map"
@@ -55,7 +57,7 @@ def matrix_members(shape: tuple[int, int], about: About) -> dict[str, np.ndarray
     }
 
 
-def encoding_members(encoding: StoredEncoding, classes: np.ndarray | None) -> dict[str, np.ndarray]:
+def encoding_members(encoding: StoredEncoding, classes: np.ndarray | None) -> WholeMembers:
     """The arrays of all features share one member, since a zip of thousands is slow to open."""
     index = {}
     blobs = [np.empty(0, np.uint8)]
@@ -64,11 +66,11 @@ def encoding_members(encoding: StoredEncoding, classes: np.ndarray | None) -> di
         index[name] = [array.dtype.str, size, len(array)]
         blobs += [np.ascontiguousarray(array).view(np.uint8), np.zeros(-array.nbytes % 8, np.uint8)]
         size += array.nbytes + len(blobs[-1])
-    members = {
+    members: dict[str, np.ndarray | list[np.ndarray]] = {
         "format_version": np.array(FORMAT_VERSION, np.int64),
         "spec": json_array(encoding.words),
         "vocabulary_index": json_array(index),
-        "vocabulary": np.concatenate(blobs),
+        "vocabulary": blobs if size > _BYTES_WORTH_NO_COPY else np.concatenate(blobs),
     }
     if classes is not None and (classes.dtype != object or _fit_array(classes)):
         members["classes"] = classes.astype(str) if classes.dtype == object else classes

@@ -26,6 +26,10 @@ _BUFFERS: defaultdict[str, Scratch] = defaultdict(Scratch)  # by the array's nam
 _DEFLATED = Scratch()
 
 
+# Arrays that are known from the start, by name. A list of arrays of bytes stands for them end to end, without a copy.
+WholeMembers = Mapping[str, np.ndarray | list[np.ndarray]]
+
+
 class _Piece(NamedTuple):
     start: int
     size: int
@@ -82,15 +86,17 @@ class NpzSink:
     Stored members go straight to their place. Deflated pieces wait in `spill` until their places are known.
     """
 
-    def __init__(
-        self, file: IO[bytes], sizes: ArraySizes, whole: Mapping[str, np.ndarray], spill: Spill | None
-    ) -> None:
+    def __init__(self, file: IO[bytes], sizes: ArraySizes, whole: WholeMembers, spill: Spill | None) -> None:
         self._file = file
         self._spill = spill
         self._whole = whole
         deflated = spill is not None
         self._members = {name: _Member(name, dtype, (size,), deflated) for name, (dtype, size) in sizes.items()}
-        self._members |= {name: _Member(name, array.dtype, array.shape, deflated) for name, array in whole.items()}
+        for name, given in whole.items():
+            dtype, shape = (
+                (given[0].dtype, (sum(map(len, given)),)) if isinstance(given, list) else (given.dtype, given.shape)
+            )
+            self._members[name] = _Member(name, dtype, shape, deflated)
         if spill is None:
             self._lay_out()
 
@@ -126,10 +132,13 @@ class NpzSink:
 
     def finish(self, threads: int) -> None:
         tasks = [(member, 0, np.frombuffer(member.header, np.uint8)) for member in self._members.values()]
-        for name, array in self._whole.items():
+        for name, given in self._whole.items():
             member = self._members[name]
-            data = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
-            tasks += [(member, len(member.header) + at, data[at : at + _STEP]) for at in range(0, len(data), _STEP)]
+            start = len(member.header)
+            for array in given if isinstance(given, list) else [given]:
+                data = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
+                tasks += [(member, start + at, data[at : at + _STEP]) for at in range(0, len(data), _STEP)]
+                start += len(data)
         parallel_map(lambda task: self._put(*task), tasks, threads if self._spill else 1)
         for member in self._members.values():
             member.pieces.sort(key=lambda piece: piece.start)

@@ -1,12 +1,15 @@
 """Later files under --like: which header they have, and what they may lack."""
 
+import pickle
+
 import pandas as pd
 import pytest
 
 from fastsparse import InputError, SpecError, build
+from fastsparse.core.values import index
 from fastsparse.movielens import fit_encoders, gen_res
 
-from ..support import assert_same_matrix, decoded
+from ..support import as_csv, assert_same_matrix, decoded
 
 RENAMED = {"header": True, "columns": "y,a,b", "label": "y"}
 
@@ -65,3 +68,21 @@ def test_like_keeps_a_column_that_training_lacked(write, tmp_path):
     data = build(write("a,w\nx,1\n"), keep="w")
     later = build(write("id,a,w\n07,x,2\n"), like=data, keep="id,w", output=tmp_path / "a.npz")
     assert {name: column.tolist() for name, column in later.kept.items()} == {"w": [2], "id": ["07"]}
+
+
+@pytest.mark.parametrize("kind", ["one_hot", "multi_hot"])
+def test_a_large_vocabulary_is_looked_up_in_the_scans_own_table(write, monkeypatch, kind):
+    values = [f"v{number}" for number in range(40)] + ["é", "7", "2.5", ""]
+    trained = build(write(as_csv(["k", "c"], [["k", value] for value in values])), **{kind: "c"})
+    later = values[::-2] + [" v3 ", "v4 ", "e\u0301", "7.0", "new", "v1", ""]
+    sources = [
+        write(as_csv(["k", "c"], [["k", value] for value in later])),
+        pd.DataFrame({"c": [*later, 7, 2.5, None]}),
+    ]
+    expected = [build(source, like=trained).X for source in sources]
+    monkeypatch.setattr(index, "_LARGE", 8)
+    for source, matrix in zip(sources, expected, strict=True):
+        afresh = pickle.loads(pickle.dumps(trained.encoding))
+        with monkeypatch.context() as patch:
+            patch.delattr(index.Index, "find")
+            assert_same_matrix(build(source, like=afresh, threads=2).X, matrix)

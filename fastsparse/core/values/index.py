@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from ..dictionary import Dictionary
 from ..lazy import lazy
 from ..numbers import are_floats, parse_floats
 from ..origins import Cell
+from ..parallel import parallel_map, pool_size
 from .keys import exact_key, loose_key
 from .precision import Precision
 from .shapes import Shapes
@@ -21,10 +23,18 @@ from .written import CONSTANTS, GAP, Number, Time, padding_of, read_value
 ABSENT = -1
 _SEVERAL = -2
 _SMALL = 1 << 20  # up to this many values, single cells are looked up in Python's own dict
+_LARGE = 1 << 16
 _EXACT_FLOATS = 2.0**53
 
 # How much a cell insists on its spelling. Two spellings of a value match if theirs add up to no more than _PADDED.
 _TYPED, _PLAIN, _PADDED, _WORD = range(4)
+
+
+class Scanned(NamedTuple):
+    """The distinct cells that a scan met, as they were before cleaning."""
+
+    cells: Texts  # in the order of their codes
+    find: Callable[[Texts], np.ndarray]  # gives the codes of some texts, or -1
 
 
 class Index:
@@ -60,7 +70,36 @@ class Index:
 
     def find(self, cells: Texts) -> np.ndarray:
         """The position of each cell among the values, or ABSENT. A cell that could be several is a CellError."""
-        found = self._by_text.find(cells.without_origins())
+        return self._completed(self._by_text.find(cells.without_origins()), cells)
+
+    def find_scanned(self, cells: Texts, scanned: Scanned) -> np.ndarray:
+        """`find` for the clean forms of a dictionary's cells.
+
+        If they are many, it looks the values up in that dictionary, and so spares a second table as large.
+        """
+        if "_by_text" in vars(self) or not _LARGE <= len(self) <= 8 * len(cells):
+            return self.find(cells)
+        found = self._positions_by_code(scanned.find, len(cells))
+        is_changed = (cells.lengths() != scanned.cells.lengths()) | (cells.data is not scanned.cells.data)
+        changed = np.flatnonzero(is_changed | (scanned.cells.all_origins() != origins.TEXT))
+        if len(changed):
+            others = Dictionary()
+            codes = others.add(cells.take(changed).without_origins())
+            found[changed] = self._positions_by_code(others.find, len(others))[codes]
+        return self._completed(found, cells)
+
+    def _positions_by_code(self, find: Callable[[Texts], np.ndarray], codes: int) -> np.ndarray:
+        positions = np.full(codes + 1, ABSENT, np.int32)  # the last is for a value without a code
+
+        def enter(start: int) -> None:
+            some = self.values.take(slice(start, start + _LARGE)).without_origins()
+            positions[find(some)] = np.arange(start, start + len(some))
+
+        parallel_map(enter, range(0, len(self), _LARGE), pool_size())
+        return positions[:-1]
+
+    def _completed(self, found: np.ndarray, cells: Texts) -> np.ndarray:
+        """Takes the positions by text, and adds those by value."""
         if cells.origins is not None:
             found[_are_rounded(cells)] = ABSENT
             self._refuse_doubtful_gaps(cells, found)

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -13,7 +14,7 @@ from ...core.dictionary import Dictionary
 from ...core.lazy import lazy
 from ...core.ordering import sort_categories
 from ...core.origins import NEGATIVE_ZERO, Cell
-from ...core.values.index import Index
+from ...core.values.index import Index, Scanned
 from ...core.vocabulary import Counts, Grouping, add_up
 from ...errors import CellError, Place
 from ...scan.recorder import Recorder
@@ -37,6 +38,9 @@ class ProvisionalCodes(Generic[Values]):
     @abstractmethod
     def values(self) -> Texts:
         """The clean value of each code."""
+
+    @abstractmethod
+    def _scanned(self) -> Scanned: ...
 
     @abstractmethod
     def _codes_in(self, rows: RowSet) -> Iterator[tuple[np.ndarray, np.ndarray | None]]:
@@ -65,7 +69,7 @@ class ProvisionalCodes(Generic[Values]):
         if self._sorted is not None and self._sorted[0] is index.values:
             return self._sorted[1]
         try:
-            return index.find(self.values())
+            return index.find_scanned(self.values(), self._scanned())
         except CellError as error:
             raise CodeError(self.stream, error.in_column(self._name)) from None
 
@@ -80,13 +84,19 @@ class CellCodes(ProvisionalCodes[np.ndarray]):
         self.stream = recorder.codes(name) if self._own is None else recorder.numbers(name, self._own.add)
 
     def values(self) -> Texts:
+        as_read = self._scanned().cells
         if self._own is not None:
-            return self._own.values()
-        as_read = self._recorder.dictionaries.values(self.stream.column)
+            return as_read
         try:
             return self._recorder.columns[self._name].read(as_read).texts()
         except CellError as error:
             raise CodeError(self.stream, error.in_column(self._name)) from None
+
+    def _scanned(self) -> Scanned:
+        if self._own is not None:
+            return Scanned(self._own.values(), self._own.find)
+        dictionaries = self._recorder.dictionaries
+        return Scanned(dictionaries.values(self.stream.column), partial(dictionaries.find, self.stream.column))
 
     def _codes_in(self, rows: RowSet) -> Iterator[tuple[np.ndarray, np.ndarray | None]]:
         return rows.counted(self.stream)
@@ -107,6 +117,9 @@ class ItemCodes(ProvisionalCodes[Ragged]):
 
     def values(self) -> Texts:
         return self._items.values()
+
+    def _scanned(self) -> Scanned:
+        return Scanned(self._items.values(), self._items.find)
 
     def _codes_in(self, rows: RowSet) -> Iterator[tuple[np.ndarray, np.ndarray | None]]:
         for codes, weights in rows.counted(self.stream):
