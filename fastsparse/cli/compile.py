@@ -13,15 +13,18 @@ def execute(args: argparse.Namespace) -> None:
     from ..kernels.runtime import cache, calling, linker, workers
 
     processor = linker.portable_processor() if args.portable else linker.processor()
-    if cache.write(processor, {}) is None:
-        tried = " or ".join(printable(str(folder.parent)) for folder in cache.folders(processor))
+
+    def store(codes: dict[str, bytes]) -> str:
+        if folder := cache.write(processor, codes):
+            return printable(str(folder))
+        tried = " or ".join(printable(str(each.parent)) for each in cache.folders(processor))
         raise OutputError(f"cannot write to {tried}", Advice("name another folder in NUMBA_CACHE_DIR"))
+
+    store({})  # to fail before the work, not after it
     found = {kernel.name: cache.read_for(processor, kernel.name) for kernel in calling.every_kernel()}
     codes = {name: code for name, code in found.items() if code}
     try:
         codes |= workers.compile_all([name for name in found if name not in codes], processor)
     except OSError as error:
         raise FastsparseError(f"cannot compile: {error}") from None
-    if (folder := cache.write(processor, codes)) is None:
-        raise OutputError("cannot store the kernels", Advice("name another folder in NUMBA_CACHE_DIR"))
-    print(f"{len(codes)} kernels for {printable(processor.name)} are in {printable(str(folder))}")
+    print(f"{len(codes)} kernels for {printable(processor.name)} are in {store(codes)}")

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import time
 
 import numba
 import numpy as np
@@ -43,6 +44,46 @@ def test_cached_code_runs_without_numba_unless_it_is_damaged(tmp_path):
     assert [run(), run()] == [COMPILED, CACHED]
 
 
+def test_where_no_process_can_start_kernels_run_through_numba(tmp_path):
+    program = "import sys; sys.executable = '/no/python'; " + COUNT.format(2)
+    assert python("-c", program, NUMBA_CACHE_DIR=str(tmp_path)).stdout == THROUGH_NUMBA
+
+
+@pytest.mark.skipif(not linker.processor().is_x86, reason="it names x86 processors")
+def test_numbas_settings_choose_the_processor(tmp_path):
+    choices = [{}, {"NUMBA_CPU_NAME": "nehalem"}, {"NUMBA_CPU_NAME": "nehalem", "NUMBA_CPU_FEATURES": "+avx,+avx2"}]
+    for chosen in choices:
+        assert python("-c", COUNT.format(2), NUMBA_CACHE_DIR=str(tmp_path), **chosen).stdout == COMPILED
+    assert len({path.read_bytes() for path in tmp_path.rglob("fastsparse.kernels.fill.*")}) == 3
+
+
+def test_after_compiling_ahead_for_any_processor_no_run_compiles(tmp_path):
+    done = python("-m", "fastsparse", "compile", "--portable", NUMBA_CACHE_DIR=str(tmp_path))
+    (folder,) = (tmp_path / "fastsparse").iterdir()
+    names = {kernel.name for kernel in calling.every_kernel()}
+    assert done.stdout == f"{len(names)} kernels for {linker.portable_processor().name} are in {folder}\n"
+    assert {path.name for path in folder.iterdir()} == names
+    assert python("-c", COUNT.format(2), NUMBA_CACHE_DIR=str(tmp_path)).stdout == CACHED
+
+
+def test_compiling_ahead_says_what_stops_it(tmp_path):
+    (tmp_path / "file").touch()
+    refused = python("-m", "fastsparse", "compile", NUMBA_CACHE_DIR=str(tmp_path / "file"))
+    assert refused.returncode == 1 and "name another folder in NUMBA_CACHE_DIR" in refused.stderr
+    program = "import sys; sys.executable = '/no/python'; from fastsparse.cli import main; sys.exit(main(['compile']))"
+    failed = python("-c", program, NUMBA_CACHE_DIR=str(tmp_path))
+    assert failed.returncode == 1 and "cannot compile: " in failed.stderr and "Traceback" not in failed.stderr
+
+
+def test_stale_caches_are_pruned_and_nothing_else(tmp_path):
+    ages = {"kernels-00000000-00000000": 40, "kernels-11111111-00000000": 20, cache._prefix() + "0" * 8: 40, "own": 40}
+    for name, days in ages.items():
+        (tmp_path / "fastsparse" / name).mkdir(parents=True)
+        os.utime(tmp_path / "fastsparse" / name, (time.time() - days * 86_400,) * 2)
+    assert python("-c", COUNT.format(2), NUMBA_CACHE_DIR=str(tmp_path)).stdout == COMPILED
+    assert [(tmp_path / "fastsparse" / name).exists() for name in ages] == [False, True, True, True]
+
+
 def test_the_cache_is_keyed_by_numbas_version(monkeypatch):
     before = cache._prefix.__wrapped__()
     assert numba.__version__.encode() in cache._numba_version()
@@ -64,6 +105,7 @@ def test_no_kernel_leaves_its_buffers():
     """Reruns tests with bounds checks, and sees to it that they reach every kernel."""
     tests = ["model", "core/test_spelling.py", "read/test_readers_agree.py", "engine/test_holdout.py"]
     tests += ["dataset/test_export.py", "inspection/test_inspect.py", "core/test_one_value.py"]
+    tests += ["core/test_dictionary.py", "read/test_parquet_pages.py"]
     arguments = ["-q", "-x", "-p", "no:cacheprovider", *(f"tests/{name}" for name in tests)]
     result = python("-c", RUN_AND_LIST_UNUSED, *arguments, NUMBA_BOUNDSCHECK="1")
     assert result.returncode == 0, result.stdout
@@ -77,9 +119,7 @@ def test_kernels_refuse_what_would_crash_them():
         primitives.count_bits(1)
 
     def raising(number):
-        if number:
-            raise ValueError
-        return 0
+        return len(range(0, 9, number))  # a step of 0 is a ValueError
 
     with pytest.raises(TypeError, match="can raise or allocate"):
         compiler.object_code(raising, [None], [], "raising", linker.machine(linker.processor()))

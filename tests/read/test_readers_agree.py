@@ -3,6 +3,7 @@
 With NUMBA_BOUNDSCHECK=1 this also shows that no kernel leaves its buffers. FASTSPARSE_FUZZ_SEEDS makes it longer.
 """
 
+import csv
 import io
 import os
 import random
@@ -13,9 +14,10 @@ from hypothesis import strategies as st
 
 import fastsparse
 from fastsparse.errors import InputError
+from fastsparse.read.text.block import Parser
 
 from ..slow_reader import Refused, SlowReader
-from ..support import cells_of
+from ..support import as_csv, cells_of
 
 SEPARATORS = [",", "\t", "::", ";", " ", "§", "→", "aba", ":::", "<|>", ", ", "\x1f", "\x01"]
 PIECES = ["a", "b", "ab", "7", ":", ",", ";", " ", "\t", "é", "¢", "←", "\x1f", "'", "\\", '"', "\n", "\r\n", "\r"]
@@ -161,3 +163,28 @@ def test_separators_across_the_edge_of_a_vector(separator):
     for size in range(56, 66):
         text = f"{'x' * size}{separator * 2}{separator[0]}z\n" * 3
         assert check(text, 3, separator, []) == [["x" * size, "", separator[0] + "z"]] * 3
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+def test_strict_quotes_need_no_pyarrow(quoting, line_end, monkeypatch):
+    cells = ["plain", "a,b", 'say "hi"', '"', "up\ndown", "", "é,", '","' * 30]
+    rows = [[f"k{at}", cells[at % 8], cells[at // 8]] for at in range(64)]
+    text = io.StringIO()
+    csv.writer(text, lineterminator=line_end, quoting=quoting).writerows([["key", "one", "two"], *rows])
+    monkeypatch.delattr(Parser, "_read")
+    for block_size in (None, 300, 1000):
+        assert outcome(text.getvalue().encode(), block_size=block_size) == rows
+
+
+@pytest.mark.parametrize("threads", [1, 4])
+def test_chunks_of_a_file_that_start_inside_quotes(write, threads):
+    """Each value looks like whole rows, so a thread's first guess at where its rows start is often wrong."""
+    rows = [[f"k{at}", "x,y\n" * (at % 23) + "z"] for at in range(200)]
+    path = write(as_csv(["key", "note"], rows) + "one,too,many\n")
+    for block_size in (16, 61, 200, 1000):
+        words = {"block_size": block_size, "threads": threads}
+        assert cells_of(fastsparse.build(path, bad_rows="skip", **words)) == rows
+        with pytest.raises(InputError) as error:
+            fastsparse.build(path, **words)
+        assert error.value.line == path.read_text().count("\n")

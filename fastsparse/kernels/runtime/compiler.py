@@ -13,7 +13,7 @@ from .operations import Builder, Context, Span
 
 Function = Callable[..., Any]
 
-OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
+OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_rewrites": True}
 _registered: set[Function] = set()
 
 

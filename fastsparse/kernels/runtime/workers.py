@@ -70,6 +70,7 @@ def _serve(processor: Processor) -> None:
     import gc
 
     gc.disable()  # numba makes many objects and frees few, so collecting would take a tenth of the time
+    sys.modules["scipy"] = None  # type: ignore[assignment]  # or numba would import it, to look for BLAS
     from . import calling, compiler
 
     target = machine(processor)

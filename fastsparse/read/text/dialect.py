@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -70,7 +71,8 @@ class HeaderPattern(NamedTuple):
     initials: np.ndarray
 
     @classmethod
-    def of(cls, header: Sequence[str], separator: str, quote: int) -> "HeaderPattern":
+    @lru_cache(8)  # the files of a folder mostly have one header
+    def of(cls, header: tuple[str, ...], separator: str, quote: int) -> "HeaderPattern":
         marks = f"[ \t_{re.escape(chr(quote)) if quote >= 0 else ''}-]"
         lower = []
         upper = []
@@ -113,7 +115,7 @@ class Dialect:
         self._most_fields = (
             1 << 20
         )  # in a block. It grows, since room for one at each byte would be eight times the text
-        self.header = HeaderPattern.of(header, separator, self.quote)
+        self.header = HeaderPattern.of(tuple(header), separator, self.quote)
         # Short names, as in `a,b`, are as likely to come in another order as values.
         self.doubts_order = any(len(name) > 2 for name in header)
         # A blank line is how polars writes a missing value in a file of one column.

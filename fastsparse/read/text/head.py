@@ -3,7 +3,10 @@
 import codecs
 import re
 
+import numpy as np
+
 from ...errors import Advice, InputError, Place, counted, listed
+from ...kernels.fields import CR, LF
 from ..bytes import ByteSource
 from ..input import ReadRequest
 from .block import encoding_error
@@ -15,6 +18,11 @@ from .sample import MAX_TITLE_ROWS, Sample
 _SAMPLE_BYTES = 1 << 16
 _LARGEST_SAMPLE = 16 << 20
 SAMPLE_LINES = 40
+
+
+def _most_lines(text: bytes) -> int:
+    data = np.frombuffer(text, np.uint8)
+    return int(max(np.count_nonzero(data == LF), np.count_nonzero(data == CR)))
 
 
 def read_sample(data: ByteSource, line: int) -> bytes:
@@ -30,7 +38,7 @@ def read_sample(data: ByteSource, line: int) -> bytes:
         if len(sample) - end > MAX_ROW_BYTES or len(sample) > 2 * MAX_ROW_BYTES:
             raise row_too_long(data.name, line + len(sample[:end].splitlines()))
         rows = sample[:end].lstrip(b' \t\r\n,;|:"')  # blank and bare lines show nothing
-        if rows and (max(rows.count(b"\n"), rows.count(b"\r")) > SAMPLE_LINES or len(sample) >= _LARGEST_SAMPLE):
+        if rows and (_most_lines(rows) > SAMPLE_LINES or len(sample) >= _LARGEST_SAMPLE):
             data.put_back(sample[end:])
             return sample[:end]
 
@@ -59,7 +67,7 @@ class Head:
             self.dropped = self._check_skipped(skipped, whole_lines)
             self._watch_for_skipped_header(skipped[-1][1], whole_lines)
         self.description = ", ".join([*notes, self.layout.description])
-        self.row_bytes = len(self._text) // max(self._text.count(b"\n"), self._text.count(b"\r"), 1)
+        self.row_bytes = len(self._text) // max(_most_lines(self._text), 1)
         self._put_back_after(self.layout.data_line)
 
     def _put_back_after(self, lines: int) -> None:
