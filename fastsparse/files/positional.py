@@ -6,6 +6,9 @@ from typing import IO
 
 import numpy as np
 
+# Linux clears the pages for a write and then copies into them. Within this size they are still in cache by then.
+_WRITE_STEP = 1 << 18
+
 
 def read_at(file: IO[bytes], size: int, offset: int) -> bytes:
     """Up to `size` bytes."""
@@ -29,7 +32,7 @@ def read_into(file: IO[bytes], out: np.ndarray, offset: int) -> None:
 def write_at(file: IO[bytes], data: bytes | np.ndarray, offset: int) -> None:
     view = memoryview(data.data if isinstance(data, np.ndarray) else data).cast("B") if len(data) else memoryview(b"")
     while view:
-        written = os.pwrite(file.fileno(), view, offset)
+        written = os.pwrite(file.fileno(), view[: _WRITE_STEP - offset % _WRITE_STEP], offset)
         view = view[written:]
         offset = offset + written
 

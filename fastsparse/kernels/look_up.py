@@ -253,6 +253,16 @@ def fetch_rows(column: tuple, rows: int, first: int, share: int, shares: int) ->
 
 
 @helper
+def fetch_along_rows(column: tuple, rows: int, first: int, share: int) -> None:
+    """For rows too wide for `fetch_rows`: starts to fetch what later columns will need, for an eighth of the tile."""
+    data, starts, ends, stride, _ = column
+    for row in range(first + share % 8, min(first + TILE, rows) if stride > WIDEST_FETCHED else 0, 8):
+        prefetch(starts, row * stride + 16)
+        prefetch(ends, row * stride + 16)
+        prefetch(data, ends[row * stride] + 96)
+
+
+@helper
 def prepare_tile(column: tuple, first: int, size: int, tables: Ints, fields: int, seed: int, work: Ints) -> None:
     ids = ids_for(column, tables, fields)
     if len(ids):
@@ -300,6 +310,7 @@ def look_up(
             column = open_column(columns, next_number * COLUMN_FIELDS, rows)
             fields = columns[next_number * COLUMN_FIELDS + TABLE] * TABLE_FIELDS
             fetch_rows(column, rows, next_first, next_number, len(misses))
+            fetch_along_rows(column, rows, next_first, next_number)
             prepare_tile(column, next_first, min(TILE, rows - next_first), tables, fields, seed, ahead)
         if number >= 0:
             column = open_column(columns, number * COLUMN_FIELDS, rows)

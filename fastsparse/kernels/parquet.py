@@ -127,6 +127,20 @@ def unpack(data: Bytes, position: int, end: int, width: int, out: Codes, first: 
     return position == end
 
 
+@helper
+def count_present(data: Bytes, position: int, end: int, rows: int, levels: Codes) -> int:
+    """The rows that are not null, or -1. Unless that is all of them, `levels` says which they are."""
+    header, after = varint(data, position, end)
+    if header == 2 * rows and after + 1 == end and data[after] == 1:
+        return rows
+    if not unpack(data, position, end, 1, levels, 0, rows):
+        return -1
+    present = 0
+    for row in range(rows):
+        present += levels[row]
+    return present
+
+
 @kernel
 def decode_pages(data: Bytes, pages: Ints, is_optional: bool, levels: Codes, index: Codes, used: Bytes) -> int:
     """Fills `index` from inflated data pages, and marks the indices in `used`, whose last stands for a null.
@@ -144,13 +158,9 @@ def decode_pages(data: Bytes, pages: Ints, is_optional: bool, levels: Codes, ind
             if pages[at + KIND] == DATA_PAGE:
                 levels_size = load_word(data, position) & 0xFFFFFFFF
                 position += 4
-            if position + levels_size > end or not unpack(data, position, position + levels_size, 1, levels, 0, rows):
-                return -1
             position += levels_size
-            present = 0
-            for row in range(rows):
-                present += levels[row]
-        if pages[at + KIND] == DATA_PAGE_V2 and pages[at + V2_NULLS] != rows - present:
+            present = count_present(data, position - levels_size, position, rows, levels) if position <= end else -1
+        if present < 0 or (pages[at + KIND] == DATA_PAGE_V2 and pages[at + V2_NULLS] != rows - present):
             return -1
         # The indices go to the end of the page's rows, from where they can be spread out in place.
         taken = first + rows - present

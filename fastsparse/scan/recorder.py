@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from ..columns.base import Column
-from ..core.cells import Cells, Floats, Lists, Timestamps, pointers_of
+from ..core.cells import Cells, Floats, Integers, Lists, Timestamps, pointers_of
 from ..core.dictionary import Dictionaries
 from ..core.scratch import Scratch
 from ..errors import CellError, Place
@@ -75,8 +75,9 @@ class Recorder:
     def _bounded(self, batch: Batch) -> list[Batch]:
         """A short key can stand for a long joined cell, and all later work on a batch follows what it stands for."""
         names = {stream.name for own in self._streams.values() for stream in own.streams}
-        if not batch.typed_columns():
-            names = {name for name in names if self.columns[name].input != name}
+        typed = batch.typed_columns()
+        inputs = [name for name in names if self.columns[name].input == name]
+        names -= {name for name in inputs if not typed or isinstance(typed[self._numbers[name]], Integers)}
         all_sizes = []
         for name in names:
             try:
