@@ -1,11 +1,13 @@
-"""Every benchmark, one after another, each in a process of its own."""
+"""Every benchmark, one after another, each in a process of its own. Then the performance page."""
 
 import subprocess
 import sys
 
 from .inputs import input_file
+from .results import forget
 
 ratings = str(input_file("ratings-20000000.tsv"))
+forget()
 for module, *arguments in [
     ["race"],
     ["scaling"],
@@ -13,6 +15,7 @@ for module, *arguments in [
     ["onehot"],
     ["storage", ratings],
     ["cluster", ratings],
+    ["page"],
 ]:
     print(f"\n## {module}\n", flush=True)
     subprocess.run([sys.executable, "-m", f"bench.{module}", *arguments], check=True)

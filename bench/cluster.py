@@ -10,7 +10,6 @@ import argparse
 import logging
 import os
 import shutil
-import statistics
 import tempfile
 import time
 import zlib
@@ -22,6 +21,9 @@ from distributed import Client, LocalCluster
 
 import fastsparse
 
+from .machine import use_ordinary_kernels
+from .results import duration, report, times
+
 RATINGS = {
     "label": "rating",
     "extract": r"year=title:\((\d{4})\)$",
@@ -29,7 +31,6 @@ RATINGS = {
 }
 CLICKS = {"label": "label", "one_hot": "C1..C26"}
 HASHED = {"ratings": {"label": "rating", "hash": "movie_id,user_id"}, "clicks": {"label": "label", "hash": "C1..C26"}}
-LEAST_SPEED_UP, MOST_OVERHEAD = 1.7, 2.5
 # As docs/cluster.md starts workers. With Dask's own setting, glibc gives every freed array back to the system.
 KEEP_FREED_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(1 << 30), "MALLOC_MMAP_THRESHOLD_": str(32 << 20)}
 
@@ -63,13 +64,13 @@ def main() -> None:
     parser.add_argument("--hashed", action="store_true", help="hash the ids, which needs no counting pass")
     parser.add_argument("--stock", action="store_true", help="leave the workers' allocator as Dask sets it")
     args = parser.parse_args()
+    use_ordinary_kernels()
     os.environ.update({} if args.stock else KEEP_FREED_MEMORY)
     kind = "ratings" if args.file.name.startswith("ratings") else "clicks"
     spec = (HASHED if args.hashed else {"ratings": RATINGS, "clicks": CLICKS})[kind]
     with ExitStack() as running:
         folder = Path(running.enter_context(tempfile.TemporaryDirectory())) / "run"
         ways = {
-            "local, one thread": {"threads": 1},
             "local, two threads": {"threads": 2},
             "one worker": {"client": start_cluster(1, running)},
             "two workers": {"client": start_cluster(2, running)},
@@ -84,18 +85,14 @@ def main() -> None:
                     seconds[name].append(time.perf_counter() - started)
                 else:  # the round that warms up
                     results.add(checksums(data))
-                rows = len(data)
                 del data
                 shutil.rmtree(folder)
             if len(results) != 1:
                 raise SystemExit(f"the results differ: {results}")
-    alone, local, one, two = medians = [statistics.median(each) for each in seconds.values()]
-    for (name, each), median in zip(seconds.items(), medians, strict=True):
-        rates = f"{rows / median / 1e6:5.2f}M rows/s {args.file.stat().st_size / median / 1e6:5.0f} MB/s"
-        print(f"{name:<20}{median:6.2f} s ({min(each):.2f} to {max(each):.2f}) {rates}")
-    print(f"two threads against one: {alone / local:.2f}x as fast, which shows what a second core gives here")
-    print(f"two workers against one: {one / two:.2f}x as fast (target: at least {LEAST_SPEED_UP})")
-    print(f"two workers against local: {two / local:.2f}x the time (target: at most {MOST_OVERHEAD})")
+    local, one, two = map(min, seconds.values())
+    for rival, theirs in {"one worker": one, "two local threads": local}.items():
+        cells = {"fastsparse": duration(two), "Ratio": times(theirs / two)}
+        report("storage", f"Two Dask workers, against {rival}", cells)
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ import pyarrow as pa
 from . import shapes, workloads
 
 FOLDER = Path(os.environ.get("FASTSPARSE_BENCH_DATA", Path(__file__).parent / "data"))
+_FILE_COUNTS = {"files": 1000, "gzips": 20}
 _REWRITES = {"crlf": (b"\n", b"\r\n"), "spaced": (b",", b", ")}
 
 
@@ -24,25 +25,34 @@ def input_file(name: str) -> Path:
     return path
 
 
+def _gzip(plain: Path, packed: Path) -> None:
+    from isal import igzip
+
+    with plain.open("rb") as source, igzip.open(packed, "wb") as target:
+        shutil.copyfileobj(source, target)
+
+
 def _make(path: Path) -> None:
     if path.suffix == ".gz":
-        from isal import igzip
-
-        with input_file(path.stem).open("rb") as plain:
-            path.parent.mkdir(exist_ok=True)
-            with igzip.open(path, "wb") as packed:
-                shutil.copyfileobj(plain, packed)
+        plain = input_file(path.stem)
+        path.parent.mkdir(exist_ok=True)
+        _gzip(plain, path)
         return
     kind, rows, variant = (*path.stem.split("-"), "")[:3]
     tables = shapes.tables(kind, int(rows)) if kind in shapes.SHAPES else getattr(workloads, kind)(int(rows))
     if variant == "sorted":
         tables = iter(pa.concat_tables(tables).sort_by("user_id").to_batches(workloads.STEP))
         tables = (pa.table(batch) for batch in tables)
-    if variant == "files":
+    if variant in _FILE_COUNTS:
         path.mkdir()
-        table, size = pa.concat_tables(tables), int(rows) // 1000
-        for number in range(1000):
-            workloads.write(path / f"{number:04}{path.suffix}", iter([table.slice(number * size, size)]))
+        table = pa.concat_tables(tables)
+        size = len(table) // _FILE_COUNTS[variant]
+        for number in range(_FILE_COUNTS[variant]):
+            part = path / f"{number:04}{path.suffix}"
+            workloads.write(part, iter([table.slice(number * size, size)]))
+            if variant == "gzips":
+                _gzip(part, Path(f"{part}.gz"))
+                part.unlink()
     elif variant == "joined":
         path.mkdir()
         for name, side in zip(["movies", "users"], workloads.movies_and_users(int(rows)), strict=True):

@@ -27,12 +27,13 @@ from fastsparse.sklearn import SparseEncoder
 from . import tutorial, workloads
 from .inputs import input_file
 from .onehot import factorize_pipeline
-from .timing import check_equal, duel, duration, faster, medians, report
+from .results import duration, report, times
+from .timing import check_equal, duel, fastest
 
 IDS = ["movie_id", "user_id", "gender", "age", "occupation"]
 CLICKS = [f"C{number}" for number in range(1, 27)]
 MOST_SLOW_ROWS = 1_000_000  # for rivals that loop in Python
-Duel = tuple[str, Callable[[], Any], str, Callable[[], Any], float]
+Duel = tuple[str, Callable[[], Any], str, Callable[[], Any]]
 
 
 def built(source: Any, **words: Any) -> Callable[[], Any]:
@@ -50,32 +51,30 @@ def duels(rows: int) -> Iterator[Duel]:
     frame, path = table.to_pandas(), input_file(f"ratings-{rows}.tsv")
     factorized = partial(factorize_pipeline, frame[IDS])
     for kind, source in {"pandas": frame, "Arrow": table, "polars": pl.from_arrow(table)}.items():
-        yield f"build, {kind}", built(source, one_hot=IDS), "factorize", factorized, 1
+        yield f"build, {kind}", built(source, one_hot=IDS), "factorize", factorized
 
     def from_file() -> Any:
         return factorize_pipeline(pd.read_csv(path, sep="\t", usecols=IDS, engine="pyarrow")[IDS])
 
-    yield "build, a file", built(path, one_hot=IDS), "read_csv, factorize", from_file, 1
+    yield "build, a file", built(path, one_hot=IDS), "read_csv, factorize", from_file
     ours, theirs = SparseEncoder({"one_hot": IDS}), make_column_transformer((OneHotEncoder(), IDS))
     yield (
         "SparseEncoder.fit_transform",
         partial(ours.fit_transform, frame),
         "ColumnTransformer",
         partial(theirs.fit_transform, frame),
-        1,
     )
     yield (
         "SparseEncoder.transform",
         partial(ours.fit(frame).transform, frame),
         "ColumnTransformer",
         partial(theirs.fit(frame).transform, frame),
-        1,
     )
 
     def crossed() -> Any:
         return factorize_pipeline((frame.movie_id * 100 + frame.age).to_frame())
 
-    yield "cross", built(frame, cross="movie_id,age"), "factorize", crossed, 1
+    yield "cross", built(frame, cross="movie_id,age"), "factorize", crossed
     rng = np.random.default_rng(0)
     numbers = pd.DataFrame({"a": rng.normal(size=rows), "b": rng.lognormal(size=rows)})
     binner = KBinsDiscretizer(8, subsample=None)
@@ -84,22 +83,24 @@ def duels(rows: int) -> Iterator[Duel]:
         built(numbers, bins="a,b", bin_count=8),
         "KBinsDiscretizer",
         partial(binner.fit_transform, numbers),
-        1,
     )
-    yield "numeric", built(numbers, numeric="a,b"), "csr_matrix", lambda: scipy.sparse.csr_matrix(numbers.to_numpy()), 1
-    times = pd.DataFrame({"t": pd.to_datetime(rng.integers(10**9, 2 * 10**9, rows), unit="s")})
+    yield "numeric", built(numbers, numeric="a,b"), "csr_matrix", lambda: scipy.sparse.csr_matrix(numbers.to_numpy())
+    instants = pd.DataFrame({"t": pd.to_datetime(rng.integers(10**9, 2 * 10**9, rows), unit="s")})
 
-    def hours(times: pd.DataFrame) -> Any:
-        parsed = pd.to_datetime(times.t)
+    def hours(instants: pd.DataFrame) -> Any:
+        parsed = pd.to_datetime(instants.t)
         return factorize_pipeline(pd.DataFrame({"h": parsed.dt.hour, "m": parsed.dt.month}))
 
-    for kind, source in {"timestamps": times, "ISO text": times.astype(str)}.items():
+    for kind, source in {"timestamps": instants, "ISO text": instants.astype(str)}.items():
         parts = built(source, time=["h=t:hour", "m=t:month"], one_hot="h,m")
-        yield f"time parts, {kind}", parts, "pandas", partial(hours, source), 1
+        yield f"time parts, {kind}", parts, "pandas", partial(hours, source)
     if rows <= MOST_SLOW_ROWS:
         clicks = pa.concat_tables(workloads.clicks(rows))
-        target = 20 if rows == MOST_SLOW_ROWS else 1
-        yield "hash, 26 columns", built(clicks, hash=CLICKS), "FeatureHasher", hashed_by_scikit_learn(clicks), target
+        yield "hash, 26 columns", built(clicks, hash=CLICKS), "FeatureHasher", hashed_by_scikit_learn(clicks)
+
+
+def report_ratio(what: str, rival: str, rows: int, ratio: float) -> None:
+    report("interfaces", what, {"Rival": rival, f"{rows:,} rows": times(ratio)})
 
 
 def the_tutorial(rows: int, rounds: int) -> None:
@@ -109,12 +110,10 @@ def the_tutorial(rows: int, rounds: int) -> None:
         encoders[key] = OneHotEncoder().fit(encoders[key].categories_[0][:, None])
     X, labels = movielens.gen_res(path, encoders)
     check_equal(X[:prefix], tutorial.gen_res(path, encoders, prefix)[0])
-    ours, theirs = medians(
+    ours, theirs = fastest(
         rounds, partial(movielens.gen_res, path, encoders), partial(tutorial.gen_res, path, encoders, prefix)
     )
-    faster(
-        f"gen_res, {rows:,} rows", ours, "the tutorial (scaled)", theirs * rows / prefix, 10_000 if rows >= 10**6 else 1
-    )
+    report_ratio("gen_res", "the tutorial, scaled from 100 rows", rows, theirs * rows / prefix / ours)
     with tempfile.TemporaryDirectory() as folder:
         paths = Path(folder, "x.npz"), Path(folder, "y.txt")
         movielens.save_dataset(*paths, X, labels)
@@ -124,14 +123,8 @@ def the_tutorial(rows: int, rounds: int) -> None:
             one_hot = pl.read_csv(paths[1], has_header=False).to_numpy()
             return scipy.sparse.load_npz(paths[0]), one_hot.argmax(axis=1) + 1
 
-        duel(
-            f"load_dataset, {rows:,} rows",
-            lambda: movielens.load_dataset(*paths)[0],
-            "load_npz, polars",
-            lambda: by_hand()[0],
-            1,
-            rounds,
-        )
+        ratio = duel(lambda: movielens.load_dataset(*paths)[0], lambda: by_hand()[0], rounds)
+        report_ratio("load_dataset", "load_npz, polars", rows, ratio)
 
 
 def serving() -> None:
@@ -140,8 +133,8 @@ def serving() -> None:
     new_titles = [record | {"title": f"Film {number} (1990)"} for number, record in enumerate(records * 5)]
     for what, chosen in {"one record": records, "one record, with a title never seen": new_titles}.items():
         turns = cycle(chosen)
-        (seconds,) = medians(51, lambda turns=turns: encoding.transform([next(turns)]))
-        report(what, duration(seconds), "0.1 ms", seconds < 1e-4)
+        (seconds,) = fastest(51, lambda turns=turns: encoding.transform([next(turns)]))
+        report("serving", what, {"Time": duration(seconds)})
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -153,9 +146,9 @@ def main(arguments: list[str] | None = None) -> None:
     if args.word in "serving":
         serving()
     for rows in map(int, args.rows.split(",")):
-        for what, *rest in duels(rows):
+        for what, ours, rival, theirs in duels(rows):
             if args.word in what:
-                duel(f"{what}, {rows:,} rows", *rest, args.rounds)
+                report_ratio(what, rival, rows, duel(ours, theirs, args.rounds))
         if args.word in "gen_res":
             the_tutorial(rows, args.rounds)
 

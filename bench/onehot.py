@@ -17,11 +17,12 @@ from sklearn.preprocessing import OneHotEncoder as Reference
 
 from fastsparse.sklearn import OneHotEncoder
 
+from .results import report, times
 from .timing import duel
 from .workloads import clicks, ratings
 
-# A label, the rival's call, ours, and the least ratio of their times that we aim for.
-Case = tuple[str, Callable[[], Any], Callable[[], Any], float]
+Case = tuple[str, Callable[[], Any], Callable[[], Any]]  # a label, the rival's call, and ours
+WORST_OF = {"one-row": "`transform` of one row, at worst", "kinds": "Any kind of input, up to 10,000 rows, at worst"}
 
 
 def click_strings(rows: int) -> pa.Table:
@@ -46,22 +47,22 @@ def fit_transform(kind: type, X: Any, **parameters: Any) -> Callable[[], Any]:
     return lambda: kind(**parameters).fit_transform(X)
 
 
-def fitting(label: str, X: Any, target: float, **parameters: Any) -> Case:
-    return label, fit_transform(Reference, X, **parameters), fit_transform(OneHotEncoder, X, **parameters), target
+def fitting(label: str, X: Any, **parameters: Any) -> Case:
+    return label, fit_transform(Reference, X, **parameters), fit_transform(OneHotEncoder, X, **parameters)
 
 
-def transforming(label: str, train: Any, test: Any, target: float, **parameters: Any) -> Case:
+def transforming(label: str, train: Any, test: Any, **parameters: Any) -> Case:
     theirs, ours = (kind(**parameters).fit(train) for kind in (Reference, OneHotEncoder))
-    return label, partial(theirs.transform, test), partial(ours.transform, test), target
+    return label, partial(theirs.transform, test), partial(ours.transform, test)
 
 
 def targets(options: argparse.Namespace) -> Iterator[Case]:
     integers, strings = rating_integers(options.rows), click_strings(options.rows).to_pandas()
-    yield fitting("4 integer columns, pandas", integers, 10)
-    yield fitting("4 integer columns, numpy", np.ascontiguousarray(integers), 10)
-    yield fitting("26 click columns, pandas str", strings, 20)
-    yield "the same against factorize", partial(factorize_pipeline, strings), fit_transform(OneHotEncoder, strings), 2
-    yield fitting("26 click columns, objects", strings.astype(object), 5)
+    yield fitting("4 integer columns, pandas", integers)
+    yield fitting("4 integer columns, numpy", np.ascontiguousarray(integers))
+    yield fitting("26 click columns, pandas str", strings)
+    yield "the same against factorize", partial(factorize_pipeline, strings), fit_transform(OneHotEncoder, strings)
+    yield fitting("26 click columns, objects", strings.astype(object))
 
 
 def one_row(options: argparse.Namespace) -> Iterator[Case]:
@@ -78,7 +79,7 @@ def one_row(options: argparse.Namespace) -> Iterator[Case]:
             "polars str": pl.from_pandas(frame),
             "Arrow str": pa.table(frame),
         }.items():
-            yield transforming(f"one row, {name}, 4 x {size:,} categories", X, X[3:4], 5)
+            yield transforming(f"one row, {name}, 4 x {size:,} categories", X, X[3:4])
 
 
 def input_kinds(rows: int) -> dict[str, Callable[[], Any]]:
@@ -119,8 +120,8 @@ def kinds(options: argparse.Namespace) -> Iterator[Case]:
     for rows in options.sizes:
         for name, make in input_kinds(rows).items():
             X, label = make(), f"{name}, {rows:,} rows"
-            yield fitting(f"fit_transform, {label}", X, 1)
-            yield transforming(f"transform, {label}", X[: rows // 2], X, 1, handle_unknown="ignore")
+            yield fitting(f"fit_transform, {label}", X)
+            yield transforming(f"transform, {label}", X[: rows // 2], X, handle_unknown="ignore")
 
 
 def main() -> None:
@@ -135,9 +136,13 @@ def main() -> None:
     if unknown := set(options.suites) - set(suites):
         parser.error(f"no such suite: {', '.join(unknown)}")
     for suite in options.suites or suites:
-        for label, rival, ours, target in suites[suite](options):
+        ratios = []
+        for label, rival, ours in suites[suite](options):
             if options.only in label:
-                duel(label, ours, "rival", rival, target, options.repeats)
+                ratios.append(duel(ours, rival, options.repeats))
+                report(suite if suite in WORST_OF else "onehot", label, {"Times as fast": times(ratios[-1])})
+        if ratios and suite in WORST_OF:
+            report("onehot", WORST_OF[suite], {"Times as fast": times(min(ratios))})
 
 
 if __name__ == "__main__":

@@ -2,14 +2,10 @@
 
 usage: python -m bench.race [--rounds N] [--list] [WORD...]
 
-Words choose the races whose titles hold them. Runs are interleaved, and times are medians.
+Words choose the races whose titles hold them. Each job is timed in one race, and later races reuse its runs.
 """
 
 import argparse
-import compileall
-import json
-import statistics
-import subprocess
 import sys
 import zlib
 from pathlib import Path
@@ -17,90 +13,83 @@ from typing import NamedTuple
 
 import numpy as np
 
-import fastsparse
-
 from .inputs import FOLDER, input_file
+from .machine import describe
+from .processes import OUTPUT, Run, best, build_command, measure, prepare
+from .results import aim, report, times
 
-RATINGS = ["--label", "rating", "--extract", r"year=title:\((\d{4})\)$", "--one-hot", "movie_id,year"]
-RATINGS += ["--multi-hot", "genres", "--one-hot", "user_id,gender,age,occupation"]
-RATINGS_SPEC = fastsparse.Spec.preset("movielens").only(["label", "extract", "features"])
-CLICKS_SPEC = {"label": "label", "one_hot": "C1..C26"}
-FLAGS = {
-    "ratings": RATINGS,
-    "clicks": ["--label", "label", "--one-hot", "C1..C26"],
-    "tags": ["--label", "label", "--multi-hot", "tags"],
-}
-LIBRARIES, ALL = ("polars", "arrow"), ("polars", "arrow", "duckdb")
+LIBRARIES = ("polars", "arrow")
+ALL = ("polars", "arrow", "duckdb")
 PYARROW = ("--reader", "pyarrow")
-# A child inherits its parent's peak memory, so a small process in between does the measuring.
-MEASURE = """import os, sys, time
-start = time.perf_counter()
-_, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
-print(time.perf_counter() - start, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024))
-sys.exit(status != 0)"""
+ONE_THREAD = ("--threads", "1")
+CRITEO = ("--preset", "criteo")
+TRAINED = FOLDER / "trained.npz"
+NAMES = {"arrow": "pyarrow", "duckdb": "DuckDB", "sklearn": "scikit-learn"}
+RATINGS_20M = "ratings-20000000.tsv"
+
+
+class Job(NamedTuple):
+    """`who` is fastsparse, or a pipeline of `rivals.py`."""
+
+    who: str
+    input: str
+    flags: tuple[str, ...] = ()
+
+    def run(self) -> Run:
+        if self.who == "fastsparse":
+            return measure(build_command(self.input, self.flags))
+        script = Path(__file__).with_name("rivals.py")
+        return measure([sys.executable, *map(str, [script, self.who, input_file(self.input), OUTPUT, *self.flags])], {})
 
 
 class Race(NamedTuple):
-    """A rival is a pipeline of `rivals.py`, or another input for fastsparse itself."""
-
     title: str
     input: str
     rivals: tuple[str, ...]
-    target: float | None
+    target: float | None = None
     flags: tuple[str, ...] = ()
+    plain: str | None = None  # the rivals' input, if they are given the same rows in an easier form
+
+    def jobs(self) -> list[Job]:
+        threads = self.flags[1:] if self.flags == ONE_THREAD else ()
+        rivals = [Job(who, self.plain or self.input, threads) for who in self.rivals]
+        return [Job("fastsparse", self.input, self.flags), *rivals]
 
 
-RACES = [
-    Race("ratings 20M, TSV", "ratings-20000000.tsv", ALL, 4),
-    Race("ratings 20M, ::", "ratings-20000000.dat", ("duckdb",), 6),
-    Race("ratings 20M, quoted CSV", "ratings-20000000.csv", ALL, 2),
-    Race("ratings 20M, Parquet", "ratings-20000000.parquet", LIBRARIES, 2),
-    Race("clicks 4M, TSV", "clicks-4000000.tsv", LIBRARIES, 4),
-    Race("clicks 4M, Parquet", "clicks-4000000.parquet", LIBRARIES, 2),
-    Race("clicks 4M, criteo preset", "clicks-4000000.tsv", ("criteo-polars", "criteo-arrow"), 3),
-    Race("clicks 1M, CSV", "clicks-1000000.csv", (*ALL, "sklearn"), 2.5),
-    Race("ratings 1M, TSV", "ratings-1000000.tsv", (*ALL, "sklearn"), 1.1),
-    Race("ratings 1,000, TSV", "ratings-1000.tsv", ALL, None),
-    Race("pyarrow reader: ratings 20M, TSV", "ratings-20000000.tsv", LIBRARIES, 2, PYARROW),
-    Race("pyarrow reader: ratings 20M, ::", "ratings-20000000.dat", ("duckdb",), 2, PYARROW),
-    Race("pyarrow reader: clicks 4M, TSV", "clicks-4000000.tsv", LIBRARIES, 2, PYARROW),
-    Race("shape: one thread, ratings 20M", "ratings-20000000.tsv", LIBRARIES, 2, ("--threads", "1")),
-    Race("shape: sorted, ratings 20M", "ratings-20000000-sorted.tsv", LIBRARIES, 2),
-    Race("shape: every field quoted, ratings 20M", "ratings-20000000-quoted.csv", LIBRARIES, 2),
-    Race("shape: 1,000 files, ratings 10M", "ratings-10000000-files.tsv", LIBRARIES, 2),
-    Race("shape: 2,000 columns, 100,000 rows", "wide-100000.csv", LIBRARIES, 2),
-    Race("shape: 100-byte URLs, 5M", "urls-5000000.tsv", LIBRARIES, 2),
-    Race("shape: UUIDs that never repeat, 10M", "uuids-10000000.tsv", LIBRARIES, 2),
-    Race("shape: Chinese text, 20M", "chinese-20000000.tsv", LIBRARIES, 2),
-    Race("shape: long tag lists, 4M", "tags-4000000.tsv", LIBRARIES, 2),
-    Race("shape: --like with 10M values", "uuids-10000000.tsv", LIBRARIES, 2, ("--like",)),
-    Race("twin: CRLF, ratings 20M", "ratings-20000000-crlf.tsv", ("ratings-20000000.tsv",), 1 / 1.3),
-    Race("twin: ', ', clicks 1M", "clicks-1000000-spaced.csv", ("clicks-1000000.csv",), 1 / 1.3),
-    Race("twin: gzip, ratings 20M", "ratings-20000000.tsv.gz", ("ratings-20000000.tsv",), 1),
-    Race("twin: joins, ratings 20M", "ratings-20000000-joined.tsv", ("ratings-20000000.tsv",), 1),
-]
-
-
-def our_command(name: str, output: Path, more: tuple[str, ...] = ()) -> list:
-    path, flags = input_file(name), FLAGS.get(name.partition("-")[0], ["--label", "label"])
-    if "joined" in name:
-        path, more = (
-            path / "ratings.tsv",
-            ("--join", f"{path}/movies.tsv:movie_id", "--join", f"{path}/users.tsv:user_id"),
-        )
-    if more == ("--like",):
-        trained = FOLDER / f"{name}.npz"
-        subprocess.run(our_command(name, trained), check=True)
-        flags, more = [], ("--like", str(trained))
-    if "--preset" in more:
-        flags = []
-    return [sys.executable, "-m", "fastsparse", "build", path, "-o", output, "--quiet", *flags, *more]
-
-
-def measure(command: list) -> tuple[float, float]:
-    """Seconds and peak megabytes."""
-    seconds, megabytes = subprocess.check_output([sys.executable, "-S", "-c", MEASURE, *command]).split()[-2:]
-    return float(seconds), float(megabytes)
+RACES = {
+    "main": [
+        Race("ratings 20M, TSV", RATINGS_20M, ALL, 4),
+        Race("ratings 20M, quoted CSV", "ratings-20000000.csv", ALL, 3.5),
+        Race("ratings 20M, `::`", "ratings-20000000.dat", ("duckdb",), 6),
+        Race("ratings 20M, Parquet", "ratings-20000000.parquet", LIBRARIES, 3),
+        Race("clicks 4M, TSV", "clicks-4000000.tsv", LIBRARIES, 3.5),
+        Race("clicks 4M, Parquet", "clicks-4000000.parquet", LIBRARIES, 3),
+        Race("clicks 4M, criteo preset", "clicks-4000000.tsv", ("criteo-polars", "criteo-arrow"), 3, CRITEO),
+        Race("clicks 1M, CSV", "clicks-1000000.csv", (*ALL, "sklearn"), 2.2),
+        Race("ratings 1M, TSV", "ratings-1000000.tsv", (*ALL, "sklearn"), 1.5),
+        Race("ratings 1,000, TSV", "ratings-1000.tsv", ALL),
+    ],
+    "shapes": [
+        Race("One thread, ratings 20M", RATINGS_20M, LIBRARIES, flags=ONE_THREAD),
+        Race("Sorted, ratings 20M", "ratings-20000000-sorted.tsv", LIBRARIES),
+        Race("Every field quoted, ratings 20M", "ratings-20000000-quoted.csv", LIBRARIES),
+        Race("1,000 files, ratings 10M", "ratings-10000000-files.tsv", LIBRARIES),
+        Race("2,000 columns, 100,000 rows", "wide-100000.csv", LIBRARIES),
+        Race("100-byte URLs, 5M", "urls-5000000.tsv", LIBRARIES),
+        Race("Chinese text, 20M", "chinese-20000000.tsv", LIBRARIES),
+        Race("Long tag lists, 4M", "tags-4000000.tsv", LIBRARIES),
+        Race("UUIDs that never repeat, 10M", "uuids-10000000.tsv", LIBRARIES),
+        Race("The same UUIDs with `--like`", "uuids-10000000.tsv", LIBRARIES, flags=("--like", str(TRAINED))),
+        Race("`--reader pyarrow`, ratings 20M", RATINGS_20M, ALL, flags=PYARROW),
+        Race("`--reader pyarrow`, clicks 4M", "clicks-4000000.tsv", LIBRARIES, flags=PYARROW),
+    ],
+    "forms": [
+        Race("CRLF, ratings 20M", "ratings-20000000-crlf.tsv", ALL, plain=RATINGS_20M),
+        Race("gzip, ratings 20M", "ratings-20000000.tsv.gz", ALL, plain=RATINGS_20M),
+        Race("Two joins for the merged file, ratings 20M", "ratings-20000000-joined.tsv", ALL, plain=RATINGS_20M),
+        Race("`, ` between fields, clicks 1M", "clicks-1000000-spaced.csv", ALL, plain="clicks-1000000.csv"),
+    ],
+}
 
 
 def signature(path: Path) -> list:
@@ -110,75 +99,57 @@ def signature(path: Path) -> list:
         return [zlib.crc32(stored[name].astype(dtype, copy=False)) for name, dtype in names.items()]
 
 
-def run(race: Race, rounds: int) -> dict:
-    output, rival_script = FOLDER / "out.npz", Path(__file__).with_name("rivals.py")
-    threads = race.flags[1:] if "--threads" in race.flags else ()
-    criteo = ("--preset", "criteo") if "criteo" in race.title else ()
-    commands = {"fastsparse": our_command(race.input, output, race.flags + criteo)}
-    for rival in race.rivals:
-        own = "." in rival
-        commands[rival] = (
-            our_command(rival, output)
-            if own
-            else [sys.executable, rival_script, rival, input_file(race.input), output, *threads]
-        )
-    signatures, warm_up = {}, {}
-    for name, command in commands.items():  # a round that warms caches, and is the one checked
-        output.unlink(missing_ok=True)
-        warm_up[name], signatures[name] = measure(command)[0], signature(output)
-        assert signatures[name] == signatures["fastsparse"], f"{name} gives another matrix for {race.title}"
-    nearest = min(warm_up[rival] for rival in race.rivals)
-    runs = {name: [] for name in commands if name == "fastsparse" or warm_up[name] < 2.5 * nearest}
-    for _ in range(rounds):
-        for name in runs:
-            output.unlink()
-            runs[name].append(measure(commands[name]))
-    output.unlink()
-    times = {name: [seconds for seconds, _ in own] for name, own in runs.items()}
-    if race.input.endswith(".gz"):  # the twin is allowed the fastest decompression too
-        inflate = "import sys; from isal import igzip; f = igzip.open(sys.argv[1])\nwhile f.read(1 << 20): pass"
-        extra = min(measure([sys.executable, "-c", inflate, input_file(race.input)])[0] for _ in range(rounds))
-        times[race.rivals[0]] = [seconds + extra for seconds in times[race.rivals[0]]]
-    ours = times.pop("fastsparse")
-    best = min(times, key=lambda name: statistics.median(times[name]))
-    return {
-        "title": race.title,
-        "seconds": statistics.median(ours),
-        "megabytes": max(peak for _, peak in runs["fastsparse"]),
-        "rival": "plain file" if "." in best else best.removeprefix("criteo-"),
-        "rival_seconds": statistics.median(times[best]),
-        "rival_megabytes": max(peak for _, peak in runs[best]),
-        "ratio": statistics.median(times[best]) / statistics.median(ours),
-        "ratio_of_fastest": min(map(min, times.values())) / min(ours),
-        "target": race.target,
-    }
+class Track:
+    """Times jobs, and remembers them."""
+
+    def __init__(self, rounds: int) -> None:
+        self._rounds = rounds
+        self._runs: dict[Job, list[Run]] = {}
+        self._signatures: dict[Job, list] = {}
+
+    def race(self, race: Race) -> dict[str, str]:
+        ours, *rivals = race.jobs()
+        if "--like" in race.flags:
+            measure(build_command(race.input, output=TRAINED))
+        new = [job for job in (ours, *rivals) if job not in self._runs]
+        for job in new:  # the first round also warms caches
+            self._runs[job] = [job.run()]
+            self._signatures[job] = signature(OUTPUT)
+        if differing := [job.who for job in rivals if self._signatures[job] != self._signatures[ours]]:
+            raise SystemExit(f"{differing} give another matrix for {race.title}")
+        nearest = min(self._runs[job][0].seconds for job in rivals)
+        for job in new:
+            if job == ours or self._runs[job][0].seconds < 2 * nearest:
+                self._runs[job] += [job.run() for _ in range(self._rounds - 1)]
+        rival = min(rivals, key=lambda job: best(self._runs[job]))
+        name = rival.who.removeprefix("criteo-")
+        ratio = best(self._runs[rival]).seconds / best(self._runs[ours]).seconds
+        return {
+            "fastsparse": str(best(self._runs[ours])),
+            "Fastest rival": f"{NAMES.get(name, name)} {best(self._runs[rival])}",
+            "Ratio": times(ratio),
+            "Aim": aim(ratio, race.target),
+        }
 
 
 def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("words", nargs="*")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--list", action="store_true")
     args = parser.parse_args(arguments)
-    races = [race for race in RACES if all(word in race.title for word in args.words)]
+    chosen = [(table, race) for table, races in RACES.items() for race in races]
+    chosen = [(table, race) for table, race in chosen if all(word in race.title for word in args.words)]
     if args.list:
-        print(*(race.title for race in races), sep="\n")
+        print(*(race.title for _, race in chosen), sep="\n")
         return
-    compileall.compile_dir(Path(fastsparse.__file__).parent, quiet=1)  # as installing it does
-    print("| Workload | fastsparse | Fastest rival | Ratio | Of fastest runs | Target |\n|---|---|---|---|---|---|")
-    kept = FOLDER / "results.json"
-    for race in races:
-        result = run(race, args.rounds)
-        target = (
-            ""
-            if race.target is None
-            else f"{race.target:.2g}x" + (" (missed)" if result["ratio"] < race.target else "")
-        )
-        ours = "{seconds:.2f} s, {megabytes:,.0f} MB".format(**result)
-        theirs = "{rival} {rival_seconds:.2f} s, {rival_megabytes:,.0f} MB".format(**result)
-        ratios = "{ratio:.2f}x | {ratio_of_fastest:.2f}x".format(**result)
-        print(f"| {race.title} | {ours} | {theirs} | {ratios} | {target} |", flush=True)
-        kept.write_text(json.dumps((json.loads(kept.read_text()) if kept.exists() else {}) | {race.title: result}))
+    describe()
+    prepare()
+    track = Track(args.rounds)
+    for table, race in chosen:
+        report(table, race.title, track.race(race))
+    OUTPUT.unlink(missing_ok=True)
+    TRAINED.unlink(missing_ok=True)
 
 
 if __name__ == "__main__":

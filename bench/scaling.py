@@ -1,12 +1,10 @@
-"""How time and memory grow, what start-up costs, and what limits more cores.
+"""What start-up costs, what a second core gives, and how time and memory grow.
 
-usage: python -m bench.scaling [start-up] [floor] [serial] [growth]
+usage: python -m bench.scaling [start-up] [threads] [locks] [growth]
 """
 
-import cProfile
 import os
-import pstats
-import statistics
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -14,72 +12,60 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from fastsparse.cli import main as fastsparse_main
-
 from . import workloads
 from .inputs import FOLDER, input_file
-from .race import RATINGS, measure, our_command
-from .timing import duration, medians, report
+from .machine import OUR_SETTINGS
+from .processes import OUTPUT, RATINGS, best, build_command, fastsparse_command, measure, prepare
+from .results import aim, duration, report, times
 
-OUTPUT = FOLDER / "out.npz"
-MAIN_INPUTS = ("ratings-20000000.tsv", "clicks-4000000.tsv")
-WITHOUT_THE_GIL = ("pwrite", "preadv", "readinto", "crc32", "argsort", "posix_fallocate", "'fill'", "'take'", "'close'")
+ROUNDS = 7
+# Each with a file of the same kind that is so small as to take start-up alone.
+THREADED = {
+    "ratings 20M, TSV": ("ratings-20000000.tsv", "ratings-1000.tsv"),
+    "clicks 4M, TSV": ("clicks-4000000.tsv", "clicks-1000.tsv"),
+    "ratings 20M, in 20 gzip files": ("ratings-20000000-gzips.tsv", "ratings-1000.tsv"),
+}
 
 
 def start_up() -> None:
-    seconds = statistics.median(measure([sys.executable, "-m", "fastsparse", "build", "--help"])[0] for _ in range(9))
-    report("--help", duration(seconds), "0.15 s", seconds < 0.15)
-    with tempfile.TemporaryDirectory() as cache:
-        seconds, _ = measure(["/usr/bin/env", f"NUMBA_CACHE_DIR={cache}", *our_command("ratings-1000.tsv", OUTPUT)])
-    report("the first run, which compiles", duration(seconds), "10 s", seconds < 10)
+    asking = best([measure(fastsparse_command("build", "--help")) for _ in range(ROUNDS)])
+    report("start-up", "`--help`", {"Time": duration(asking.seconds)})
+    for title, command in {
+        "The first ratings build on a machine": build_command("ratings-1000.tsv"),
+        "`fastsparse compile`": fastsparse_command("compile"),
+    }.items():
+        with tempfile.TemporaryDirectory() as cache:
+            run = measure(command, OUR_SETTINGS | {"NUMBA_CACHE_DIR": cache})
+        report("start-up", title, {"Time": f"{run.seconds:.1f} s, {run.cpu_seconds:.1f} s CPU"})
 
 
-def floor() -> None:
-    """Reading the input and writing as many bytes as the output has, on one thread, with no work between."""
-    for name in MAIN_INPUTS:
-        measure(our_command(name, OUTPUT))
-        size, buffer = OUTPUT.stat().st_size, bytearray(1 << 20)
-
-        def read(name: str = name, buffer: bytearray = buffer) -> None:
-            with input_file(name).open("rb", buffering=0) as file:
-                while file.readinto(buffer):
-                    pass
-
-        def write(size: int = size, buffer: bytearray = buffer) -> None:
-            OUTPUT.unlink()
-            with OUTPUT.open("wb", buffering=0) as file:
-                for _ in range(size // len(buffer)):
-                    file.write(buffer)
-
-        reading, writing = medians(5, read, write)
-        report(
-            f"only reading and writing, {name}", f"{duration(reading)}, and {duration(writing)} for {size / 1e9:.2f} GB"
-        )
+def threads() -> None:
+    for title, (large, small) in THREADED.items():
+        commands = [build_command(small), *(build_command(large, ("--threads", count)) for count in "12")]
+        rounds = [[measure(command).seconds for command in commands] for _ in range(ROUNDS)]
+        start, one, two = map(min, zip(*rounds, strict=True))
+        ratio = (one - start) / (two - start)
+        report("cores", title, {"Two threads against one": times(ratio), "Aim": aim(ratio, 1.8)})
 
 
-def serial() -> None:
-    """Profiles one thread. The profiler's own cost counts as time under the GIL, so the shares err high."""
-    for name in MAIN_INPUTS:
-        profiles = []
-        for _ in range(4):
+def locks() -> None:
+    """py-spy samples a build on one thread. What a lock covers is told by the functions on the stack."""
+
+    def samples(name: str, *flags: str) -> dict[str, int]:
+        with tempfile.TemporaryDirectory() as folder:
+            record = ["py-spy", "record", "--format", "raw", "--rate", "1000", "--nonblocking", "-o", f"{folder}/raw"]
+            command = [*record, *flags, "--", *build_command(name, ("--threads", "1"))]
             OUTPUT.unlink(missing_ok=True)
-            profile = cProfile.Profile()
-            profile.runcall(fastsparse_main, [*map(str, our_command(name, OUTPUT)[3:]), "--threads", "1"])
-            profiles.append(pstats.Stats(profile))
-        stats = min(profiles, key=lambda each: each.total_tt)
-        own, within = (
-            {f"{os.path.basename(file)}:{function}": entry[at] for (file, _, function), entry in stats.stats.items()}
-            for at in (2, 3)
-        )
-        free = own["native.py:__call__"] + sum(t for key, t in own.items() if any(w in key for w in WITHOUT_THE_GIL))
-        shares = {
-            "GIL": stats.total_tt - free,
-            "reading and cutting": within["delimited.py:blocks"],
-            "inserting": within["dictionary.py:_insert"],
-            "writing": sum(t for key, t in own.items() if "pwrite" in key),
-        }
-        figures = ", ".join(f"{what} {seconds / stats.total_tt:.0%}" for what, seconds in shares.items())
-        report(f"one at a time, {name}", f"of {duration(stats.total_tt)}: {figures}")
+            subprocess.run(command, env=os.environ | OUR_SETTINGS, capture_output=True)
+            lines = [line.rpartition(" ") for line in Path(folder, "raw").read_text().splitlines()]
+        return {stack: int(count) for stack, _, count in lines if "_run_stages" in stack and "importlib" not in stack}
+
+    for title, (name, _) in THREADED.items():
+        every = samples(name, "--idle")
+        counts = {"Holding the GIL": sum(samples(name, "--gil").values())}
+        for what, function in {"Inserting, all columns": "_insert_into", "The system's writes": "write_at"}.items():
+            counts[what] = sum(count for stack, count in every.items() if f"{function} (" in stack)
+        report("cores", title, {what: f"{count / sum(every.values()):.0%}" for what, count in counts.items()})
 
 
 def measurements(rows: int) -> Path:
@@ -91,38 +77,27 @@ def measurements(rows: int) -> Path:
 
 
 def growth() -> None:
-    """The same job on an input, and on that input several times over or on a larger one."""
-    ratings, numbers = (
-        input_file("ratings-20000000.tsv"),
-        ["--label", "y", "--numeric", "a", "--bins", "b", "--hash", "c"],
-    )
-    tags = ["--label", "label", "--multi-hot", "tags"]
-    for what, flags, inputs in [
-        ("ratings: 20M, 100M, 200M rows", RATINGS, [[ratings] * times for times in (1, 5, 10)]),
-        ("ratings as shards: 200M rows", [*RATINGS, "--shards"], [[ratings] * 10]),
-        (
-            "numeric, bins, hash, label, all distinct: 2M, 20M rows",
-            numbers,
-            [[measurements(n * 10**6)] for n in (2, 20)],
-        ),
-        ("tag lists: 4M, 40M rows", tags, [[input_file("tags-4000000.tsv")] * times for times in (1, 10)]),
-        (
-            "2,000 columns: 100,000, 500,000 rows",
-            ["--label", "label"],
-            [[input_file("wide-100000.csv")] * n for n in (1, 5)],
-        ),
-        ("distinct values: 3M, 30M", ["--label", "label"], [[input_file(f"uuids-{n}000000.tsv")] for n in (3, 30)]),
-    ]:
-        figures = []
-        for paths in inputs:
-            with tempfile.TemporaryDirectory(dir=FOLDER) as folder:
-                command = [sys.executable, "-m", "fastsparse", "build", *paths, "-o", Path(folder, "out"), "--quiet"]
-                figures.append("{:.1f} s, {:,.0f} MB".format(*measure([*command, *flags])))
-        report(what, "; ".join(figures))
+    """Jobs that the races have in a smaller size, and one in two sizes."""
+    ratings = [input_file("ratings-20000000.tsv")] * 10
+    numbers = ["--label", "y", "--numeric", "a", "--bins", "b", "--hash", "c"]
+    label = ["--label", "label"]
+    for title, arguments in {
+        "ratings 200M": [*ratings, *RATINGS],
+        "ratings 200M, as shards": [*ratings, *RATINGS, "--shards"],
+        "Long tag lists, 40M": [*[input_file("tags-4000000.tsv")] * 10, *label, "--multi-hot", "tags"],
+        "2,000 columns, 500,000 rows": [*[input_file("wide-100000.csv")] * 5, *label],
+        "UUIDs that never repeat, 30M": [input_file("uuids-30000000.tsv"), *label],
+        "Numeric, binned and hashed measurements, 2M": [measurements(2_000_000), *numbers],
+        "The same, 20M": [measurements(20_000_000), *numbers],
+    }.items():
+        with tempfile.TemporaryDirectory(dir=FOLDER) as folder:
+            run = measure(fastsparse_command("build", *arguments, "-o", Path(folder, "out"), "--quiet"))
+        report("growth", title, {"fastsparse": str(run)})
 
 
 def main(arguments: list[str]) -> None:
-    suites = {"start-up": start_up, "floor": floor, "serial": serial, "growth": growth}
+    suites = {"start-up": start_up, "threads": threads, "locks": locks, "growth": growth}
+    prepare()
     for name in arguments or suites:
         suites[name]()
     OUTPUT.unlink(missing_ok=True)

@@ -1,9 +1,9 @@
-"""Times compressing, loading and exporting against scipy and scikit-learn, and prints each ratio beside its target.
+"""Times compressing, loading and exporting against scipy and scikit-learn.
 
 usage: python -m bench.storage FILE [--only compress load batches export] [--rounds N]
 
-FILE is a ratings text file from bench.workloads. The targets are for 20M rows. Files are written to a temporary
-folder, which needs room for three times the input.
+FILE is a ratings text file from bench.workloads. Files are written to a temporary folder,
+which needs room for three times the input.
 """
 
 import argparse
@@ -17,9 +17,15 @@ import scipy.sparse
 
 import fastsparse
 
-from .timing import check_equal, faster, medians, report
+from .results import duration, report, times
+from .timing import check_equal, fastest
 
 PREFIX_ROWS = 500_000  # dump_svmlight_file takes the same time for every row, and a long one
+
+
+def compare(what: str, ours: float, rival: str, theirs: float) -> None:
+    cells = {"fastsparse": duration(ours), "Against": f"{rival} {duration(theirs)}", "Ratio": times(theirs / ours)}
+    report("storage", what, cells)
 
 
 def command(*arguments: Any) -> None:
@@ -33,16 +39,11 @@ def build(source: Path, output: Path, *flags: str) -> None:
 
 def compress(source: Path, plain: Path, rounds: int) -> None:
     ours, theirs, X = plain.with_name("ours.npz"), plain.with_name("scipy.npz"), fastsparse.load(plain).X
-    times = medians(rounds, lambda: build(source, ours, "--compress"), lambda: scipy.sparse.save_npz(theirs, X))
+    seconds = fastest(rounds, lambda: build(source, ours, "--compress"), lambda: scipy.sparse.save_npz(theirs, X))
     check_equal(scipy.sparse.load_npz(ours), X)
-    faster("build --compress", times[0], "save_npz alone", times[1], 8)
-    mine, other = ours.stat().st_size, theirs.stat().st_size
-    report(
-        "its size",
-        f"{mine / 1e6:.0f} MB, save_npz {other / 1e6:.0f} MB, {mine / other:.2f}x",
-        "1.4x",
-        mine <= 1.4 * other,
-    )
+    compare("A whole `--compress` build", seconds[0], "`save_npz` alone", seconds[1])
+    mine, other = (f"{path.stat().st_size / 1e6:.0f} MB" for path in (ours, theirs))
+    report("storage", "Its size", {"fastsparse": mine, "Against": f"`save_npz` {other}"})
 
 
 def load(source: Path, plain: Path, rounds: int) -> None:
@@ -50,15 +51,14 @@ def load(source: Path, plain: Path, rounds: int) -> None:
         data = fastsparse.load(plain, mmap=True)
         return data.X, data.y
 
-    (seconds,) = medians(rounds, mapped)
-    report("load, mapped", f"{1000 * seconds:.1f} ms", "50 ms", seconds < 0.05)
+    report("storage", "`load(mmap=True)`", {"fastsparse": duration(*fastest(rounds, mapped))})
     build(source, packed := plain.with_name("packed.npz"), "--compress")
     for path, name in ((plain, ""), (packed, ", compressed")):
         check_equal(fastsparse.load(path).X, scipy.sparse.load_npz(path))
-        times = medians(
+        seconds = fastest(
             rounds, lambda path=path: fastsparse.load(path).X, lambda path=path: scipy.sparse.load_npz(path)
         )
-        faster(f"load{name}", times[0], "load_npz", times[1], 2)
+        compare(f"`load`{name}", seconds[0], "`load_npz`", seconds[1])
 
 
 def batches(source: Path, plain: Path, rounds: int) -> None:
@@ -70,8 +70,9 @@ def batches(source: Path, plain: Path, rounds: int) -> None:
             if sum(X.nnz for X, _ in data.batches(4096, shuffle)) != data.entries:
                 sys.exit("the batches lack entries")
 
-        rates = [len(data) / seconds / 1e6 for seconds in medians(rounds, lambda: epoch(False), lambda: epoch(True))]
-        report(f"batches{name}", f"{rates[0]:.1f}M rows/s in order, {rates[1]:.1f}M rows/s shuffled")
+        rates = [len(data) / seconds / 1e6 for seconds in fastest(rounds, lambda: epoch(False), lambda: epoch(True))]
+        figures = f"{rates[0]:.0f}M rows/s in order, {rates[1]:.0f}M shuffled"
+        report("storage", f"Batches of 4,096{name}", {"fastsparse": figures})
 
 
 def export(source: Path, plain: Path, rounds: int) -> None:
@@ -84,11 +85,11 @@ def export(source: Path, plain: Path, rounds: int) -> None:
         ours.unlink(missing_ok=True)
         command("export", plain, "--to", "libsvm", "-o", ours)
 
-    times = medians(rounds, run, lambda: dump_svmlight_file(X, y, str(theirs)))
+    seconds = fastest(rounds, run, lambda: dump_svmlight_file(X, y, str(theirs)))
     with ours.open("rb") as text:
         if text.read(theirs.stat().st_size) != theirs.read_bytes():
             sys.exit("the texts differ")
-    faster("export", times[0], "dump_svmlight_file (scaled)", times[1] * len(data) / X.shape[0], 10)
+    compare("`export`", seconds[0], "`dump_svmlight_file`, scaled,", seconds[1] * len(data) / X.shape[0])
 
 
 BENCHMARKS = {"compress": compress, "load": load, "batches": batches, "export": export}

@@ -5,7 +5,9 @@ import pytest
 import fastsparse
 
 from .inputs import input_file
-from .race import CLICKS_SPEC, RATINGS_SPEC
+
+RATINGS_SPEC = fastsparse.Spec.preset("movielens").only(["label", "extract", "features"])
+CLICKS_SPEC = {"label": "label", "one_hot": "C1..C26"}
 
 
 @pytest.mark.parametrize("reader", ["auto", "pyarrow"])

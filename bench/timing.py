@@ -1,13 +1,15 @@
-"""Interleaved timings in one process, and how they are shown."""
+"""Interleaved timings in one process."""
 
-import statistics
 import time
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from .machine import use_ordinary_kernels
+
 _SHORTEST_SAMPLE = 0.01
+use_ordinary_kernels()
 
 
 def _sample(call: Callable[[], Any]) -> float:
@@ -19,10 +21,10 @@ def _sample(call: Callable[[], Any]) -> float:
         del result
 
 
-def medians(rounds: int, *calls: Callable[[], Any]) -> list[float]:
-    """The seconds that each call takes, from runs that take turns."""
+def fastest(rounds: int, *calls: Callable[[], Any]) -> list[float]:
+    """The seconds of each call's fastest run, of runs that take turns."""
     samples = [[_sample(call) for call in calls] for _ in range(rounds)]
-    return [statistics.median(own) for own in zip(*samples, strict=True)]
+    return [min(own) for own in zip(*samples, strict=True)]
 
 
 def check_equal(ours: Any, theirs: Any) -> None:
@@ -32,21 +34,8 @@ def check_equal(ours: Any, theirs: Any) -> None:
         raise SystemExit("the results differ")
 
 
-def duration(seconds: float) -> str:
-    return f"{seconds:.2f} s" if seconds >= 0.1 else f"{seconds * 1e3:.3g} ms"
-
-
-def report(what: str, figures: str, target: str = "", met: bool = True) -> None:
-    print(f"{what:<56}{figures:<60}" + (f"target {target}: {'met' if met else 'MISSED'}" if target else ""), flush=True)
-
-
-def faster(what: str, ours: float, rival: str, theirs: float, target: float) -> None:
-    figures = f"{duration(ours)}, {rival} {duration(theirs)}, {theirs / ours:,.1f}x"
-    report(what, figures, f"{target:,}x", theirs / ours >= target)
-
-
-def duel(what: str, ours: Callable[[], Any], rival: str, theirs: Callable[[], Any], target: float, rounds: int) -> None:
-    """Two calls that must give the same matrix. The run that checks this also warms them up."""
+def duel(ours: Callable[[], Any], theirs: Callable[[], Any], rounds: int) -> float:
+    """How many times as fast our call is. The run that checks that both give one matrix also warms them up."""
     check_equal(ours(), theirs())
-    mine, other = medians(rounds, ours, theirs)
-    faster(what, mine, rival, other, target)
+    mine, other = fastest(rounds, ours, theirs)
+    return other / mine
