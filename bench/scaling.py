@@ -65,7 +65,7 @@ def locks() -> None:
         counts = {"Holding the GIL": sum(samples(name, "--gil").values())}
         for what, function in {"Inserting, all columns": "_insert_into", "The system's writes": "write_at"}.items():
             counts[what] = sum(count for stack, count in every.items() if f"{function} (" in stack)
-        report("cores", title, {what: f"{count / sum(every.values()):.0%}" for what, count in counts.items()})
+        report("cores", title, {what: f"{count / sum(every.values()):.1%}" for what, count in counts.items()})
 
 
 def measurements(rows: int) -> Path:

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 # Whatever has `read` and `readinto`: a caller's file, or the stream of a decompressor or a file system.
 _Stream: TypeAlias = Any
 
+_READ_STEP = 1 << 18  # a decompressor's result is copied under the GIL, which is quick while it is in cache
 _SIGNATURES = {
     "gzip": rb"\x1f\x8b",
     "zstd": rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18",
@@ -165,7 +166,7 @@ class ByteSource:
         """Reads until the buffer is full or the data ends."""
         size = 0
         with self.errors():
-            while size < len(buffer) and (got := self.stream.readinto(buffer[size:])):
+            while size < len(buffer) and (got := self.stream.readinto(buffer[size : size + _READ_STEP])):
                 size += got
         self._delivered += size
         return size

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from ...files.changes import changed_error
 from ...files.positional import read_some
 from ..bytes import ByteSource
 
+_FIRST_SIZE = 1 << 20  # small, since other threads wait for the first chunk of a build
 _CHUNK = Scratch()
 
 
@@ -33,6 +35,9 @@ class Chunking(NamedTuple):
     overlap: int  # the most bytes of earlier text that a chunk repeats
     spare: int  # after the text
 
+    def size_at(self, position: int) -> int:
+        return self.size if position else min(self.size, _FIRST_SIZE)
+
 
 def chunks_of(data: ByteSource, chunking: Chunking, limit: int | None) -> Iterator[ChunkReader]:
     """From where `data` is to its end, or `limit` bytes of it."""
@@ -42,17 +47,18 @@ def chunks_of(data: ByteSource, chunking: Chunking, limit: int | None) -> Iterat
 
 def _from_stream(data: ByteSource, chunking: Chunking, limit: int | None) -> Iterator[ChunkReader]:
     earlier = np.empty(0, np.uint8)
+    position = 0
     reported = 0
     is_last = False
     while not is_last:
-        wanted = chunking.size if limit is None else min(chunking.size, limit)
+        wanted = chunking.size_at(position) if limit is None else min(chunking.size_at(position), limit - position)
         start = 1 + len(earlier)
         buffer = _CHUNK.get(start + wanted + chunking.spare)
         buffer[1:start] = earlier
         got = data.fill(buffer[start : start + wanted].data)
-        limit = None if limit is None else limit - got
+        position += got
         earlier = buffer[max(start + got - chunking.overlap, 1) : start + got].copy()
-        chunk = Chunk(buffer, start, start + got, data.progress() - reported, got < wanted, limit == 0)
+        chunk = Chunk(buffer, start, start + got, data.progress() - reported, got < wanted, position == limit)
         reported += chunk.nbytes
         is_last = chunk.at_end or chunk.at_limit
         yield partial(Chunk, *chunk)
@@ -64,7 +70,7 @@ def _from_file(data: ByteSource, chunking: Chunking, limit: int | None, file_siz
 
     def read(offset: int) -> Chunk:
         repeated = min(chunking.overlap, offset - first)
-        wanted = min(chunking.size, end - offset)
+        wanted = min(chunking.size_at(offset - first), end - offset)
         buffer = _CHUNK.get(1 + repeated + wanted + chunking.spare)
         with data.errors():
             if read_some(data.raw, buffer[1 : 1 + repeated + wanted], offset - repeated) < repeated + wanted:
@@ -74,4 +80,4 @@ def _from_file(data: ByteSource, chunking: Chunking, limit: int | None, file_siz
         at_limit = is_last and limit is not None
         return Chunk(buffer, 1 + repeated, 1 + repeated + wanted, nbytes, is_last and not at_limit, at_limit)
 
-    return (partial(read, offset) for offset in range(first, max(end, first + 1), chunking.size))
+    return (partial(read, offset) for offset in chain([first], range(first + chunking.size_at(0), end, chunking.size)))

@@ -18,7 +18,7 @@ from .layout import skip_lines
 
 # Each block costs a few hundred microseconds under the GIL, and each thread's first one costs fresh memory.
 _BLOCK_ROWS = 8_000
-_USUAL_BLOCK = 4 << 20
+_USUAL_BLOCK = 8 << 20  # each block takes some Python, which only one thread can run at a time
 _SMALLEST_BLOCK = 1 << 20
 _FEWEST_BLOCKS = 32
 
