@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from ..columns.base import Column
-from ..core.cells import Cells, Floats, Integers, Lists, Timestamps, pointers_of
+from ..core.cells import Cells, Floats, Integers, Lists, Texts, Timestamps, pointers_of
 from ..core.dictionary import Dictionaries
 from ..core.scratch import Scratch
 from ..errors import CellError, Place
@@ -19,6 +19,7 @@ from .spill import Handle, Spill
 from .streams import ArrayStream, CodeStream, Observer, Ragged, RaggedStream, Stream
 
 EXPANDED_BYTES = 8 << 20  # of the joined or dictionary-coded text that one spilled batch stands for
+_LIST_EXPANSION = 4  # the arrays for a list's items are several times the size of its text
 _CODES = Scratch()
 _PACKED = Scratch()
 
@@ -85,6 +86,10 @@ class Recorder:
             except CellError:
                 continue  # recording the batch reports it
             all_sizes += [] if sizes is None else [sizes]
+        for number, own in self._streams.items():
+            splits_each_row = not own.has_memo and any(isinstance(stream, RaggedStream) for stream in own.streams)
+            if splits_each_row and isinstance(cells := batch.columns[number], Texts):
+                all_sizes.append(_LIST_EXPANSION * cells.lengths())
         if not all_sizes:
             return [batch]
         shares = np.cumsum(np.maximum.reduce(all_sizes)) // EXPANDED_BYTES
