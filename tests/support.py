@@ -2,15 +2,21 @@
 
 import csv
 import io
+from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
 import scipy.sparse
+from packaging.version import Version
 
 ROOT = Path(__file__).parent.parent
 YEAR = r"year=title:\((\d{4})\)$"
 RATINGS_FLAGS = ["--label", "rating", "--extract", YEAR, "--one-hot", "movie_id,year", "--multi-hot", "genres"]
 RATINGS_FLAGS += ["--one-hot", "user_id,gender,age,occupation"]
+
+
+def is_at_least(library, least):
+    return Version(version(library)) >= Version(least)
 
 
 def assert_same_matrix(actual, expected):

@@ -3,13 +3,14 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.utils._encode import _unique
+from sklearn.preprocessing import OneHotEncoder
 
 from ..core.ordering import sort_bytes
 from .columns import ArrowText, GivenColumn
 from .factors import Factors, factorize, factorize_unspelled, spell
-from .lookup import Lookup, OnColumns
-from .missing import na_as_nan
+from .internals import checked_categories
+from .lookup import Lookup
+from .missing import is_missing, is_nan, na_as_nan
 from .rounding import Rounded, is_lossy
 
 
@@ -38,8 +39,9 @@ def learn(column: GivenColumn) -> Learned:
     try:
         return Learned(factors, *_sort(factors))
     except TypeError:
-        if isinstance(column, np.ndarray):
-            _unique(na_as_nan(column))  # its message lists the type of every cell, even of those that equal another
+        # For scikit-learn's message, which lists the type of every cell, even of those that equal another.
+        cells = column if isinstance(column, np.ndarray) else factors.values
+        OneHotEncoder().fit(na_as_nan(cells)[:, None])
         raise
 
 
@@ -60,15 +62,26 @@ def _sort(factors: Factors) -> tuple[np.ndarray, np.ndarray]:
         return np.concatenate([strings, missing]), positions
     if values.dtype.kind in "biufUS" and factors.codes is not None:
         return np.unique(values, return_inverse=True)
-    categories = _unique(na_as_nan(values))
+    categories = _sorted_objects(values) if values.dtype == object else np.unique(values)
     return categories, Lookup(categories).find(values)
+
+
+def _sorted_objects(values: np.ndarray) -> np.ndarray:
+    """The distinct ones, then None, then NaN."""
+    distinct = set(values)
+    missing = {value for value in distinct if type(value) is not str and is_missing(value)}
+    ordered = sorted(distinct - missing)
+    if None in missing:
+        ordered.append(None)
+    if any(map(is_nan, missing)):
+        ordered.append(np.nan)
+    return np.array(ordered, object)
 
 
 def learn_given(columns: list[Factors], given: Any, handle_unknown: str) -> list[Learned]:
     """For categories that the user lists, which scikit-learn checks and converts."""
-    reference = OnColumns(categories=given)
-    reference._fit([each.reportable() for each in columns], handle_unknown=handle_unknown)
-    pairs = zip(columns, reference.categories_, strict=True)
+    checked = checked_categories([each.reportable() for each in columns], given, handle_unknown)
+    pairs = zip(columns, checked, strict=True)
     return [Learned(factors, categories, Lookup(categories).find(factors.values)) for factors, categories in pairs]
 
 

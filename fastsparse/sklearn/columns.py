@@ -6,11 +6,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
-from sklearn.utils.validation import _pandas_dtype_needs_early_conversion
 
 from .rounding import Rounded, beside_exact, is_lossy, may_be_rounded
 
-# Up to this many rows, a column is not worth the calls that would reduce it to its distinct values.
 if TYPE_CHECKING:
     import pandas as pd
     import polars as pl
@@ -18,6 +16,7 @@ if TYPE_CHECKING:
 # What scikit-learn takes as X.
 Table: TypeAlias = "pd.DataFrame | pl.DataFrame | pa.Table | np.ndarray | Sequence[Sequence]"
 
+# Up to this many rows, a column is not worth the calls that would reduce it to its distinct values.
 FEW_ROWS = 500
 
 _TEXT_TYPES = {pa.string().id, pa.large_string().id, pa.string_view().id}
@@ -206,4 +205,9 @@ def _has_large(integers: np.ndarray) -> bool:
 
 
 def _plain(array: Any) -> np.ndarray:
-    return np.asarray(array.astype(np.float64) if _pandas_dtype_needs_early_conversion(array.dtype) else array)
+    """scikit-learn takes pandas' own types of numbers and booleans as floats, so that a gap is NaN."""
+    pandas = sys.modules["pandas"]
+    types = pandas.api.types
+    is_number = types.is_float_dtype(array.dtype) or types.is_integer_dtype(array.dtype)
+    is_number &= types.is_extension_array_dtype(array.dtype) and not isinstance(array.dtype, pandas.SparseDtype)
+    return np.asarray(array.astype(np.float64) if is_number or types.is_bool_dtype(array.dtype) else array)

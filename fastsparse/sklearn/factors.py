@@ -93,7 +93,7 @@ def _of_floats(column: np.ndarray) -> Factors:
     factors = _of_numbers(column)
     if np.count_nonzero(zeros := factors.values == 0) == 2:
         # 0.0 and -0.0 are one category, named after the one that numpy's sort puts first.
-        distinct = np.unique_values(column)
+        distinct = getattr(np, "unique_values", np.unique)(column)  # as scikit-learn calls it
         factors.values[zeros] = distinct[distinct == 0]
     return factors
 

@@ -6,9 +6,8 @@ from itertools import repeat
 from typing import Any
 
 import numpy as np
-from sklearn.preprocessing import OneHotEncoder
-from sklearn.utils._encode import _check_unknown
 
+from .internals import positions_among
 from .missing import is_nan, na_as_nan
 from .rounding import is_lossy
 
@@ -97,17 +96,9 @@ class Lookup:
 
     def _ask_scikit_learn(self, values: np.ndarray, strict: bool) -> np.ndarray:
         """For types that do not go together, such as numbers and text. Most such pairs are errors."""
-        if strict and not (known := _check_unknown(values, self.categories, return_mask=True)[1]).all():
-            return np.where(known, 0, -1)
-        reference = OnColumns()
-        reference.categories_ = [self.categories]
-        reference._infrequent_enabled = False
-        positions, known = reference._transform([values], handle_unknown="ignore")
-        return np.where(known, positions, -1).ravel()
-
-
-class OnColumns(OneHotEncoder):
-    """scikit-learn's encoder, taking a list of checked columns that may differ in length."""
-
-    def _check_X(self, X: list[np.ndarray], ensure_all_finite: Any = True) -> tuple[list[np.ndarray], int, int]:
-        return X, len(X[0]), len(X)
+        try:
+            return positions_among(self.categories, values, "error" if strict else "ignore")
+        except ValueError as error:
+            if not str(error).startswith("Found unknown categories"):
+                raise
+            return np.full(len(values), -1)  # the caller refuses them, and asks which they are

@@ -1,10 +1,10 @@
 """Missing values. None and NaN are two categories, as in scikit-learn, and `pandas.NA` counts as NaN."""
 
 import sys
+from numbers import Real
 from typing import Any
 
 import numpy as np
-from sklearn.utils._missing import is_scalar_nan
 
 
 def _pandas_na() -> Any:
@@ -12,7 +12,7 @@ def _pandas_na() -> Any:
 
 
 def is_nan(value: Any) -> bool:
-    return type(value) is not str and (value is _pandas_na() or is_scalar_nan(value))
+    return type(value) is not str and (value is _pandas_na() or (isinstance(value, Real) and value != value))
 
 
 def is_missing(value: Any) -> bool:

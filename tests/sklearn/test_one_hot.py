@@ -165,8 +165,12 @@ def test_output_containers():
     X = frame(600)
     ours, theirs = (kind(sparse_output=False).set_output(transform="pandas") for kind in (OneHotEncoder, Reference))
     pd.testing.assert_frame_equal(ours.fit_transform(X), theirs.fit_transform(X))
+
+
+@pytest.mark.skipif("sparse_interface" not in sklearn.get_config(), reason="the setting came later")
+def test_sparse_arrays_on_request():
     with sklearn.config_context(sparse_interface="sparray"):
-        assert type(OneHotEncoder().fit_transform(X)) is scipy.sparse.csr_array
+        assert type(OneHotEncoder().fit_transform(frame(600))) is scipy.sparse.csr_array
 
 
 def test_fit_transform_honours_a_subclass():

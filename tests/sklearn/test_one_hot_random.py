@@ -14,7 +14,9 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 from sklearn.preprocessing import OneHotEncoder as Reference
 
-from fastsparse.sklearn import OneHotEncoder, columns, matrix, one_hot
+from fastsparse.sklearn import OneHotEncoder, columns, fast, matrix
+
+from ..support import is_at_least
 
 WORDS = ["", "a", "b", " a", "A", "a\0", "a\0b", "\xe9", "e\u0301", "\uffff", "\U0001f600", "long " * 9, "long " * 8]
 # The values that a column of each type draws from.
@@ -37,9 +39,10 @@ POOLS = {
 }
 TYPED = ["int64", "int8", "uint64", "float64", "float32", "bool"]
 ARROW_TYPES = {"text": "string", "gappy text": "large_string", "gappy int": "int32", "gappy bool": "bool"}
+NAN_STRINGS = [pd.StringDtype("python", np.nan)] if is_at_least("pandas", "2.3") else []
 PANDAS_TYPES = {
     "text": ["str", "string", "string[python]", "category", object, pd.ArrowDtype(pa.string())],
-    "gappy text": ["str", "category", object, pd.StringDtype("python", np.nan)],
+    "gappy text": ["str", "category", object, *NAN_STRINGS],
     "gappy int": ["Int64", "category", "int32[pyarrow]", "Float32"],
     "gappy bool": ["boolean", "category", "bool[pyarrow]"],
     "int8": ["int8", "category", "Int8", "Sparse[int8]"],
@@ -164,6 +167,6 @@ def test_both_classes_behave_alike(problem):
     with (
         mock.patch.object(columns, "FEW_ROWS", 0),
         mock.patch.object(matrix, "BLOCK_ROWS", 4),
-        mock.patch.object(one_hot, "THREADED_ROWS", 8),
+        mock.patch.object(fast, "THREADED_ROWS", 8),
     ):
         assert list(behaviour(OneHotEncoder(**parameters), train, test)) == expected
