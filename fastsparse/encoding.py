@@ -3,7 +3,6 @@
 import os
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
-from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -17,8 +16,9 @@ from .engine.local import LocalExecutor
 from .engine.model_files import read_model, stored_encoding, write_model
 from .engine.progress import Progress
 from .errors import Advice, FastsparseError, InputError, Place
-from .files.locations import absolute, location_of
+from .files.locations import absolute, inside, location_of
 from .files.outputs import ENCODING, Outputs
+from .model.feature_names import plain_name, without_repeats
 from .model.model import Model
 from .model.records import Record, RecordReader
 from .model.state import State
@@ -59,7 +59,7 @@ class Encoding:
         from .store.archive import Archive
 
         location = location_of(path)
-        file = os.path.join(location, read_manifest(location)["encoding"]) if is_folder(location) else location
+        file = inside(location, read_manifest(location)["encoding"]) if is_folder(location) else location
         return cls(read_model(Archive(file)), [absolute(each) for each in files_of(location)])
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -102,14 +102,12 @@ class Encoding:
         names = [
             f"{each.name}={value}" for each in self.model.features for value in each.column_names(np.arange(each.width))
         ]
-        taken = set(names)
-        seen = set[str]()
-        for at, name in enumerate(names if len(taken) < len(names) else []):
-            if name in seen:
-                names[at] = next(new for number in count(2) if (new := f"{name} ({number})") not in taken)
-                taken.add(names[at])
-            seen.add(name)
-        return names
+        return without_repeats(names, "{} ({})")
+
+    @lazy
+    def plain_feature_names(self) -> list[str]:
+        """`feature_names` without the characters that XGBoost or LightGBM would refuse or change."""
+        return without_repeats(list(map(plain_name, self.feature_names)), "{}_{}")
 
     def describe(self, columns: Sequence[int] | np.ndarray) -> list[tuple[str, str]]:
         """The feature and the value that each of these columns stands for."""

@@ -19,10 +19,15 @@ _DRAWN_COST = 1 << 18  # of the rows that leave a window at a time
 
 
 def ranges_in(parts: Iterable[Part]) -> Iterator[RowRange]:
-    """All rows in order, in ranges of a few megabytes however uneven the rows are."""
-    for part in parts:
-        for first in range(0, part.shape[0], RANGE_ROWS):
-            pointers = part.slice("indptr", first, min(first + RANGE_ROWS, part.shape[0]) + 1).astype(np.int64)
+    """`in_small_ranges` for all rows."""
+    return in_small_ranges(RowRange(part, 0, part.shape[0]) for part in parts)
+
+
+def in_small_ranges(ranges: Iterable[RowRange]) -> Iterator[RowRange]:
+    """The same rows, in ranges of a few megabytes however uneven the rows are."""
+    for part, low, high in ranges:
+        for first in range(low, high, RANGE_ROWS):
+            pointers = part.slice("indptr", first, min(first + RANGE_ROWS, high) + 1).astype(np.int64)
             start = 0
             while start < len(pointers) - 1:
                 stop = max(int(pointers.searchsorted(pointers[start] + RANGE_ENTRIES, "right")) - 1, start + 1)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ..core.cells import first, fit_one_width
+from ..core.cells import first
 from ..core.csr import Matrix
 from ..core.lazy import lazy
 from ..core.parallel import default_threads
@@ -16,12 +16,15 @@ from ..engine.model_files import read_model
 from ..errors import Advice, FastsparseError, InputError, SpecError
 from ..files.changes import Identity, identity
 from ..files.locations import absolute, location_of
+from ..files.outputs import MATRIX, Outputs
 from ..spec.checks import whole
 from ..store.format import About
 from ..store.opening import StoredMatrix, open_stored
 from ..store.parts import CSR, Part, RowRange, stacked
-from ..store.texts import kept_rows
+from ..store.texts import joined_kept, kept_rows
 from .batches import in_batches, in_order, shuffled
+from .saving import write_dataset
+from .slicing import RowChoice, about_some_rows, chosen_rows
 from .tensors import to_torch
 
 if TYPE_CHECKING:
@@ -78,16 +81,28 @@ class Dataset:
     def __repr__(self) -> str:
         return f"<fastsparse.Dataset: {self.shape[0]:,} x {self.shape[1]:,}>"
 
+    __iter__ = None  # or Python would try `self[0]`, `self[1]` and so on
+
+    def __getitem__(self, rows: RowChoice) -> "Dataset":
+        """Those rows, in memory, for a slice, row numbers, or a boolean for each row. It reads little else."""
+        part = chosen_rows(self.parts, rows, self.about.get("kept", {}).values(), self._source)
+        return Dataset([part], about_some_rows(self.about), lambda: self.encoding, self.files)
+
+    def save(self, path: str | os.PathLike[str], compress: bool = False) -> None:
+        """Writes one .npz file, as `build` does. The matrix streams there, and need not fit in memory."""
+        kept = {member: self.kept[name] for name, member in self.about.get("kept", {}).items()}
+        with Outputs(self.files) as outputs:
+            write_dataset(outputs.file(path, MATRIX), self.parts, self.about, kept, self.encoding, compress)
+            outputs.commit()
+
+    @property
+    def _source(self) -> str | None:
+        return self.files[0] if self.files else None
+
     def _stacked(self, name: str) -> np.ndarray:
         if len(self.parts) == 1 and self.parts[0].has(name):
             return self.parts[0].array(name)
-        source = self.files[0] if self.files else None
-        arrays = [kept_rows(part, name, 0, part.shape[0], source) for part in self.parts]
-        if all(array.dtype.kind == "U" for array in arrays):  # one part's long text must not widen all the others
-            widest = max(array.itemsize for array in arrays)
-            if not fit_one_width(widest, sum(array.nbytes for array in arrays), len(self)):
-                return np.concatenate(arrays, dtype=object)
-        return np.concatenate(arrays)
+        return joined_kept([kept_rows(part, name, 0, part.shape[0], self._source) for part in self.parts])
 
     @lazy
     def X(self) -> Matrix:
@@ -119,6 +134,10 @@ class Dataset:
     @property
     def feature_names(self) -> list[str] | None:
         return self.encoding.feature_names if self.encoding else None
+
+    @property
+    def plain_feature_names(self) -> list[str] | None:
+        return self.encoding.plain_feature_names if self.encoding else None
 
     @lazy
     def y_one_hot(self) -> np.ndarray:

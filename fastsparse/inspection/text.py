@@ -30,7 +30,8 @@ def of_matrix(facts: Facts, location: str) -> str:
     ]
     lines += [f"kept: {name} ({dtype})" for name, dtype in facts["kept"].items()]
     for join in facts["joins"]:
-        lines.append(f"join: {join['file']} on {join['key']}, no match for {counted(join['unmatched'], 'row')}")
+        unmatched = "some rows, perhaps" if join["unmatched"] is None else counted(join["unmatched"], "row")
+        lines.append(f"join: {join['file']} on {join['key']}, no match for {unmatched}")
     return "\n".join(map(printable, lines))
 
 

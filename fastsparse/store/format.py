@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple, TypedDict
 
 import numpy as np
@@ -35,8 +36,9 @@ def kept_members(names: list[str]) -> dict[str, str]:
 class About(TypedDict, total=False):
     """What a file says about its matrix. Another program's file says nothing, and a shard only `kept`."""
 
-    unknown: list[int]  # for each feature, the values that training did not see
-    unmatched: list[int]  # for each join, the rows whose key it lacks
+    # A count is None in a slice of a matrix, which cannot tell.
+    unknown: Sequence[int | None]  # for each feature, the values that training did not see
+    unmatched: Sequence[int | None]  # for each join, the rows whose key it lacks
     kept: dict[str, str]  # the member for each kept column
 
 
@@ -100,7 +102,7 @@ def check_archive_version(archive: "Archive") -> None:
 
 def check_about(about: Json) -> About:
     counts = [about.get(word, []) for word in ("unknown", "unmatched")]
-    sound = all(type(each) is list and all(type(count) is int for count in each) for each in counts)
+    sound = all(type(each) is list and set(map(type, each)) <= {int, type(None)} for each in counts)
     if not sound or not all(type(member) is str for member in about["kept"].values()):
         raise ValueError("what it says about the matrix is not sound")
     return about

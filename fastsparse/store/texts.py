@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..core.cells import fit_one_width
 from ..errors import InputError
 from .format import BYTES, OFFSETS
 from .parts import Part
@@ -9,6 +10,14 @@ from .parts import Part
 
 def kept_dtype(part: Part, member: str) -> np.dtype:
     return part.dtype(member) if part.has(member) else np.dtype(object)
+
+
+def joined_kept(arrays: list[np.ndarray]) -> np.ndarray:
+    if all(array.dtype.kind == "U" for array in arrays):  # one part's long text must not widen all the others
+        widest = max(array.itemsize for array in arrays)
+        if not fit_one_width(widest, sum(array.nbytes for array in arrays), sum(map(len, arrays))):
+            return np.concatenate(arrays, dtype=object)
+    return np.concatenate(arrays)
 
 
 def kept_rows(part: Part, member: str, start: int, stop: int, source: str | None) -> np.ndarray:

@@ -1,4 +1,5 @@
 import os
+import re
 
 import numpy as np
 import pytest
@@ -85,7 +86,7 @@ def test_other_types(exported, values, text):
 def test_columns_of_every_length(exported):
     columns = sorted({10**power + step for power in range(18) for step in (-1, 0, 1)} | set(range(0, 10**8, 99_991)))
     X = scipy.sparse.csr_matrix((np.ones(len(columns)), columns, [0, 0, len(columns)]), (2, 10**18))
-    assert exported(X) == "0\n0 " + " ".join(f"{column}:1" for column in columns) + "\n"
+    assert exported(X) == f"0 {10**18 - 1}:0\n0 " + " ".join(f"{column}:1" for column in columns) + "\n"
 
 
 def test_unsorted_and_repeated_columns_of_a_scipy_file_are_put_in_order(exported):
@@ -141,3 +142,48 @@ def test_refusals(cli, tmp_path, monkeypatch, values, to, output, message):
     scipy.sparse.save_npz("a.npz", one_row(values))
     status, _, error = cli("export", "a.npz", "--to", to, "-o", output)
     assert status and message in error and os.listdir() == ["a.npz"]
+
+
+def test_the_first_line_shows_the_full_width(tmp_path, exported):
+    fastsparse.build({"c": ["a", "b", "a"]}, output=tmp_path / "parts", shard_rows=2)
+    assert exported(tmp_path / "parts") == "0 0:1 1:0\n0 1:1\n0 0:1\n"
+    assert exported(tmp_path / "parts", "--one-based") == "0 1:1 2:0\n0 2:1\n0 1:1\n"
+    assert exported(tmp_path / "parts", to="xgboost") == "0 0:1\n0 1:1\n0 0:1\n"
+
+
+@pytest.mark.parametrize(
+    "labels, refusal",
+    [
+        ([0, 1, 0], None),
+        ([-1, 1, 1], None),
+        (["no", "yes", "no"], None),
+        ([1, 2, 1], "labels such as 1, 2: libffm knows two classes.*--positive-from"),
+        ([-1, 0, 1], "labels such as -1, 0"),
+        ([0, 0.5, 1], "labels such as 0, 0.5"),
+        (["a", "b", "c"], "has 3 classes: .*pass --keep-labels"),
+    ],
+)
+def test_libffm_gets_no_labels_that_it_would_misread(cli, tmp_path, exported, labels, refusal):
+    data = fastsparse.build({"y": labels, "c": ["x"] * 3}, output=tmp_path / "a", label="y", shard_rows=1)
+    status, _, error = cli("export", tmp_path / "a", "--to", "libffm", "-o", tmp_path / "out.txt")
+    assert status == bool(refusal) and re.search(refusal or "3 rows", error)
+
+    def labels_with(*flags):
+        return [float(line.split()[0]) for line in exported(tmp_path / "a", *flags, to="libffm").splitlines()]
+
+    assert labels_with("--keep-labels") == data.y.tolist()
+    if "--positive-from" in error:
+        assert labels_with("--positive-from", labels[1]) == [label >= labels[1] for label in labels]
+
+
+@pytest.mark.parametrize(
+    "flags, message",
+    [
+        (["--keep-labels"], "--keep-labels is for --to libffm"),
+        (["--positive-from", "nan"], "takes a finite number"),
+        (["--positive-from", "1"], "has no numeric label for --positive-from"),
+    ],
+)
+def test_flags_for_labels_that_cannot_apply(cli, towns, tmp_path, flags, message):
+    status, _, error = cli("export", towns, "--to", "libsvm", "-o", tmp_path / "out.txt", *flags)
+    assert status and message in error

@@ -36,14 +36,6 @@ def test_partial_fit(colours):
     assert model.score(data.X, data.y) == 1
 
 
-def test_lightgbm_learns_from_the_libsvm_file_and_predicts_from_the_matrix(colours, cli, tmp_path):
-    lightgbm = pytest.importorskip("lightgbm")
-    assert cli("export", colours, "--to", "libsvm", "-o", tmp_path / "a.svm")[0] == 0
-    options = {"objective": "binary", "verbose": -1, "num_threads": 1}
-    model, data = lightgbm.train(options, lightgbm.Dataset(tmp_path / "a.svm"), 10), fastsparse.load(colours)
-    np.testing.assert_array_equal(model.predict(data.X) > 0.5, data.y)
-
-
 def test_writing_to_a_mapped_tensor_leaves_the_file_alone(torch, colours):
     tensor = fastsparse.load(colours, mmap=True).to_torch()
     assert tensor.values().mul_(2).sum() == 2 * fastsparse.load(colours).X.sum() == 8000

@@ -15,7 +15,7 @@ from fastsparse.dataset import dataset
 from fastsparse.store import member
 
 from ..storage_support import as_json, members_of, numbered, rewritten
-from ..support import ROOT, assert_same_matrix, decoded
+from ..support import ROOT, assert_same_matrix, decoded, is_at_least
 
 # Never build this file again: it stands for those that users have.
 STORED, SOURCE = (ROOT / "tests/data/version-1" / f"small.{suffix}" for suffix in ("npz", "csv"))
@@ -70,7 +70,7 @@ DENSE = np.array([[0, 2, 0], [0, 0, 0], [3, 0, 1]])
     [
         *(scipy.sparse.csr_matrix(DENSE.astype(dtype)) for dtype in (bool, np.int8, np.longdouble, complex)),
         scipy.sparse.csr_array(([1.0, 0.0, 2.0], np.array([2, 0, 2]), np.array([0, 3])), (1, 3)),
-        scipy.sparse.csr_array(DENSE[0]),
+        *([scipy.sparse.csr_array(DENSE[0])] if is_at_least("scipy", "1.14") else []),
         scipy.sparse.csr_matrix((0, 3)),
         scipy.sparse.csr_matrix((2, 0)),
     ],
@@ -100,7 +100,7 @@ def commands(path, folder):
     return [
         ["inspect", path],
         ["inspect", path, "--row", 3, "--json"],
-        ["export", path, "--to", "libffm", "-o", folder / "out", "--quiet"],
+        ["export", path, "--to", "libffm", "--keep-labels", "-o", folder / "out", "--quiet"],
         ["build", SOURCE, "--like", path, "-o", folder / "out", "--quiet"],
     ]
 

@@ -12,7 +12,7 @@ from fastsparse.model.stored import stored_state
 from fastsparse.spec import options
 
 from ..storage_support import members_of, rewritten
-from ..support import ROOT, assert_same_matrix
+from ..support import ROOT, assert_same_matrix, is_at_least
 
 # Never write these files again: they stand for those that users have.
 FOLDER = ROOT / "tests/data" / "version-1"
@@ -21,6 +21,8 @@ EXPECTED = scipy.sparse.load_npz(FOLDER / "sales.npz")
 
 
 def unpickled(name):
+    if not is_at_least("numpy", "1.26.1"):
+        pytest.skip("this numpy opens no array that numpy 2 pickled")
     return pickle.loads((FOLDER / f"{name}.pickle").read_bytes())
 
 
@@ -109,7 +111,7 @@ def test_a_column_map_is_never_ignored(tmp_path):
 
 
 def test_time_formats_of_version_1_read_as_they_did():
-    encoding = pickle.loads((FOLDER / "times.pickle").read_bytes())
+    encoding = unpickled("times")
     rows = encoding.transform({"clock": "115", "epoch": "1700000000", "named": "2024-03-15 23:00 GMT"})
     assert encoding.describe(rows.indices) == [("clock_hour", "11"), ("epoch_hour", "22"), ("named_hour", "23")]
 

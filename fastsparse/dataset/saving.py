@@ -1,0 +1,73 @@
+"""Writes the parts of a Dataset to one file."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
+
+import numpy as np
+
+from ..core.cells import Texts
+from ..core.csr import CsrLayout
+from ..core.parallel import default_threads, parallel_map
+from ..encoding import Encoding
+from ..engine.model_files import model_members
+from ..files.atomic import AtomicFile, work_folder, writing_errors
+from ..scan.spill import Spill
+from ..store.format import BYTES, OFFSETS, About, matrix_members
+from ..store.npz_sink import NpzSink
+from ..store.parts import Part, RowRange, stacked
+from .batches import ranges_in
+
+
+def write_dataset(
+    output: AtomicFile,
+    parts: Sequence[Part],
+    about: About,
+    kept: Mapping[str, np.ndarray],
+    encoding: Encoding | None,
+    compress: bool,
+) -> None:
+    """`kept` has the kept columns by their members."""
+    dtype = np.result_type(*{part.dtype("data") for part in parts})
+    layout = CsrLayout([part.shape[0] for part in parts], [part.entries for part in parts], parts[0].shape[1], dtype)
+    sizes = dict(layout.sizes)
+    beside = ["y"] if parts[0].has("y") else []
+    if beside:  # another program's labels may be booleans or unsigned
+        sizes["y"] = np.result_type(np.int8, *{part.dtype("y") for part in parts}), layout.shape[0]
+    members = {**matrix_members(layout.shape, {**about, "kept": about.get("kept", {})}), **_kept_members(kept)}
+    whole = {**members, **model_members(encoding.model)} if encoding else members
+
+    def write(task: tuple[RowRange, int, int]) -> None:
+        row_range, first_row, first_entry = task
+        block = stacked([row_range], beside)
+        sink.put("indptr", first_row + 1, block.array("indptr")[1:].astype(np.int64) + first_entry)
+        for name in ("indices", "data"):
+            sink.put(name, first_entry, block.array(name))
+        for name in beside:
+            sink.put(name, first_row, block.array(name))
+
+    with writing_errors(output.location), closing(Spill(work_folder(output.location))) as spill:
+        sink = NpzSink(output.file, sizes, whole, spill if compress else None)
+        layout.begin(sink)
+        parallel_map(write, _placed_ranges(parts), default_threads())
+        sink.finish(default_threads())
+
+
+def _placed_ranges(parts: Sequence[Part]) -> Iterator[tuple[RowRange, int, int]]:
+    """Each with the rows and the entries before it."""
+    rows = 0
+    entries = 0
+    for row_range in ranges_in(parts):
+        yield row_range, rows, entries
+        pointers = row_range.part.slice("indptr", row_range.start, row_range.stop + 1)
+        rows += len(pointers) - 1
+        entries += int(pointers[-1]) - int(pointers[0])
+
+
+def _kept_members(kept: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    members = {}
+    for member, values in kept.items():
+        if values.dtype == object:
+            members[member + BYTES], members[member + OFFSETS] = Texts.of(values).packed()
+        else:
+            members[member] = values
+    return members
