@@ -47,6 +47,7 @@ def text_blocks(page):
     return re.findall(r"^```text\n(.*?)^```", (ROOT / "docs" / page).read_text(), re.M | re.S)
 
 
+@pytest.mark.slow
 def test_the_commands_that_start_a_cluster(tmp_path):
     """With loopback for the network, and the test's folder for /data."""
     commands = text_blocks("cluster.md")[0].replace("/data", str(tmp_path)).replace("10.0.0.1", "127.0.0.1")
@@ -68,6 +69,7 @@ def test_the_commands_that_start_a_cluster(tmp_path):
     assert load(tmp_path / "train").shape == (2, 52)
 
 
+@pytest.mark.slow
 def test_the_commands_that_time_a_cluster(tmp_path):
     for command in text_blocks("cluster.md")[1].replace("4000000", "2000").splitlines():
         subprocess.run([sys.executable, *command.split()[1:]], check=True, cwd=tmp_path, env=ENVIRONMENT)

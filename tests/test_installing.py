@@ -14,7 +14,7 @@ from .support import RATINGS_FLAGS, ROOT, assert_same_matrix
 
 
 @pytest.mark.installs
-@pytest.mark.parametrize("how", ["wheel", "git"])
+@pytest.mark.parametrize("how", ["sdist", "git"])
 def test_the_installed_package_runs_the_main_job(tmp_path, how):
     def run(*command):
         environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
@@ -24,8 +24,11 @@ def test_the_installed_package_runs_the_main_job(tmp_path, how):
 
     run(sys.executable, "-m", "venv", "env")
     package = f"git+{ROOT.as_uri()}"
-    if how == "wheel":
-        run("env/bin/pip", "wheel", "--quiet", "--no-deps", package)
+    if how == "sdist":  # `build` makes the wheel from it
+        run("git", "clone", "--quiet", ROOT, "clone")
+        run("env/bin/pip", "install", "--quiet", "build", "twine")
+        run("env/bin/python", "-m", "build", "--outdir", ".", "clone")
+        run("env/bin/twine", "check", "--strict", *tmp_path.glob("fastsparse-*"))
         package = next(tmp_path.glob("fastsparse-*.whl"))
     run("env/bin/pip", "install", "--quiet", package)
     path = workloads.generate(tmp_path / "ratings.dat", 1000)

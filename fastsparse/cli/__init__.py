@@ -14,6 +14,7 @@ from typing import NoReturn
 
 from .. import __version__
 from ..errors import Advice, FastsparseError, SpecError, printable
+from ..system import system
 from . import build, compile, export, inspect, spec
 
 COMMANDS = {"build": build, "inspect": inspect, "export": export, "spec": spec, "compile": compile}
@@ -63,22 +64,20 @@ def _stop(number: int, frame: FrameType | None) -> None:
             os.unlink(path)
     with suppress(OSError):
         os.write(2, b"\nfastsparse: interrupted\n")
-    signal.signal(number, signal.SIG_DFL)
-    os.kill(os.getpid(), number)
-    os._exit(128 + number)  # a container's first process cannot die of its own signal
+    system.die_of(number)
 
 
 def run() -> NoReturn:
     """The program: `main`, with prompt signals and without the interpreter's slow clean-up at exit."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy would start threads that spin, for nothing
     gc.set_threshold(250_000)  # more objects than the imports make, so that a small build never collects
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    for number in system.STOP_SIGNALS:
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, _stop)
     status = [1]
 
     def work() -> None:
-        with suppress(BrokenPipeError):  # as after `| head`
+        with system.console():
             status[0] = main()
             sys.stdout.flush()
 

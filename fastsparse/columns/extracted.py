@@ -43,9 +43,12 @@ def _extract_one(pattern: str, text: str) -> str:
 @lru_cache(256)
 def _first_group(pattern: str) -> Callable[["pa.Array"], "pa.Array"]:
     """A function from an Arrow array to the matches. Arrow wants every group named, so only the first stays one."""
-    # pyarrow.compute spends 20 ms on writing its docstrings.
-    from pyarrow._compute import ExtractRegexOptions, call_function
-    from pyarrow.lib import ArrowInvalid
+    from pyarrow import ArrowInvalid
+
+    try:  # the public module spends a tenth of a small build on writing its docstrings
+        from pyarrow._compute import ExtractRegexOptions, call_function
+    except ImportError:
+        from pyarrow.compute import ExtractRegexOptions, call_function
 
     from ..core.arrow import one_text
 

@@ -1,7 +1,8 @@
 """Lays features side by side as the rows of a CSR matrix: first their entries are counted, then filled in."""
 
 from collections.abc import Mapping, Sequence
-from functools import cache
+from copy import copy
+from functools import lru_cache
 from itertools import accumulate
 from typing import TYPE_CHECKING, Protocol, TypeAlias
 
@@ -18,6 +19,7 @@ Matrix: TypeAlias = "scipy.sparse.csr_matrix"
 ArraySizes = Mapping[str, tuple[np.dtype, int]]  # the type and length of each named array
 
 INT32_LIMIT = 2**31 - 1
+_FEW_ROWS = 1 << 12
 _TILE = Scratch()
 _LENGTHS = Scratch()
 _VALUES = Scratch()
@@ -159,9 +161,11 @@ def _fill_rows(features: Descriptor, rows: int, indices: np.ndarray, data: np.nd
 
 def csr_matrix(data: np.ndarray, indices: np.ndarray, indptr: np.ndarray, shape: Sequence[int]) -> Matrix:
     """A scipy matrix over arrays that are known to be in canonical form, without scipy's passes and copies."""
-    blank = _blank_matrix()
-    matrix = object.__new__(type(blank))
-    matrix.__dict__.update(blank.__dict__, data=data, indices=indices, indptr=indptr, _shape=tuple(map(int, shape)))
+    rows, width = map(int, shape)
+    matrix = copy(_shared_blank(rows, width)) if rows <= _FEW_ROWS else _blank(rows, width)
+    matrix.data = data
+    matrix.indices = indices
+    matrix.indptr = indptr
     return matrix
 
 
@@ -169,8 +173,10 @@ def matrix_of(arrays: Mapping[str, np.ndarray], shape: Sequence[int]) -> Matrix:
     return csr_matrix(arrays["data"], arrays["indices"], arrays["indptr"], shape)
 
 
-@cache
-def _blank_matrix() -> Matrix:
+def _blank(rows: int, width: int) -> Matrix:
     import scipy.sparse
 
-    return scipy.sparse.csr_matrix((1, 1))
+    return scipy.sparse.csr_matrix((rows, width))
+
+
+_shared_blank = lru_cache(64)(_blank)  # to make one takes as long as to serve a record

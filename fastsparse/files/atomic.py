@@ -1,15 +1,13 @@
 """Files that appear under their name only when complete."""
 
-import errno
-import fcntl
 import os
 import posixpath
 import re
-import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from ..errors import Advice, FastsparseError, OutputError, printable, without_secrets
+from ..system import system
 from .locations import cause_of, filesystem, is_uri
 
 _PARTIAL = re.compile(r"\.fastsparse-[0-9a-f]{16}\.partial")
@@ -32,47 +30,30 @@ def writing_errors(location: str) -> Iterator[None]:
 def locked_folder(location: str) -> Iterator[None]:
     """Makes an output folder, and refuses one that another build is writing to."""
     with writing_errors(location):
-        if not is_uri(location) and not os.path.isdir(location):
+        folder = _stand_in_for(location) if is_uri(location) else location
+        if not os.path.isdir(folder):
             with suppress(FileExistsError):
-                os.mkdir(location)
-        descriptor = _lock_for(location) if is_uri(location) else os.open(location, os.O_RDONLY | os.O_DIRECTORY)
-    try:
+                os.mkdir(folder)
         try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            unlock = system.lock_folder(folder)
         except BlockingIOError:
             cause = "another build is writing to it"
             advice = Advice("wait for that, or choose another folder")
             raise OutputError(f"cannot write {printable(location)}: {cause}", advice) from None
-        except OSError:
-            pass  # some network file systems have no locks
+    try:
         yield
     finally:
-        with suppress(OSError):
-            fcntl.flock(descriptor, fcntl.LOCK_UN)  # a forked child would hold on to it
-        os.close(descriptor)
+        unlock()
 
 
-def _lock_for(uri: str) -> int:
-    """An object store has no locks, so an empty local file stands in, for the builds that start on this machine."""
+def _stand_in_for(uri: str) -> str:
+    """An object store has no locks, so an empty local folder stands in, for this user's builds on this machine."""
     import hashlib
     import tempfile
 
-    name = hashlib.sha256(without_secrets(uri).rstrip("/").encode(errors="replace")).hexdigest()[:32]
-    path = os.path.join(tempfile.gettempdir(), f".fastsparse-{os.getuid()}-{name}.lock")
-    return os.open(path, os.O_RDONLY | os.O_CREAT | os.O_NOFOLLOW, 0o600)
-
-
-def sync(paths: Iterable[str]) -> None:
-    """Waits until these files or folders are on the disk."""
-    for path in paths:
-        descriptor = os.open(path, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        except OSError as error:
-            if error.errno not in (errno.EINVAL, errno.EOPNOTSUPP):
-                raise
-        finally:
-            os.close(descriptor)
+    owner_and_uri = os.path.expanduser("~") + without_secrets(uri).rstrip("/")
+    name = hashlib.sha256(owner_and_uri.encode(errors="replace")).hexdigest()[:32]
+    return os.path.join(tempfile.gettempdir(), f".fastsparse-{name}.lock")
 
 
 def work_folder(location: str) -> str:
@@ -101,20 +82,18 @@ class AtomicFile:
             while True:
                 self._partial = os.path.join(folder, f".fastsparse-{os.urandom(8).hex()}.partial")
                 unfinished.add(self._partial)
-                self.file = open(self._partial, "x+b", buffering=0)
-                with suppress(OSError):  # some network file systems have no locks, and then no sweep either
-                    fcntl.flock(self.file, fcntl.LOCK_EX)
+                self.file = system.create_locked(self._partial)
                 if os.path.exists(self._partial):  # or another run swept it before it was locked
                     break
                 self.file.close()
             with suppress(OSError):
-                os.fchmod(self.file.fileno(), stat.S_IMODE(os.stat(self._target).st_mode))
+                system.copy_permissions(self._target, self._partial)
 
     def sync_if_replacing(self) -> None:
         """Or a power cut could lose both files. A first output has nothing to lose, and need not wait."""
         if not self._is_synced and not is_uri(self.location) and os.path.exists(self._target):
             with writing_errors(self.location):
-                os.fsync(self.file.fileno())
+                system.sync_open(self.file.fileno())
             self._is_synced = True
 
     def commit(self) -> None:
@@ -123,20 +102,20 @@ class AtomicFile:
             if is_uri(self.location):
                 self._upload()
             else:
-                os.replace(self._partial, self._target)
+                system.replace(self._partial, self._target)
 
     def _upload(self) -> None:
-        system, path = filesystem(self.location)
-        if system.async_impl:  # the object stores, where an upload appears whole or not at all
-            system.put_file(self._partial, path)
+        remote, path = filesystem(self.location)
+        if remote.async_impl:  # the object stores, where an upload appears whole or not at all
+            remote.put_file(self._partial, path)
             return
         hidden = posixpath.join(posixpath.dirname(path), os.path.basename(self._partial))
         try:
-            system.put_file(self._partial, hidden)
-            system.mv(hidden, path)
+            remote.put_file(self._partial, hidden)
+            remote.mv(hidden, path)
         except BaseException:
             with suppress(Exception):
-                system.rm_file(hidden)
+                remote.rm_file(hidden)
             raise
 
     def __enter__(self) -> "AtomicFile":
@@ -152,6 +131,4 @@ class AtomicFile:
 def sweep_partial_files(folder: str) -> None:
     """Removes what a killed run left."""
     for name in filter(_PARTIAL.fullmatch, os.listdir(folder) if os.access(folder, os.R_OK) else []):
-        with suppress(OSError), open(os.path.join(folder, name), "rb") as file:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            os.unlink(file.name)
+        system.remove_unless_locked(os.path.join(folder, name))

@@ -23,8 +23,8 @@ def identity(location: str) -> Identity | None:
     """None for what is not a file, such as a pipe."""
     with reading_errors(location):
         if is_uri(location):
-            system, path = filesystem(location)
-            about = system.info(path)
+            remote, path = filesystem(location)
+            about = remote.info(path)
             lasting = sorted(item for item in about.items() if not _ACCESS_TIME.search(item[0]))
             return None if about["size"] is None else Identity(about["size"], without_secrets(location), lasting)
         if location == "-" or not os.path.isfile(location):

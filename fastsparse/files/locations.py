@@ -1,12 +1,14 @@
 """Local paths and object-store URIs."""
 
 import os
+import posixpath
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import IO, TYPE_CHECKING
 
 from ..errors import Advice, FastsparseError, InputError, SpecError, printable
+from ..system import system
 
 if TYPE_CHECKING:
     import fsspec
@@ -20,12 +22,12 @@ FileReference = str | int  # a location, or the descriptor of an open file
 def location_of(given: str | os.PathLike[str]) -> str:
     """A path or a URI as the rest of the package takes it: a `file://` URI is a local path."""
     location = os.fsdecode(given)
-    match = re.match(r"(?:file|local):(?://(?:localhost(?=/))?|(?=/))", location, re.IGNORECASE)
+    match = re.match(r"(?:file|local):(?://(?:localhost(?=/))?|(?=/|[a-z]:))", location, re.IGNORECASE)
     if not match:
         return location
     from urllib.parse import unquote
 
-    path = location[match.end() :]
+    path = system.path_in_uri(location[match.end() :])
     return path if os.path.lexists(path) else unquote(path, errors="surrogateescape")
 
 
@@ -36,6 +38,11 @@ def is_uri(path: str) -> bool:
 def absolute(location: str) -> str:
     """The location as a process in another working folder finds it."""
     return location if is_uri(location) else os.path.join(os.getcwd(), location)
+
+
+def inside(folder: str, name: str) -> str:
+    """The location of a file in a folder. A URI has slashes on every system."""
+    return posixpath.join(folder, name) if is_uri(folder) else os.path.join(folder, name)
 
 
 def filesystem(location: str) -> tuple["fsspec.AbstractFileSystem", str]:
@@ -84,9 +91,9 @@ def reading_errors(source: str, what: str = "cannot be read") -> Iterator[None]:
 def open_raw(location: str) -> IO[bytes]:
     with reading_errors(location):
         if is_uri(location):
-            system, path = filesystem(location)
-            return system.open(path, "rb", block_size=_READ_AHEAD)
-        return open(location, "rb")
+            remote, path = filesystem(location)
+            return remote.open(path, "rb", block_size=_READ_AHEAD)
+        return system.open_to_read(location)
 
 
 def list_folder(folder: str) -> list[str]:
@@ -94,17 +101,17 @@ def list_folder(folder: str) -> list[str]:
     with reading_errors(folder):
         if not is_uri(folder):
             return os.listdir(folder) if os.path.isdir(folder) else []
-        system, path = filesystem(folder)
-        return [os.path.basename(each) for each in system.ls(path, detail=False)] if system.isdir(path) else []
+        remote, path = filesystem(folder)
+        return [os.path.basename(each) for each in remote.ls(path, detail=False)] if remote.isdir(path) else []
 
 
 def remove(folder: str, names: Iterable[str]) -> None:
     """Removes those of the files that are still there. An object store takes many in one request."""
     if is_uri(folder):
-        system, path = filesystem(folder)
+        remote, path = filesystem(folder)
         if paths := [f"{path.rstrip('/')}/{name}" for name in names]:
-            system.rm(paths)
+            remote.rm(paths)
         return
     for name in names:
         with suppress(FileNotFoundError):
-            os.unlink(os.path.join(folder, name))
+            system.remove(os.path.join(folder, name))

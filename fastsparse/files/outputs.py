@@ -7,6 +7,7 @@ from contextlib import ExitStack, suppress
 from typing import IO, NamedTuple
 
 from ..errors import Advice, SpecError, printable
+from ..system import system
 from .atomic import AtomicFile, locked_folder, writing_errors
 from .locations import FileReference, filesystem, is_uri, location_of, open_raw
 
@@ -100,9 +101,9 @@ def _marks(file: FileReference) -> set[Hashable]:
     marks: set[Hashable] = set()
     if isinstance(file, str):
         if is_uri(file):
-            system, path = filesystem(file)
-            return {(type(system), getattr(system, "host", None), path.rstrip("/"))}
-        marks.add(os.path.realpath(file))
+            remote, path = filesystem(file)
+            return {(type(remote), getattr(remote, "host", None), path.rstrip("/"))}
+        marks.add(system.comparable(file))
     with suppress(OSError, ValueError):
         about = os.stat(file)
         marks.add((about.st_dev, about.st_ino))
@@ -128,8 +129,8 @@ def _refuse_other_kind(location: str, kind: FileKind) -> None:
 def _is_file(location: str) -> bool:
     if not is_uri(location):
         return os.path.isfile(location)
-    system, path = filesystem(location)
-    return system.isfile(path)
+    remote, path = filesystem(location)
+    return remote.isfile(path)
 
 
 def _members(file: IO[bytes]) -> set[str] | None:

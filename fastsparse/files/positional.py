@@ -1,10 +1,10 @@
 """Reads and writes at an offset, so that threads can share a file."""
 
-import errno
-import os
 from typing import IO
 
 import numpy as np
+
+from ..system import system
 
 # Linux clears the pages for a write and then copies into them. Within this size they are still in cache by then.
 _WRITE_STEP = 1 << 18
@@ -12,13 +12,14 @@ _WRITE_STEP = 1 << 18
 
 def read_at(file: IO[bytes], size: int, offset: int) -> bytes:
     """Up to `size` bytes."""
-    return os.pread(file.fileno(), size, offset)
+    out = np.empty(size, np.uint8)
+    return out[: read_some(file, out, offset)].tobytes()
 
 
 def read_some(file: IO[bytes], out: np.ndarray, offset: int) -> int:
     """Reads bytes until the array is full or the file ends, and returns their number."""
     size = 0
-    while size < len(out) and (got := os.preadv(file.fileno(), [out[size:].data], offset + size)):
+    while size < len(out) and (got := system.read_at(file, out[size:].data, offset + size)):
         size += got
     return size
 
@@ -32,17 +33,6 @@ def read_into(file: IO[bytes], out: np.ndarray, offset: int) -> None:
 def write_at(file: IO[bytes], data: bytes | np.ndarray, offset: int) -> None:
     view = memoryview(data.data if isinstance(data, np.ndarray) else data).cast("B") if len(data) else memoryview(b"")
     while view:
-        written = os.pwrite(file.fileno(), view[: _WRITE_STEP - offset % _WRITE_STEP], offset)
+        written = system.write_at(file, view[: _WRITE_STEP - offset % _WRITE_STEP], offset)
         view = view[written:]
         offset = offset + written
-
-
-def reserve(file: IO[bytes], size: int) -> None:
-    """Gives a file its size. Where the disk space can be claimed too, a full disk shows early and writing is faster."""
-    os.ftruncate(file.fileno(), size)
-    try:
-        if hasattr(os, "posix_fallocate"):
-            os.posix_fallocate(file.fileno(), 0, size)
-    except OSError as error:
-        if error.errno not in (errno.EOPNOTSUPP, errno.EINVAL):
-            raise

@@ -113,7 +113,7 @@ def list_sources(given: Data) -> list[Source]:
     if isinstance(given, GeneratorType | map):  # of paths, as Path.glob gives, or of record batches
         head = list(islice(given, 1))
         if head and isinstance(head[0], str | os.PathLike):
-            return list_sources(sorted([*head, *given]))
+            return list_sources(sorted([*head, *given], key=_order_of_path))
         return [Source(chain(head, given))]
     return [Source(given)]
 
@@ -129,18 +129,28 @@ def _is_data(relative: str) -> bool:
     return not re.search(r"(^|/)([._]|manifest\.json$)|\.(npz|fastsparse)$", relative)
 
 
+def _with_slashes(path: str) -> str:
+    """A key by which files, and so rows, come in the same order on every system."""
+    return path.replace(os.sep, "/")
+
+
+def _order_of_path(path: str | os.PathLike[str]) -> list[str]:
+    """Likewise. Path objects sort by their parts, and on Windows would ignore case."""
+    return [_with_slashes(path)] if isinstance(path, str) else os.fspath(path).split(os.sep)
+
+
 def _paths(path: str) -> list[str]:
     if is_uri(path):
         return _remote_paths(path)
     if path == STDIN or (os.path.exists(path) and not os.path.isdir(path)):
         return [path]
     if os.path.isdir(path):
-        if not (found := sorted(_files_under(path, set()))):
+        if not (found := sorted(_files_under(path, set()), key=_with_slashes)):
             raise InputError("the folder holds no data files", path)
         return found
     import glob
 
-    matches = sorted(glob.glob(path, recursive=True))
+    matches = sorted(glob.glob(path, recursive=True), key=_with_slashes)
     if not matches:
         raise InputError("no file matches this pattern" if glob.has_magic(path) else "there is no such file", path)
     return list(dict.fromkeys(found for match in matches for found in _paths(match)))
@@ -159,13 +169,13 @@ def _files_under(folder: str, seen: set[str]) -> Iterator[str]:
 
 def _remote_paths(uri: str) -> list[str]:
     with reading_errors(uri):
-        system, path = filesystem(uri)
-        if system.isdir(path):
-            found = [each for each in system.find(path) if _is_data(each.removeprefix(path.rstrip("/") + "/"))]
-        elif system.isfile(path):
+        remote, path = filesystem(uri)
+        if remote.isdir(path):
+            found = [each for each in remote.find(path) if _is_data(each.removeprefix(path.rstrip("/") + "/"))]
+        elif remote.isfile(path):
             return [uri]
         else:
-            found = system.glob(path)
+            found = remote.glob(path)
     if not found:
         raise InputError("there is no such file", uri)
     return [sibling_uri(uri, path, each) for each in sorted(found)]

@@ -82,8 +82,9 @@ def _path(value: Given) -> str:
 
 
 def _join(entry: Given, where: str) -> Section:
-    # The colon in `scheme://user:password@host` starts no key.
-    entry = _from_flag(entry, "join", "FILE:KEY", r"(?![^/]+://[^/:]*:[^:]*$)(?P<file>.+):(?P<key>[^:]+)")
+    # The colon in `scheme://user:password@host` starts no key, and nor does that of a drive, as in `C:\films.csv`.
+    without_key = r"[^/]+://[^/:]*:[^:]*$|(?:file:/*|\\\\\?\\)?[A-Za-z]:[\\/][^:]*$"
+    entry = _from_flag(entry, "join", "FILE:KEY", rf"(?!{without_key})(?P<file>.+):(?P<key>[^:]+)")
     checks: dict[str, Check] = {"file": _path, "key": text, "side_key": text, "prefix": text} | checks_of(
         READING_OPTIONS
     )

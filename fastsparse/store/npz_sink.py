@@ -12,8 +12,9 @@ from isal import isal_zlib
 from ..core.csr import ArraySizes
 from ..core.parallel import parallel_map
 from ..core.scratch import Scratch
-from ..files.positional import reserve, write_at
+from ..files.positional import write_at
 from ..scan.spill import Handle, Spill
+from ..system import system
 from . import spans
 
 ALIGNMENT = 64
@@ -104,7 +105,7 @@ class NpzSink:
         self._end = 0
         for member in self._members.values():
             self._end = member.place(self._end)
-        reserve(self._file, self._end)
+        system.reserve(self._file, self._end)
 
     def buffer(self, name: str, start: int, size: int) -> np.ndarray:
         return _BUFFERS[name].get(size, self._members[name].dtype)

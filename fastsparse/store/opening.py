@@ -5,7 +5,7 @@ import os
 from typing import NamedTuple
 
 from ..errors import InputError
-from ..files.locations import is_uri, reading_errors
+from ..files.locations import inside, is_uri, reading_errors
 from .archive import Archive
 from .format import About, check_about, check_archive_version, read_about
 from .parts import StoredPart, check_layout
@@ -38,14 +38,14 @@ def _open_file(location: str, mapped: bool) -> StoredMatrix:
 def _open_folder(folder: str, mapped: bool) -> StoredMatrix:
     manifest = read_manifest(folder)
     folder = folder if is_uri(folder) else os.path.abspath(folder)  # parts are opened later, perhaps after a chdir
-    files = [os.path.join(folder, name) for name in (MANIFEST, manifest["encoding"])]
+    files = [inside(folder, name) for name in (MANIFEST, manifest["encoding"])]
     with reading_errors(files[0], "is damaged"):
         about = check_about(manifest["about"])
         width = manifest["shape"][1]
         sizes = [((part["rows"], width), part["entries"]) for part in manifest["parts"]]
         if not sizes or not all(type(n) is int and n >= 0 for shape, entries in sizes for n in (*shape, entries)):
             raise ValueError("its sizes are not counts")
-    files += [os.path.join(folder, part["file"]) for part in manifest["parts"]]
+    files += [inside(folder, part["file"]) for part in manifest["parts"]]
     encoding = Archive(files[1])
     kept = list(about["kept"].values())
     labelled = dict[str, bool]()

@@ -14,9 +14,10 @@ from typing import TYPE_CHECKING, TypedDict
 from ..core.json_arrays import Json
 from ..core.lazy import lazy
 from ..errors import Advice, InputError, OutputError, printable
-from ..files.atomic import AtomicFile, sweep_partial_files, sync, work_folder, writing_errors
-from ..files.locations import absolute, is_uri, list_folder, open_raw, reading_errors, remove
+from ..files.atomic import AtomicFile, sweep_partial_files, work_folder, writing_errors
+from ..files.locations import absolute, inside, is_uri, list_folder, open_raw, reading_errors, remove
 from ..files.positional import write_at
+from ..system import system
 from .format import FORMAT_VERSION, About, check_version, read_about, read_encoding
 
 if TYPE_CHECKING:
@@ -79,7 +80,7 @@ class ShardFolder:
         self.encoding = f"encoding-{run}.fastsparse"
 
     def path(self, name: str) -> str:
-        return os.path.join(self.location, name)
+        return inside(self.location, name)
 
     def part_namer(self, range_number: int | None = None, *facts: object) -> Callable[[int], str]:
         """Names the parts of the whole input, or those of one range of it, which also depend on `facts`."""
@@ -148,10 +149,11 @@ class ShardFolder:
         replaces = MANIFEST in self.finished and not is_uri(self.location)
         with writing_errors(self.location):
             if replaces:  # the old parts are about to go, so the new ones must outlast a power cut
-                sync([*(self.path(part["file"]) for part in parts), self.path(self.encoding), self.location])
+                for path in [*(self.path(part["file"]) for part in parts), self.path(self.encoding), self.location]:
+                    system.sync(path)
             write_json(self.path(MANIFEST), manifest)
             if replaces:
-                sync([self.location])
+                system.sync(self.location)
 
     def keep_only(self, parts: Parts) -> None:
         """Removes what other runs and killed workers left, and nothing that fastsparse did not write."""
@@ -166,7 +168,7 @@ class ShardFolder:
 
 def prepare_folder(location: str) -> None:
     """Proves that the folder can be written without harm."""
-    manifest = os.path.join(location, MANIFEST)
+    manifest = inside(location, MANIFEST)
     if MANIFEST in list_folder(location):
         with open_raw(manifest) as file, reading_errors(manifest):
             if not re.search(rb'"encoding": "encoding-[0-9a-f]{16}\.fastsparse"|\A\0*\Z', file.read(1 << 10)):
@@ -179,7 +181,7 @@ def prepare_folder(location: str) -> None:
 def files_of(location: str) -> list[str]:
     """A stored file, or a folder of shards with all that fastsparse wrote in it."""
     names = [name for name in list_folder(location) if name == MANIFEST or _OURS.fullmatch(name)]
-    return [location, *(os.path.join(location, name) for name in names)]
+    return [location, *(inside(location, name) for name in names)]
 
 
 def is_folder(location: str) -> bool:
@@ -193,7 +195,7 @@ def read_manifest(folder: str) -> Manifest:
             folder,
             advice=Advice("run the build again to finish it"),
         )
-    location = os.path.join(folder, MANIFEST)
+    location = inside(folder, MANIFEST)
     manifest = load_json(location)
     with reading_errors(location, "is damaged"):
         check_version(manifest["format_version"], folder)

@@ -201,6 +201,7 @@ def test_limits_hold_under_a_memory_cap(write, output, start, filler, mebibytes,
     assert_untouched(output)
 
 
+@pytest.mark.slow
 def test_a_read_only_install(write, tmp_path):
     site, home = tmp_path / "site", tmp_path / "home"
     shutil.copytree(Path(fastsparse.__file__).parent, site / "fastsparse", ignore=shutil.ignore_patterns("__pycache__"))

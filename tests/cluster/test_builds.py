@@ -143,6 +143,7 @@ def test_a_late_value_changes_the_type_of_every_part(check, source, write, like)
 
 
 @pytest.mark.parametrize("where", ["here", "cluster"])
+@pytest.mark.slow
 def test_s3(client, s3, source, where):
     root = f"s3://bucket/{where}"
     running = {"client": client, "block_size": 3 * BLOCK} if where == "cluster" else {"shard_rows": 400}
@@ -167,6 +168,7 @@ def test_s3(client, s3, source, where):
     }
 
 
+@pytest.mark.slow
 def test_parquet_and_one_file_on_s3(client, s3, source, tmp_path):
     pyarrow.parquet.write_table(pyarrow.csv.read_csv(source), tmp_path / "a.parquet", row_group_size=130)
     s3.put_file(str(tmp_path / "a.parquet"), "bucket/a.parquet")

@@ -15,7 +15,7 @@ from ..forms import COLUMNS, forms_of, random_frame
 
 AT_ONCE = 4
 ROUNDS = 20 if os.environ.get("HYPOTHESIS_PROFILE") == "thorough" else 1
-SEEDS = range(ROUNDS * len(COLUMNS) // AT_ONCE)
+SEEDS = [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, ROUNDS * len(COLUMNS) // AT_ONCE))]
 ROWS = 48  # more records than are served one by one
 
 

@@ -23,7 +23,7 @@ from fastsparse.core.values.precision import _shortest
 from fastsparse.core.values.shapes import Shapes
 from fastsparse.sklearn import OneHotEncoder, SparseEncoder
 
-from ..support import assert_same_matrix, decoded
+from ..support import assert_same_matrix, decoded, is_at_least
 
 
 def assert_serves(data, *forms, records=None):
@@ -351,6 +351,8 @@ CONTAINERS = {
 @pytest.mark.parametrize("times", [1, 400])
 @pytest.mark.parametrize("container", CONTAINERS.values(), ids=CONTAINERS)
 def test_one_hot_encoder_differs_from_scikit_learn_only_where_that_merges_ids(container, times):
+    if container is CONTAINERS["Arrow-backed"] and not is_at_least("pandas", "2.2.1"):
+        pytest.skip("scikit-learn itself fails on such a column")
     low, high = 2**53, 2**53 + 1
     both = OneHotEncoder().fit(container([low, high] * times))
     assert both.categories_[0][:2].tolist() == [low, high]

@@ -100,6 +100,7 @@ def test_a_holdout_works_out_where_codes_lie_once_for_each_batch(monkeypatch):
 
 
 @pytest.mark.parametrize("setting", ["NUMBA_DISABLE_JIT=1", "NUMBA_OPT=0", "NUMBA_DEBUGINFO=1"])
+@pytest.mark.slow
 def test_kernels_compile_whatever_numba_is_set_to(tmp_path, setting):
     code = "from fastsparse.core.cells import Texts; print(Texts.of(['a', 'b']).tolist())"
     environment = os.environ | dict([setting.split("=")]) | {"NUMBA_CACHE_DIR": str(tmp_path)}

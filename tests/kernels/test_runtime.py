@@ -44,8 +44,13 @@ def test_cached_code_runs_without_numba_unless_it_is_damaged(tmp_path):
     assert [run(), run()] == [COMPILED, CACHED]
 
 
-def test_where_no_process_can_start_kernels_run_through_numba(tmp_path):
-    program = "import sys; sys.executable = '/no/python'; " + COUNT.format(2)
+@pytest.mark.parametrize(
+    "fault",
+    ["import sys; sys.executable = '/no/python'", "import llvmlite.binding as llvm; del llvm.ObjectFileRef.from_data"],
+    ids=["no process can start", "llvmlite has changed"],
+)
+def test_without_object_code_kernels_run_through_numba(tmp_path, fault):
+    program = f"{fault}; {COUNT.format(2)}"
     assert python("-c", program, NUMBA_CACHE_DIR=str(tmp_path)).stdout == THROUGH_NUMBA
 
 
@@ -57,6 +62,7 @@ def test_numbas_settings_choose_the_processor(tmp_path):
     assert len({path.read_bytes() for path in tmp_path.rglob("fastsparse.kernels.fill.*")}) == 3
 
 
+@pytest.mark.slow
 def test_after_compiling_ahead_for_any_processor_no_run_compiles(tmp_path):
     done = python("-m", "fastsparse", "compile", "--portable", NUMBA_CACHE_DIR=str(tmp_path))
     (folder,) = (tmp_path / "fastsparse").iterdir()
@@ -85,10 +91,10 @@ def test_stale_caches_are_pruned_and_nothing_else(tmp_path):
 
 
 def test_the_cache_is_keyed_by_numbas_version(monkeypatch):
-    before = cache._prefix.__wrapped__()
+    before = cache.folders.__wrapped__(linker.processor())
     assert numba.__version__.encode() in cache._numba_version()
     monkeypatch.setattr(cache, "_numba_version", lambda: b"another")
-    assert before != cache._prefix.__wrapped__()
+    assert before != cache.folders.__wrapped__(linker.processor())
 
 
 def test_a_kernel_is_known_by_its_module_and_must_lie_where_the_cache_looks():
@@ -101,6 +107,7 @@ def test_bounds_checks_catch_a_stray_index():
     assert "IndexError" in python("-c", COUNT.format(1), NUMBA_BOUNDSCHECK="1").stderr
 
 
+@pytest.mark.slow
 def test_no_kernel_leaves_its_buffers():
     """Reruns tests with bounds checks, and sees to it that they reach every kernel."""
     tests = ["model", "core/test_spelling.py", "read/test_readers_agree.py", "engine/test_holdout.py"]

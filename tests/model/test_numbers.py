@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from sklearn.preprocessing import KBinsDiscretizer
 
@@ -14,10 +14,12 @@ from fastsparse.core.numbers import parse_floats
 from fastsparse.core.quantiles import RankSearch
 from fastsparse.model.features.numeric import Numeric
 
-from ..support import as_csv, assert_same_matrix, decoded
+from ..support import as_csv, assert_same_matrix, decoded, is_at_least
 
 blocks = st.sampled_from([20, 200, None])
 finite = st.floats(-1e300, 1e300, allow_nan=False)
+
+QUANTILE_METHOD = {"quantile_method": "averaged_inverted_cdf"} if is_at_least("scikit-learn", "1.7") else {}
 
 
 def with_numbers(values):
@@ -97,10 +99,11 @@ def test_value_types_that_would_lose_numbers(write):
     blocks,
 )
 def test_bins_follow_scikit_learn(write, values, strategy, count, block_size):
+    assume(strategy == "uniform" or QUANTILE_METHOD)
     options = {"bin_strategy": strategy, "bin_count": count, "block_size": block_size}
     data = build(write(with_numbers(values)), label="y", bins="x", **options)
     column = np.array(values, float)[:, None]
-    theirs = KBinsDiscretizer(count, strategy=strategy, subsample=None).fit(column)
+    theirs = KBinsDiscretizer(count, strategy=strategy, subsample=None, **QUANTILE_METHOD).fit(column)
     assert_same_matrix(data.X, theirs.transform(column))
     beyond = [-99, 0.3, 99]
     assert_same_matrix(data.encoding.transform([{"x": x} for x in beyond]), theirs.transform(np.c_[beyond]))
@@ -110,7 +113,8 @@ def test_quantiles_of_many_distinct_numbers_are_exact(write, monkeypatch):
     monkeypatch.setattr("fastsparse.scan.memo.MEMO_CELLS", 1000)
     values = np.random.default_rng(1).lognormal(0, 3, 60_000) * np.resize([1, -1, 1], 60_000)
     data = build(write(with_numbers(values.tolist())), label="y", bins="x", bin_count=7, block_size=100_000)
-    assert_same_matrix(data.X, KBinsDiscretizer(7, subsample=None).fit_transform(values[:, None]))
+    edges = np.quantile(values, np.arange(1, 7) / 7, method="averaged_inverted_cdf")
+    assert data.X.indices.tolist() == edges.searchsorted(values, "right").tolist()
 
 
 def test_selection_narrows_down_on_crowded_numbers():

@@ -32,16 +32,17 @@ def _sources() -> bytes:
 
 @cache
 def _prefix() -> str:
-    """How the names of the folders for these kernels and these libraries start."""
-    import llvmlite
-
-    return f"kernels-{zlib.crc32(_sources() + llvmlite.__version__.encode() + _numba_version()):08x}-"
+    """How the names of the folders for these kernels start."""
+    return f"kernels-{zlib.crc32(_sources()):08x}-"
 
 
 @cache
 def folders(processor: Processor) -> list[Path]:
     """Where to look, in order. Never a shared temporary folder: whoever can write the cache can run code."""
-    name = f"{_prefix()}{zlib.crc32(repr(tuple(processor)).encode()):08x}"
+    import llvmlite
+
+    made_with = repr((*processor, llvmlite.__version__)).encode() + _numba_version()
+    name = f"{_prefix()}{zlib.crc32(made_with):08x}"
     if chosen := os.environ.get("NUMBA_CACHE_DIR"):
         return [Path(chosen, "fastsparse", name)]
     personal = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
@@ -85,7 +86,7 @@ def write(processor: Processor, codes: dict[str, bytes]) -> Path | None:
 
 
 def _prune(root: Path) -> None:
-    """Removes the code of other versions. Away from the package another installation may use it, so it must be old."""
+    """Removes the code of other versions of the kernels. Away from the package it may be in use, so it must be old."""
     import shutil
 
     for folder in root.glob("kernels-????????-????????"):

@@ -4,7 +4,6 @@ numba compiles each kernel once. Later runs load the cached object code through 
 numba's start-up: most of the time that a small file takes. Calls go through ctypes, which releases the GIL.
 """
 
-import os
 import struct
 import threading
 from collections.abc import Callable
@@ -12,6 +11,7 @@ from typing import Generic, ParamSpec, TypeVar
 
 import numpy as np
 
+from ...system import system
 from . import cache, linker
 from .descriptors import address
 from .primitives import CHECK_BOUNDS, DTYPES
@@ -32,6 +32,7 @@ all_kernels: list["kernel[...]"] = []
 all_helpers: list[Callable[..., object]] = []
 compile_listeners: list[Callable[[], None]] = []  # called once, before the first compilation
 _compiled: dict[str, bytes] = {}  # by this process, which may have nowhere to cache them
+_through_numba = CHECK_BOUNDS
 _loading = threading.RLock()
 
 
@@ -40,7 +41,7 @@ def _renew_lock() -> None:
     _loading = threading.RLock()
 
 
-os.register_at_fork(after_in_child=_renew_lock)
+system.after_fork(_renew_lock)
 
 
 def helper(function: Callable[Arguments, Returned]) -> Callable[Arguments, Returned]:
@@ -78,8 +79,7 @@ class kernel(Generic[Arguments]):
     def _load(self) -> linker.Entry:
         with _loading:
             if self.entry is None:
-                code = None if CHECK_BOUNDS else _object_code(self.name)
-                self.entry = linker.link(self.name, code) if code else self._as_numba_function()
+                self.entry = _linked(self.name) or self._as_numba_function()
             return self.entry
 
     def _as_numba_function(self) -> linker.Entry:
@@ -89,8 +89,19 @@ class kernel(Generic[Arguments]):
         return compiler.numba_entry(self.function, self.dtypes, all_helpers)
 
 
-def _object_code(name: str) -> bytes | None:
-    """None where no other process can compile it, as in a program that embeds Python."""
+def _linked(name: str) -> linker.Entry | None:
+    """None where object code cannot be had: in a program that embeds Python, or with a numba that has changed."""
+    global _through_numba
+    if _through_numba:
+        return None
+    try:
+        return linker.link(name, _object_code(name))
+    except Exception:
+        _through_numba = True  # or each kernel would start workers in vain
+        return None
+
+
+def _object_code(name: str) -> bytes:
     if code := _compiled.get(name) or cache.read(name):
         return code
     from .workers import compile_all
@@ -98,10 +109,7 @@ def _object_code(name: str) -> bytes | None:
     usual = [_PACKAGE + each for each in _USUAL.split()]
     wanted = usual[usual.index(name) :] if name in usual else [name]
     _announce_compiling()
-    try:
-        codes = compile_all([each for each in wanted if each == name or not _is_ready(each)], linker.processor())
-    except OSError:
-        return None
+    codes = compile_all([each for each in wanted if each == name or not _is_ready(each)], linker.processor())
     cache.write(linker.processor(), codes)
     _compiled.update(codes)
     return codes[name]

@@ -1,5 +1,6 @@
 """Compiles kernels with numba. Imported only when the cache lacks one."""
 
+import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -50,14 +51,14 @@ def object_code(
     """
     compiled = numba.cfunc(types.int64(types.int64), **OPTIONS)(_entry(function, dtypes, helpers))
     # numba calls the kernel from a wrapper that reports exceptions. Only by inlining can LLVM see that there are none.
-    module = llvm.parse_assembly(compiled.inspect_llvm().replace("{ noinline }", "{ alwaysinline }"))
+    # It is asked for in the text, since llvmlite 0.45 would put the attribute on the result and not on the function.
+    text = compiled.inspect_llvm().replace("{ noinline }", "{ alwaysinline }")
+    module = llvm.parse_assembly(re.sub(r"(?m)^(define .*?)((?: #\d+)? \{)$", r"\1 alwaysinline\2", text))
     for defined in [*module.functions, *module.global_variables]:
         if defined.name == compiled.native_name:
             defined.name = name
         elif not defined.is_declaration:
             defined.linkage = "internal"
-            if defined.is_function:
-                defined.add_function_attribute("alwaysinline")
     tuning = llvm.create_pipeline_tuning_options(speed_level=2)
     tuning.loop_vectorization = True
     builder = llvm.create_pass_builder(machine, tuning)

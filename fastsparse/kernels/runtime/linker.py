@@ -3,6 +3,7 @@
 import ctypes
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -36,7 +37,11 @@ def processor() -> Processor:
     llvm.initialize_native_asmprinter()
     name = os.environ.get("NUMBA_CPU_NAME")
     # numba would give a named processor this machine's features, so that the code ran on no older one.
-    features = os.environ.get("NUMBA_CPU_FEATURES", "" if name else llvm.get_host_cpu_features().flatten())
+    features = ""
+    if not name:
+        with suppress(RuntimeError):  # LLVM cannot list them on every system
+            features = llvm.get_host_cpu_features().flatten()
+    features = os.environ.get("NUMBA_CPU_FEATURES", features)
     return Processor(llvm.get_process_triple(), name or llvm.get_host_cpu_name(), features)
 
 
@@ -77,4 +82,6 @@ def link(name: str, code: bytes) -> Entry:
     engine = _engine()
     engine.add_object_file(llvm.ObjectFileRef.from_data(code))
     engine.finalize_object()
-    return ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_char_p)(engine.get_function_address(name))
+    if not (address := engine.get_function_address(name)):
+        raise OSError(f"the object code lacks {name}")
+    return ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_char_p)(address)

@@ -13,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from importlib import import_module
 
-from .linker import Processor, machine
+from .linker import Processor, link, machine
 
 _MOST_WORKERS = 4  # each takes 200 MB and half a second to start
 _KERNELS_WORTH_A_WORKER = 3
@@ -78,7 +78,9 @@ def _serve(processor: Processor) -> None:
         module, _, function = name.rpartition(".")
         try:
             kernel = getattr(import_module(module), function)
-            answer = compiler.object_code(kernel.function, kernel.dtypes, calling.all_helpers, name, target).hex()
+            code = compiler.object_code(kernel.function, kernel.dtypes, calling.all_helpers, name, target)
+            link(name, code)  # LLVM ends the process if it cannot, and that had better be this one
+            answer = code.hex()
         except Exception as error:
             answer = ascii(error)
         print(answer, flush=True)

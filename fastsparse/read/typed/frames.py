@@ -131,7 +131,7 @@ def _arrow_stream(source: Any) -> tuple[pa.Schema, Iterable[_Table]]:
 
 
 def _one_table(item: Any) -> _Table:
-    if hasattr(item, "iloc"):
+    if hasattr(item, "iloc") or isinstance(item, pa.Table | pa.RecordBatch):
         return item
     if not hasattr(item, "__arrow_c_stream__"):
         raise InputError(f"a stream must yield tables or record batches, not a {type(item).__name__}")

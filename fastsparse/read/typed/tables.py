@@ -66,7 +66,9 @@ class TypedInput(Input):
         def read(batch: pa.RecordBatch, first: int) -> list[ReadBatch]:
             return [ReadBatch(self.batch(batch.columns, positions, first, len(batch)))]
 
-        chosen = pa.table(table).select(self.positions_in(table.schema.names, positions))
+        # Not `pa.table`, which in pyarrow 18 crashes on string views.
+        whole = table if isinstance(table, pa.Table) else pa.Table.from_batches([table])
+        chosen = whole.select(self.positions_in(table.schema.names, positions))
         lead = 0 if first else lead_rows(step)
         for batch in chosen[:lead].to_batches() + chosen[lead:].to_batches(step):
             yield partial(read, batch, first)
