@@ -6,13 +6,17 @@ from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
+import pytest
 import scipy.sparse
 from packaging.version import Version
+
+from fastsparse.sklearn.versions import IS_KNOWN
 
 ROOT = Path(__file__).parent.parent
 YEAR = r"year=title:\((\d{4})\)$"
 RATINGS_FLAGS = ["--label", "rating", "--extract", YEAR, "--one-hot", "movie_id,year", "--multi-hot", "genres"]
 RATINGS_FLAGS += ["--one-hot", "user_id,gender,age,occupation"]
+needs_fast_encoder = pytest.mark.skipif(not IS_KNOWN, reason="this scikit-learn is newer than the fast encoder knows")
 
 
 def is_at_least(library, least):

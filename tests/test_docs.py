@@ -23,6 +23,7 @@ RUN_ELSEWHERE = {"training.md"}  # by test_training_guide.py, with made-up ratin
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if page.name not in RUN_ELSEWHERE], ids=lambda page: page.name)
+@pytest.mark.posix
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "tests").symlink_to(ROOT / "tests")
@@ -48,6 +49,7 @@ def text_blocks(page):
 
 
 @pytest.mark.slow
+@pytest.mark.posix
 def test_the_commands_that_start_a_cluster(tmp_path):
     """With loopback for the network, and the test's folder for /data."""
     commands = text_blocks("cluster.md")[0].replace("/data", str(tmp_path)).replace("10.0.0.1", "127.0.0.1")

@@ -7,6 +7,7 @@ from collections.abc import Hashable, Iterable
 from typing import NamedTuple
 
 from ..errors import Advice, InputError, without_secrets
+from ..system import system
 from .locations import FileReference, filesystem, is_uri, reading_errors
 
 _ACCESS_TIME = re.compile(r"^a?time$|access", re.IGNORECASE)  # in a driver's `info`; reading changes it
@@ -30,7 +31,7 @@ def identity(location: str) -> Identity | None:
         if location == "-" or not os.path.isfile(location):
             return None
         about = os.stat(location)
-        return Identity(about.st_size, os.path.realpath(location), about.st_mtime_ns, about.st_ctime_ns)
+        return Identity(about.st_size, os.path.realpath(location), about.st_mtime_ns, system.touched(location))
 
 
 class Watch:

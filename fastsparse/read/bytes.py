@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 _Stream: TypeAlias = Any
 
 _READ_STEP = 1 << 18  # a decompressor's result is copied under the GIL, which is quick while it is in cache
+_PIPE_BUFFER = 1 << 13  # a read waits until it is full, and Python 3.14 made the default sixteen times as large
 _SIGNATURES = {
     "gzip": rb"\x1f\x8b",
     "zstd": rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18",
@@ -112,7 +113,7 @@ class ByteSource:
             if self.seekable:
                 raw.seek(-len(head), os.SEEK_CUR)
             else:
-                self.stream = io.BufferedReader(_Rewound(head, raw))
+                self.stream = io.BufferedReader(_Rewound(head, raw), _PIPE_BUFFER)
         self.format = next((name for name, start in _SIGNATURES.items() if re.match(start, head)), "text")
         self._damaged = "cannot be read" if self.format == "text" else f"the {self.format} data is damaged or cut short"
         with self.errors():

@@ -209,12 +209,16 @@ class FastEncoder(preprocessing.OneHotEncoder):
             plan = self._plan_slot[0] = _Plan(watched, lookups, self._tables(), self.handle_unknown)
         return plan
 
+    def _grouping(self, number: int) -> np.ndarray | None:
+        """The column of each of a feature's categories, if some are infrequent."""
+        return self._default_to_infrequent_mappings[number] if self._infrequent_enabled else None
+
     def _tables(self) -> list[np.ndarray]:
         tables = []
         for number, categories in enumerate(self.categories_):
             table = np.arange(len(categories) + 1, dtype=np.int32)
             table[-1] = -1
-            if self._infrequent_enabled and (grouped := self._default_to_infrequent_mappings[number]) is not None:
+            if (grouped := self._grouping(number)) is not None:
                 table[:-1] = grouped
                 if self.handle_unknown in INTO_INFREQUENT:
                     table[-1] = grouped.max()
@@ -239,7 +243,8 @@ class FastEncoder(preprocessing.OneHotEncoder):
                 with_unknown.append(number)
             features.append((factors.codes, tables[number][positions]))
         if with_unknown:
-            warnings.warn(unknown_warning(with_unknown, policy), UserWarning, stacklevel=1)
+            grouped = [number for number in with_unknown if self._grouping(number) is not None]
+            warnings.warn(unknown_warning(with_unknown, policy, grouped), UserWarning, stacklevel=1)
         matrix = one_hot_matrix(features, self._n_features_outs, rows, self.dtype, _threads(rows))
         if not self.sparse_output:
             return matrix.toarray()

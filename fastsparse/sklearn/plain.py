@@ -24,7 +24,8 @@ class PlainEncoder(preprocessing.OneHotEncoder):
     def partial_fit(self, X: Table, y: ArrayLike | None = None) -> Self:
         """Adds a batch to those seen so far, as if `fit` had been given them all. A refused batch changes nothing."""
         if not hasattr(self, "categories_"):
-            fitted = PlainEncoder(**self._own_parameters()).fit(X)
+            fitted = preprocessing.OneHotEncoder(**self._own_parameters()).fit(X)
+            self._counted = _count(X)
         elif not hasattr(self, "_counted"):
             raise ValueError("This encoder was fitted with another version of scikit-learn. Call `fit` again.")
         else:

@@ -127,6 +127,11 @@ def comparable(path: str) -> str:
     return real.casefold() if sys.platform == "darwin" and not os.path.exists(real) else real
 
 
+def touched(path: str) -> int:
+    """When the file last changed in any way. Unlike its time of modification, this cannot be set back."""
+    return os.stat(path).st_ctime_ns
+
+
 def path_in_uri(after_scheme: str) -> str:
     """The path that follows `file://`."""
     return after_scheme

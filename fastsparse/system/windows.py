@@ -29,7 +29,8 @@ _SHARING_VIOLATION = 32
 _ACCESS_LIST = 4
 _PAUSES = (0.01, 0.05, 0.2, 0.5)  # a virus scanner or an indexer opens each new file for a moment
 
-_create_file = ctypes.WinDLL("kernel32", use_last_error=True).CreateFileW
+_kernel = ctypes.WinDLL("kernel32", use_last_error=True)
+_create_file = _kernel.CreateFileW
 _create_file.restype = wintypes.HANDLE
 _create_file.argtypes = [
     wintypes.LPCWSTR,
@@ -47,8 +48,16 @@ def _open(path: str, access: int, share: int, creation: int, flags: int = 0) -> 
         raise ValueError("embedded null character")
     handle = _create_file(path, access, share, None, creation, flags, None)
     if handle == wintypes.HANDLE(-1).value:
-        raise ctypes.WinError(ctypes.get_last_error())
+        error = ctypes.WinError(ctypes.get_last_error())
+        # In the words that Python's own `open` has for it, on every system.
+        raise (
+            OSError(error.errno, os.strerror(error.errno or 0), path) if isinstance(error, FileNotFoundError) else error
+        )
     return msvcrt.open_osfhandle(handle, os.O_NOINHERIT)
+
+
+def _handle(descriptor: int) -> wintypes.HANDLE:
+    return wintypes.HANDLE(msvcrt.get_osfhandle(descriptor))
 
 
 # Reading and writing
@@ -85,8 +94,7 @@ def write_at(file: IO[bytes], data: memoryview, offset: int) -> int:
 def reserve(file: IO[bytes], size: int) -> None:
     """`os.ftruncate` would write all the zeros."""
     with _positioned(file, size) as descriptor:
-        handle = wintypes.HANDLE(msvcrt.get_osfhandle(descriptor))
-        if not ctypes.WinDLL("kernel32", use_last_error=True).SetEndOfFile(handle):
+        if not _kernel.SetEndOfFile(_handle(descriptor)):
             raise ctypes.WinError(ctypes.get_last_error())
 
 
@@ -190,6 +198,15 @@ def _rename(source: str, target: str) -> None:
 
 def comparable(path: str) -> str:
     return os.path.normcase(os.path.realpath(path))
+
+
+def touched(path: str) -> int:
+    """Here `st_ctime` is when it was created."""
+    basic_info = (ctypes.c_int64 * 5)()  # the times of creation, access, writing and change, and the attributes
+    with open_to_read(path) as file:
+        if not _kernel.GetFileInformationByHandleEx(_handle(file.fileno()), 0, basic_info, ctypes.sizeof(basic_info)):
+            raise ctypes.WinError(ctypes.get_last_error())
+    return basic_info[3]
 
 
 def path_in_uri(after_scheme: str) -> str:

@@ -132,6 +132,7 @@ def test_an_unreachable_scheduler(source, out, cli, address):
 
 @pytest.mark.parametrize("spec", [PLAIN, {"label": "stars", "hash": "user,shop", "keep": "price"}])
 @pytest.mark.slow
+@pytest.mark.posix
 def test_a_rerun_after_the_client_is_killed(client, source, out, write, check, submitted, spec):
     earlier = write(sales_csv(50), "earlier.csv")
     fastsparse.build(earlier, RICH, out, shards=True)
@@ -192,6 +193,7 @@ def test_many_ranges_cost_each_task_nothing():
 # Last, since a new worker takes a while to start.
 @pytest.mark.parametrize("stage", ["tally", "encode"])
 @pytest.mark.slow
+@pytest.mark.posix
 def test_killing_a_worker(client, source, out, check, stage):
     client.wait_for_workers(2)
     victim, pid = min(client.run(os.getpid).items())

@@ -23,7 +23,7 @@ from fastsparse.core.values.precision import _shortest
 from fastsparse.core.values.shapes import Shapes
 from fastsparse.sklearn import OneHotEncoder, SparseEncoder
 
-from ..support import assert_same_matrix, decoded, is_at_least
+from ..support import assert_same_matrix, decoded, is_at_least, needs_fast_encoder
 
 
 def assert_serves(data, *forms, records=None):
@@ -350,6 +350,7 @@ CONTAINERS = {
 
 @pytest.mark.parametrize("times", [1, 400])
 @pytest.mark.parametrize("container", CONTAINERS.values(), ids=CONTAINERS)
+@needs_fast_encoder
 def test_one_hot_encoder_differs_from_scikit_learn_only_where_that_merges_ids(container, times):
     if container is CONTAINERS["Arrow-backed"] and not is_at_least("pandas", "2.2.1"):
         pytest.skip("scikit-learn itself fails on such a column")

@@ -33,6 +33,7 @@ def memory():
 @pytest.mark.parametrize("spelling", ["file://{}", "file://localhost{}", "file:{}", "local://{}", "FILE://{}"])
 def test_a_file_uri_is_a_local_path(cli, write, tmp_path, spelling):
     path = write(TEXT, "a b.csv")
+    spelling = spelling.replace("localhost", "localhost/" if path.drive else "localhost")
     for source, output in [(path, spelling.format(path)), (spelling.format(path), path), (path, path.as_uri())]:
         status, _, error = cli("build", source, "-o", output)
         assert status == 2 and "is also an input" in error and path.read_text() == TEXT
@@ -137,6 +138,7 @@ def test_both_files_are_on_the_disk_before_either_replaces_another(source, tmp_p
     assert disk_events == [(name, path.stat().st_ino) for name in ("fsync", "replace") for path in paths]
 
 
+@pytest.mark.posix
 def test_new_parts_are_on_the_disk_before_old_ones_go(source, out, disk_events):
     build(source, PLAIN, out, shard_rows=300)
     assert "fsync" not in dict(disk_events)
@@ -169,7 +171,7 @@ def test_resuming_writes_a_damaged_file_again(source, out, damage, compress):
 
 @pytest.mark.parametrize("remote", [False, True])
 def test_a_second_build_into_a_folder_is_refused(source, out, monkeypatch, memory, remote):
-    output, refusals = f"memory:/{out}" if remote else out, []
+    output, refusals = "memory://folder" if remote else out, []
 
     def second_build():
         with pytest.raises(OutputError, match="another build is writing to it") as refusal:

@@ -15,7 +15,8 @@ from fastsparse.kernels.runtime import cache, calling, compiler, linker, primiti
 from ..support import ROOT
 
 COUNT = "import sys, numpy; from fastsparse.core.csr import count_codes"
-COUNT += "; print(count_codes(numpy.array([1, 1]), {}), 'numba' in sys.modules, 'subprocess' in sys.modules)"
+COUNT += "; print(count_codes(numpy.array([1, 1]), {}), 'numba' in sys.modules,"
+COUNT += " 'fastsparse.kernels.runtime.workers' in sys.modules)"
 COMPILED, CACHED, THROUGH_NUMBA = "[0 2] False True\n", "[0 2] False False\n", "[0 2] True True\n"
 RUN_AND_LIST_UNUSED = """
 import importlib, pkgutil, sys, pytest

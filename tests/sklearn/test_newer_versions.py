@@ -11,12 +11,12 @@ from sklearn.utils import estimator_checks
 from fastsparse.sklearn import OneHotEncoder
 from fastsparse.sklearn.plain import PlainEncoder
 
-from ..support import ROOT
+from ..support import ROOT, needs_fast_encoder
 from .test_one_hot import assert_same, frame
 
 NEWER = """
 import sys, sklearn
-sklearn.__version__ = "1.10.dev0"
+sklearn.__version__ = "1.99.dev0"
 from fastsparse.sklearn import OneHotEncoder, SparseEncoder
 encoder = OneHotEncoder().partial_fit([["b"]]).partial_fit([["a"]])
 print(encoder.transform([["b"]]).indices, SparseEncoder().fit_transform([["b"], ["a"]]).indices)
@@ -57,6 +57,7 @@ def test_a_refused_batch_changes_nothing():
     assert encoder.partial_fit([["b"]]).transform([["b"]]).indices.tolist() == [1]
 
 
+@needs_fast_encoder
 def test_a_pickle_of_the_fast_encoder_transforms_but_takes_no_more_batches():
     encoder = PlainEncoder()
     encoder.__setstate__(OneHotEncoder().fit([["a"], ["b"]]).__getstate__())

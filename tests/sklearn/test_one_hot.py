@@ -20,6 +20,8 @@ from sklearn.preprocessing import OneHotEncoder as Reference
 from fastsparse.core import csr
 from fastsparse.sklearn import OneHotEncoder, columns
 
+from ..support import needs_fast_encoder
+
 
 @pytest.fixture(params=[0, columns.FEW_ROWS], ids=["many rows", "few rows"])
 def both_paths(request, monkeypatch):
@@ -66,6 +68,7 @@ def test_numbers_and_text_never_merge(both_paths):
 
 
 @pytest.mark.parametrize(("limit", "dtype"), [(8, np.int32), (7, np.int64)])
+@needs_fast_encoder
 def test_indices_widen_only_when_they_must(both_paths, monkeypatch, limit, dtype):
     monkeypatch.setattr(csr, "INT32_LIMIT", limit)
     X = [[0, 1], [1, 0], [1, 1], [0, 0]]
@@ -75,6 +78,7 @@ def test_indices_widen_only_when_they_must(both_paths, monkeypatch, limit, dtype
 
 
 @pytest.mark.parametrize("dtype", [object, "string", "string[python]", pd.ArrowDtype(pa.string())])
+@needs_fast_encoder
 def test_pandas_na_is_nan(both_paths, dtype):
     X = pd.DataFrame({"a": pd.Series(["b", pd.NA, "", pd.NA], dtype=dtype)})
     encoder = OneHotEncoder()
@@ -82,6 +86,7 @@ def test_pandas_na_is_nan(both_paths, dtype):
     assert list(encoder.get_feature_names_out()) == ["a_", "a_b", "a_nan"]
 
 
+@needs_fast_encoder
 def test_null_in_an_arrow_dictionary_is_none(both_paths):
     encoder = OneHotEncoder()
     assert encoder.fit_transform(pa.table({"a": pa.array(["b", None, "a"]).dictionary_encode()})).indices.tolist() == [
@@ -114,6 +119,7 @@ def test_refused_batch_changes_nothing():
     assert encoder.transform([["a"], ["b"]]).toarray().tolist() == [[0], [1]]
 
 
+@needs_fast_encoder
 def test_edits_after_fit_take_effect():
     encoder = OneHotEncoder(min_frequency=2, handle_unknown="ignore").fit([["a"], ["a"], ["b"]])
     probe = [["a"], ["z"]]
@@ -129,6 +135,7 @@ def test_edits_after_fit_take_effect():
 
 
 @pytest.mark.parametrize("duplicate", [lambda same: same, copy.deepcopy, lambda each: pickle.loads(pickle.dumps(each))])
+@needs_fast_encoder
 def test_large_categories_refuse_edits_in_place_even_in_copies(duplicate):
     original = OneHotEncoder().fit(np.arange(5000)[:, None])
     original.transform([[7]])
