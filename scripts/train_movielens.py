@@ -41,6 +41,20 @@ def fit_in_batches(train: fastsparse.Dataset, seed: int) -> SGDClassifier:
     return model
 
 
+def train_and_score(folder: Path, work: Path, stream: bool, seed: int) -> None:
+    try:
+        train, test = encode(folder, work, seed)
+    except fastsparse.FastsparseError as error:
+        sys.exit(str(error))
+    print(f"{len(train):,} training rows, {len(test):,} held out, {train.shape[1]:,} columns")
+    model = fit_in_batches(train, seed) if stream else fit_in_memory(train)
+    scores = np.concatenate([model.decision_function(X) for X, _ in test.batches(BATCH)])
+    liked = test.y >= LIKED
+    guess = np.mean(liked == (np.mean(train.y >= LIKED) > 0.5))
+    print(f"held-out AUC: {roc_auc_score(liked, scores):.3f}")
+    print(f"held-out accuracy: {np.mean((scores > 0) == liked):.3f} (the commoner answer alone: {guess:.3f})")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", type=Path, help="the unzipped download")
@@ -48,17 +62,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0, help="of the split and the shuffles")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as work:
-        try:
-            train, test = encode(args.folder, Path(work), args.seed)
-        except fastsparse.FastsparseError as error:
-            sys.exit(str(error))
-        print(f"{len(train):,} training rows, {len(test):,} held out, {train.shape[1]:,} columns")
-        model = fit_in_batches(train, args.seed) if args.stream else fit_in_memory(train)
-        scores = np.concatenate([model.decision_function(X) for X, _ in test.batches(BATCH)])
-        liked = test.y >= LIKED
-        guess = np.mean(liked == (np.mean(train.y >= LIKED) > 0.5))
-        print(f"held-out AUC: {roc_auc_score(liked, scores):.3f}")
-        print(f"held-out accuracy: {np.mean((scores > 0) == liked):.3f} (the commoner answer alone: {guess:.3f})")
+        train_and_score(args.folder, Path(work), args.stream, args.seed)
 
 
 if __name__ == "__main__":

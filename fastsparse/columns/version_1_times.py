@@ -12,6 +12,7 @@ from ..spec import Section
 from .time_formats import Parsed
 from .times import TimeReader, part_of
 
+_END_OF_2037 = 2_145_916_799
 _MONTHS_AFTER_SHORT_ONES = (3, 5, 7, 10, 12)
 
 
@@ -59,4 +60,8 @@ class Version1TimeReader(TimeReader):
     def _on_clock(self, instants: np.ndarray) -> np.ndarray:
         ticks = pa.py_buffer(np.ascontiguousarray(instants))
         times = pa.Array.from_buffers(pa.timestamp("s", self._zone_name), len(instants), [None, ticks])
-        return fixed_width(pc.local_timestamp(times), np.int64)
+        try:
+            return fixed_width(pc.local_timestamp(times), np.int64)
+        except pa.ArrowInvalid:  # Arrow has no rules of its own, and on Windows may find none
+            ruled = np.minimum(instants, _END_OF_2037)
+            return super()._on_clock(ruled) + (instants - ruled)

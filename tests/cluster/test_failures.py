@@ -93,7 +93,7 @@ def test_an_input_that_changes_between_the_passes(client, source, out, monkeypat
 
     def learn_then_change(self):
         learn(self)
-        source.write_text(sales_csv().replace("shop1,", "shop2,").rstrip() + ending)
+        source.write_text(sales_csv().replace("shop1,", "shop2,").rstrip() + ending, newline="")
 
     monkeypatch.setattr(DaskExecutor, "fit", learn_then_change)
     with pytest.raises(fastsparse.InputError, match=message):

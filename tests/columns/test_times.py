@@ -1,5 +1,7 @@
 """Times are read as Python's strptime reads them, on the clocks that zoneinfo gives."""
 
+import re
+import sys
 from datetime import UTC, date, datetime, timedelta, timezone
 from zoneinfo import ZoneInfo
 
@@ -8,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from fastsparse import InputError, SpecError, build
@@ -95,7 +97,10 @@ def test_formats_that_python_would_not_honour(time_format, part, cause):
     st.tuples(st.integers(0, 30), st.sampled_from(["", "0", "3", "9", "x", ":", " "])),
 )
 def test_any_time_reads_as_in_python(times, time_format, minutes, damage):
-    texts = [time.replace(tzinfo=timezone(timedelta(minutes=minutes))).strftime(time_format) for time in times]
+    assume("%y" not in time_format or min(times).year >= 1900 or sys.platform != "win32")
+    zoned = [time.replace(tzinfo=timezone(timedelta(minutes=minutes))) for time in times]
+    # One directive at a time, since on Windows strftime takes only the locale's characters.
+    texts = [re.sub("%.", lambda directive, time=time: time.strftime(directive[0]), time_format) for time in zoned]
     texts.append(texts[0][: damage[0]] + damage[1] + texts[0][damage[0] + 1 :])
     microseconds, bad = TimeFormat(time_format).parse(Texts.of(texts))
     for text, found, is_bad in zip(texts, microseconds.tolist(), bad.tolist(), strict=True):

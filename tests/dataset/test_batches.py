@@ -12,6 +12,7 @@ import fastsparse
 from fastsparse.core import csr
 from fastsparse.dataset import batches, dataset
 from fastsparse.store import opening
+from fastsparse.system import system
 
 from ..storage_support import numbered
 from ..support import assert_same_matrix
@@ -104,8 +105,8 @@ def test_each_shuffled_batch_is_a_fair_sample_of_a_sorted_file(whole):
 def test_a_shuffle_reads_long_runs_and_each_byte_about_once(stored, monkeypatch):
     monkeypatch.setattr(batches, "RUN_COST", 4000)
     monkeypatch.setattr(batches, "default_threads", lambda: 1)
-    sizes, read = [], os.preadv
-    monkeypatch.setattr(os, "preadv", lambda *arguments: sizes.append(read(*arguments)) or sizes[-1])
+    sizes, read = [], system.read_at
+    monkeypatch.setattr(system, "read_at", lambda *arguments: sizes.append(read(*arguments)) or sizes[-1])
     order_of(fastsparse.load(stored / "plain"), seed=0)
     assert sum(sizes) < 2.2 * (stored / "plain").stat().st_size  # once to verify, once to use
     assert len(sizes) < ROWS / 100

@@ -91,6 +91,7 @@ def test_files_are_matched_by_name(write, tmp_path):
         assert cells_of(fastsparse.build(source)) == [["1", "x"], ["2", "y"], ["3", "z"]]
 
 
+@pytest.mark.posix
 def test_a_folder_follows_links_once(write, tmp_path):
     write("a\nx\n", "parts/1.csv"), write("a\ny\n", "elsewhere/2.csv")
     (tmp_path / "parts/linked").symlink_to(tmp_path / "elsewhere")
@@ -129,8 +130,8 @@ def through_a_pipe(data):
 
     reading, writing = os.pipe()
     threading.Thread(target=feed, daemon=True).start()
-    with open(reading, "rb"):
-        return fastsparse.build(f"/dev/fd/{reading}")
+    with open(reading, "rb") as pipe:
+        return fastsparse.build(pipe if sys.platform == "win32" else f"/dev/fd/{reading}")
 
 
 @pytest.mark.parametrize("pack", [bytes, *STREAMS.values()], ids=["plain", *STREAMS])

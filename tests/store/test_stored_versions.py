@@ -4,6 +4,8 @@ import json
 import pickle
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 import pytest
 import scipy.sparse
 
@@ -49,12 +51,12 @@ def test_every_kind_of_feature_is_there_under_its_names():
     assert len({feature.kind for feature in encoding.features}) == 7
     unhashed = [range(each.start, each.stop) for each in encoding.features if "hash" not in each.kind]
     names = ["=".join(pair) for columns in unhashed for pair in encoding.describe(columns)]
-    assert names == [name.removesuffix(" (2)") for name in (FOLDER / "names.txt").read_text().splitlines()]
+    assert names == [name.removesuffix(" (2)") for name in (FOLDER / "names.txt").read_text("utf-8").splitlines()]
 
 
 @pytest.mark.parametrize("opened", ENCODINGS.values(), ids=ENCODINGS)
 def test_an_encoding_encodes_its_training_text_as_before(opened, tmp_path):
-    header, *rows = (line.split(",") for line in SALES.read_text().splitlines())
+    header, *rows = (line.split(",") for line in SALES.read_text("utf-8").splitlines())
     records = [dict(zip(header, row, strict=True)) for row in rows]
     later = build(SALES, like=opened(), output=tmp_path / "a.npz")
     assert_same_matrix(later.X, EXPECTED)
@@ -77,7 +79,7 @@ def test_pickled_objects_keep_working(monkeypatch):
 
 def test_an_inherited_skip_of_version_1_drops_only_what_is_no_row(read, tmp_path):
     spec = json.loads(members_of(FOLDER / "small.npz")["spec"].tobytes())
-    header, rows = (FOLDER / "small.csv").read_text().split("\n", 1)
+    header, rows = (FOLDER / "small.csv").read_text("utf-8").split("\n", 1)
     spec = json.dumps(spec | {"columns": header.split(","), "skip_rows": 1}).encode()
     like = rewritten(FOLDER / "small.npz", tmp_path / "a.npz", spec=np.frombuffer(spec, np.uint8))
     assert len(read("a,b,c,d,e,f,g,h,i,j\n" + rows, like=like)) == 4
@@ -110,19 +112,27 @@ def test_a_column_map_is_never_ignored(tmp_path):
         Encoding.load(rewritten(FOLDER / "encoding.npz", tmp_path / "a.npz", column_map=np.arange(3)))
 
 
+@pytest.mark.posix
 def test_time_formats_of_version_1_read_as_they_did():
     encoding = unpickled("times")
     rows = encoding.transform({"clock": "115", "epoch": "1700000000", "named": "2024-03-15 23:00 GMT"})
     assert encoding.describe(rows.indices) == [("clock_hour", "11"), ("epoch_hour", "22"), ("named_hour", "23")]
 
 
-def test_times_and_join_keys_that_are_read_otherwise_today_encode_as_before(tmp_path):
+def without_zone_rules(times):
+    raise pa.ArrowInvalid("Cannot locate timezone")
+
+
+@pytest.mark.posix
+@pytest.mark.parametrize("local_timestamp", [pc.local_timestamp, without_zone_rules])
+def test_times_and_join_keys_that_are_read_otherwise_today_encode_as_before(tmp_path, monkeypatch, local_timestamp):
+    monkeypatch.setattr(pc, "local_timestamp", local_timestamp)
     text = FOLDER / "lenient.csv"
     data = load(FOLDER / "lenient.npz")
     assert ("late_hour", "13") in data.encoding.describe(data.X[0].indices)
     assert ("region", "<missing>") in data.encoding.describe(data.X[0].indices)
     assert_same_matrix(build(text, like=data, output=tmp_path / "a.npz").X, data.X)
-    header, *rows = (line.split(",") for line in text.read_text().splitlines())
+    header, *rows = (line.split(",") for line in text.read_text("utf-8").splitlines())
     records = [dict(zip(header, row, strict=True)) for row in rows]
     assert_same_matrix(Encoding.load(tmp_path / "a.npz").transform(records), data.X)
     with pytest.raises(InputError, match="'2023-02-30 23:00 PST' is not a time"):
