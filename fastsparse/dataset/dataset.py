@@ -86,7 +86,8 @@ class Dataset:
     def __getitem__(self, rows: RowChoice) -> "Dataset":
         """Those rows, in memory, for a slice, row numbers, or a boolean for each row. It reads little else."""
         part = chosen_rows(self.parts, rows, self.about.get("kept", {}).values(), self._source)
-        return Dataset([part], about_some_rows(self.about), lambda: self.encoding, self.files)
+        encoding = self.encoding  # now, or the slice would keep this whole matrix in memory
+        return Dataset([part], about_some_rows(self.about), lambda: encoding, self.files)
 
     def save(self, path: str | os.PathLike[str], compress: bool = False) -> None:
         """Writes one .npz file, as `build` does. The matrix streams there, and need not fit in memory."""
