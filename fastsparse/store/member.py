@@ -30,6 +30,7 @@ _HELD_IN_MEMORY = 64 << 20
 _LONGEST_HEADER = 10_016
 _BEST_DEFLATE_RATIO = 1040
 _SPAN = Scratch()
+_parsing = threading.Lock()  # numpy parses a header with `ast`, which in some Pythons fails on two threads at once
 
 
 class OpenFile:
@@ -82,7 +83,8 @@ class Member:
         header = io.BytesIO(head.tobytes())
         formats = np.lib.format
         read = formats.read_array_header_1_0 if formats.read_magic(header) == (1, 0) else formats.read_array_header_2_0
-        self.shape, fortran_order, self._stored_dtype = read(header)
+        with _parsing:
+            self.shape, fortran_order, self._stored_dtype = read(header)
         self._order: Literal["C", "F"] = "F" if fortran_order else "C"
         self.dtype = self._stored_dtype.newbyteorder("=")
         self._header_size = header.tell()

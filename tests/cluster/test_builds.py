@@ -179,6 +179,7 @@ def test_parquet_and_one_file_on_s3(client, s3, source, tmp_path):
         assert (expected.X != built.X).nnz == 0 and built.y.tolist() == expected.y.tolist()
 
 
+@pytest.mark.slow
 def test_s3_errors(client, s3, source, out, cli):
     s3.pipe("bucket/bad.csv", sales_csv().encode() + b"1,2\n")
     cluster = ["--scheduler", client.scheduler.address, "--block-size", 3 * BLOCK]

@@ -70,6 +70,7 @@ TAGS = "|".join(f"t{number}" for number in range(3000))
 
 
 @pytest.mark.parametrize("form", ["text", "floats", "dictionary"])
+@pytest.mark.slow
 def test_short_cells_that_stand_for_long_ones_are_filled_in_pieces(write, tmp_path, monkeypatch, form):
     monkeypatch.setattr(recorder, "EXPANDED_BYTES", 1 << 18)
     monkeypatch.setattr("fastsparse.scan.spill.MEMORY_BUDGET", 0)
@@ -89,6 +90,7 @@ def test_short_cells_that_stand_for_long_ones_are_filled_in_pieces(write, tmp_pa
     assert_same_matrix(next(data.batches(1))[0], one_row)
 
 
+@pytest.mark.slow
 def test_a_holdout_works_out_where_codes_lie_once_for_each_batch(monkeypatch):
     """Doing it for each column made the time follow the square of their number."""
     sizes, cumsum = [], np.cumsum

@@ -56,6 +56,7 @@ def test_without_object_code_kernels_run_through_numba(tmp_path, fault):
 
 
 @pytest.mark.skipif(not linker.processor().is_x86, reason="it names x86 processors")
+@pytest.mark.slow
 def test_numbas_settings_choose_the_processor(tmp_path):
     choices = [{}, {"NUMBA_CPU_NAME": "nehalem"}, {"NUMBA_CPU_NAME": "nehalem", "NUMBA_CPU_FEATURES": "+avx,+avx2"}]
     for chosen in choices:

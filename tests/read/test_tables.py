@@ -143,6 +143,7 @@ def test_damaged_parquet(tmp_path):
 
 
 @pytest.mark.parametrize("reader", ["auto", "pyarrow"])
+@pytest.mark.slow
 def test_parquet_memory_does_not_follow_the_row_groups(tmp_path, reader):
     group, peaks = pa.table({"c": [f"category {n % 20}" for n in range(100_000)]}), []
     for groups in (10, 100):

@@ -156,6 +156,7 @@ def test_threads_share_a_fitted_encoder():
             assert_same(found, expected[part])
 
 
+@pytest.mark.slow
 def test_grid_search_over_a_column_transformer():
     X = frame(900)
 

@@ -212,6 +212,7 @@ def test_folders_that_are_not_whole(cli, tmp_path):
 
 
 @pytest.mark.parametrize("compress", [False, True])
+@pytest.mark.slow
 def test_a_flipped_bit_is_refused_or_harmless(tmp_path, compress):
     fastsparse.build(SOURCE, output=tmp_path / "a.npz", like=STORED, compress=compress)
     content, rng, refused = (tmp_path / "a.npz").read_bytes(), random.Random(0), 0
@@ -249,6 +250,7 @@ def altered(name, array, rng):
     return content.view(array.dtype).reshape(array.shape)
 
 
+@pytest.mark.slow
 def test_altered_members_with_sound_checksums_never_crash_a_command(cli, tmp_path):
     members, rng, statuses = members_of(STORED), random.Random(0), set()
     for _ in range(FUZZ_ROUNDS):

@@ -1,14 +1,18 @@
 """Folders of shards, built on one machine."""
 
+import gc
 import io
 import os
+import time
 import zipfile
 
 import pytest
 
 import fastsparse
 from fastsparse.core import csr
+from fastsparse.core.parallel import parallel_map
 from fastsparse.engine import writing
+from fastsparse.store.archive import Archive
 
 from ..sharding import (
     PLAIN,
@@ -187,3 +191,21 @@ def test_a_damaged_manifest(source, out, old, new):
     with pytest.raises(fastsparse.InputError, match="manifest.json: is damaged"):
         fastsparse.load(out)
     assert_as_in_one_piece(out, source, PLAIN, shard_rows=100)
+
+
+def test_threads_open_parts_at_once_while_the_collector_switches_between_them(source, out):
+    def switch(phase, about):
+        time.sleep(1e-6)
+
+    def size_at_depth(depth):
+        return size_at_depth(depth - 1) if depth else Archive(part).member("indices").nbytes
+
+    fastsparse.build(source, PLAIN, out, shards=True)
+    part, thresholds = str(parts_of(out)[0]), gc.get_threshold()
+    gc.callbacks.append(switch)
+    gc.set_threshold(5, 10**6, 10**6)
+    try:
+        assert len(set(parallel_map(size_at_depth, range(60), 4))) == 1
+    finally:
+        gc.set_threshold(*thresholds)
+        gc.callbacks.remove(switch)
