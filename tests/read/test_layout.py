@@ -147,6 +147,7 @@ def test_a_feature_that_is_mostly_unknown(read):
     assert "'a' is mostly unknown (2 in 3 rows)" in summary and "'b' is mostly" not in summary
 
 
+@pytest.mark.posix
 def test_control_characters_stay_text(cli, write, tmp_path):
     path = write("a\x1b[2J,b\x07\nX\x9b\u202e,1\nx\x9b\u202e,2\n", "\x1b[31m.csv")
     for flags, status in ([], 0), (["--one-hot", "c"], 1), (["--label", "b\x07", "--numeric", "a\x1b[2J"], 1):
