@@ -58,7 +58,7 @@ class Dataset:
         if self._origin and (self._origin.mmap or "X" not in self.__dict__):
             return _reopened, (self._origin, self.summary)
         arrays = {name: getattr(self.X, name) for name in CSR} | ({} if self.y is None else {"y": self.y})
-        arrays |= {member: self.kept[name] for name, member in self.about.get("kept", {}).items()}
+        arrays |= self._kept_by_member()
         return _rebuilt, (arrays, self.X.shape, dict(self.about), self.encoding, self.files, self.summary)
 
     @property
@@ -91,10 +91,13 @@ class Dataset:
 
     def save(self, path: str | os.PathLike[str], compress: bool = False) -> None:
         """Writes one .npz file, as `build` does. The matrix streams there, and need not fit in memory."""
-        kept = {member: self.kept[name] for name, member in self.about.get("kept", {}).items()}
+        kept = self._kept_by_member()
         with Outputs(self.files) as outputs:
             write_dataset(outputs.file(path, MATRIX), self.parts, self.about, kept, self.encoding, compress)
             outputs.commit()
+
+    def _kept_by_member(self) -> dict[str, np.ndarray]:
+        return {member: self.kept[name] for name, member in self.about.get("kept", {}).items()}
 
     @property
     def _source(self) -> str | None:

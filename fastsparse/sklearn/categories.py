@@ -11,7 +11,7 @@ from .factors import Factors, factorize, factorize_unspelled, spell
 from .internals import checked_categories
 from .lookup import Lookup
 from .missing import is_missing, is_nan, na_as_nan
-from .rounding import Rounded, is_lossy
+from .rounding import Rounded, is_lossy, joint_dtype
 
 
 class Learned(NamedTuple):
@@ -92,10 +92,9 @@ def as_given(column: GivenColumn, categories: Any) -> GivenColumn:
 
 def union(earlier: np.ndarray, later: np.ndarray) -> np.ndarray:
     """The categories of two batches together."""
-    kinds = {earlier.dtype.kind, later.dtype.kind}
-    # numpy would spell numbers out to join them with text.
-    dtype = None if len(kinds) == 1 or kinds <= set("biuf") else object
-    if len(kinds) > 1 and any(is_lossy(value) for each in (earlier, later) for value in each[[0, -1]].tolist()):
+    dtype = joint_dtype(earlier, later)
+    is_mixed = earlier.dtype.kind != later.dtype.kind
+    if is_mixed and any(is_lossy(value) for each in (earlier, later) for value in each[[0, -1]].tolist()):
         dtype = object
     return learn(np.concatenate([earlier, later], dtype=dtype)).categories
 

@@ -8,6 +8,7 @@ from sklearn import preprocessing
 from sklearn.utils.validation import validate_data
 
 from .columns import Table
+from .rounding import joint_dtype
 
 _Counted = tuple[np.ndarray, np.ndarray]  # a column's distinct values, and how often each occurs
 
@@ -63,7 +64,5 @@ def _count(X: Table, weights: np.ndarray | None = None) -> list[_Counted]:
 
 
 def _merged(earlier: _Counted, later: _Counted) -> _Counted:
-    kinds = {earlier[0].dtype.kind, later[0].dtype.kind}
-    dtype = None if len(kinds) == 1 or kinds <= set("biuf") else object  # numpy would spell numbers out beside text
-    values = np.concatenate([earlier[0], later[0]], dtype=dtype)
+    values = np.concatenate([earlier[0], later[0]], dtype=joint_dtype(earlier[0], later[0]))
     return _count(values[:, None], np.concatenate([earlier[1], later[1]]))[0]

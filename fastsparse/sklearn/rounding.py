@@ -18,6 +18,12 @@ def may_be_rounded(floats: np.ndarray) -> bool:
     return floats.dtype == np.float64 and bool(np.count_nonzero(np.abs(floats) >= EXACT_FLOATS))
 
 
+def joint_dtype(earlier: np.ndarray, later: np.ndarray) -> type | None:
+    """For joining two batches' values, or None for numpy's choice. numpy would spell numbers out beside text."""
+    kinds = {earlier.dtype.kind, later.dtype.kind}
+    return None if len(kinds) == 1 or kinds <= set("biuf") else object
+
+
 def is_lossy(value: Any) -> bool:
     return isinstance(value, int | np.integer) and int(value) != float(value)
 
