@@ -87,8 +87,7 @@ def export(source: Path, plain: Path, rounds: int) -> None:
 
     seconds = fastest(rounds, run, lambda: dump_svmlight_file(X, y, str(theirs)))
     with ours.open("rb") as text:
-        first, rest = theirs.read_bytes().split(b"\n", 1)  # our first line may go on, to show the width
-        if not text.readline().startswith(first) or text.read(len(rest)) != rest:
+        if text.read(theirs.stat().st_size) != theirs.read_bytes():
             sys.exit("the texts differ")
     compare("`export`", seconds[0], "`dump_svmlight_file`, scaled,", seconds[1] * len(data) / X.shape[0])
 

@@ -3,13 +3,13 @@
 import argparse
 import sys
 
-FORMATS = ["libsvm", "xgboost", "libffm"]
+FORMATS = ["libsvm", "lightgbm", "libffm"]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="a built file, a folder of shards, or a CSR .npz of scipy's")
     parser.add_argument(
-        "--to", required=True, choices=FORMATS, help="the format; xgboost is libsvm as XGBoost needs it"
+        "--to", required=True, choices=FORMATS, help="the format; lightgbm is libsvm that shows its full width"
     )
     parser.add_argument("-o", "--output", required=True, metavar="OUT", help="the file to write")
     parser.add_argument("--one-based", action="store_true", help="count columns from 1, as liblinear and libsvm do")

@@ -26,7 +26,7 @@ _NUMBERS = {"data": Scratch(), "y": Scratch()}
 
 
 class TextFormat(NamedTuple):
-    name: str  # libsvm, xgboost or libffm
+    name: str  # libsvm, lightgbm or libffm
     one_based: bool = False
     positive_from: float | None = None  # labels from here up become 1, and the others 0
     keep_labels: bool = False  # even those that libffm would misread
@@ -51,7 +51,7 @@ def export(data: Dataset, output: str, form: TextFormat, threads: int) -> int:
         row_range, start, end = task
         try:
             text = _text_of(row_range, data, fields, form)
-            if row_range.part is first_part and row_range.start == 0 and form.name == "libsvm":
+            if row_range.part is first_part and row_range.start == 0 and form.name == "lightgbm":
                 text = _with_last_column(text, data.shape[1], form.one_based)
             end.set_result(start.result() + len(text))
         finally:
@@ -104,7 +104,7 @@ def _misread_labels(labels: list[float], data: Dataset) -> InputError:
 def _with_last_column(text: np.ndarray, width: int, one_based: bool) -> np.ndarray:
     """Readers take the width from the columns that they see, and LightGBM only from the first lines.
 
-    It is not for XGBoost, which tells any stored value from an absent entry.
+    Plain libsvm text goes without, since XGBoost tells any stored value from an absent entry.
     """
     end = int(np.argmax(text == rows.NEWLINE))
     last = f" {width - 1 + one_based}:".encode()

@@ -41,11 +41,11 @@ def test_lightgbm(split, exported):
     train, test, least = split
     named = lightgbm.Dataset(train.X, train.y >= 4, feature_name=train.plain_feature_names)
     from_matrix = lightgbm.train(LIGHTGBM, named, 40)
-    from_text = lightgbm.train(LIGHTGBM, lightgbm.Dataset(exported(train, "libsvm")), 40)
+    from_text = lightgbm.train(LIGHTGBM, lightgbm.Dataset(exported(train, "lightgbm")), 40)
     assert from_matrix.feature_name() == train.plain_feature_names
     for model in (from_matrix, from_text):
         assert model.num_feature() == train.shape[1]
-        np.testing.assert_array_equal(model.predict(exported(test, "libsvm")), model.predict(test.X))
+        np.testing.assert_array_equal(model.predict(exported(test, "lightgbm")), model.predict(test.X))
         assert roc_auc_score(test.y >= 4, model.predict(test.X)) > least
 
 
@@ -53,7 +53,7 @@ def test_xgboost(split, exported):
     train, test, least = split
     names = train.plain_feature_names
     from_matrix = [xgboost.DMatrix(each.X, each.y >= 4, feature_names=names) for each in (train, test)]
-    from_text = [xgboost.DMatrix(f"{exported(each, 'xgboost')}?format=libsvm") for each in (train, test)]
+    from_text = [xgboost.DMatrix(f"{exported(each, 'libsvm')}?format=libsvm") for each in (train, test)]
     predictions = [xgboost.train(XGBOOST, fit, 40).predict(held) for fit, held in (from_matrix, from_text)]
     np.testing.assert_array_equal(*predictions)
     assert roc_auc_score(test.y >= 4, predictions[0]) > least
@@ -64,11 +64,11 @@ def test_a_last_column_that_comes_late_or_never(tmp_path, exported):
     labels = [5 * (value == "z") for value in values]
     train = fastsparse.build({"y": labels, "c": values}, output=tmp_path / "train.npz", label="y")
     test = fastsparse.build({"y": [0, 0], "c": ["a", "b"]}, output=tmp_path / "test.npz", like=train)
-    model = lightgbm.train(LIGHTGBM, lightgbm.Dataset(exported(train, "libsvm")), 40)
+    model = lightgbm.train(LIGHTGBM, lightgbm.Dataset(exported(train, "lightgbm")), 40)
     np.testing.assert_array_equal(model.predict(train.X) > 0.5, train.y > 0)
-    np.testing.assert_array_equal(model.predict(exported(test, "libsvm")), model.predict(test.X))
+    np.testing.assert_array_equal(model.predict(exported(test, "lightgbm")), model.predict(test.X))
     model = xgboost.train(XGBOOST, xgboost.DMatrix(train.X, train.y > 0), 10)
-    assert model.predict(xgboost.DMatrix(f"{exported(test, 'xgboost')}?format=libsvm")).max() < 0.5
+    assert model.predict(xgboost.DMatrix(f"{exported(test, 'libsvm')}?format=libsvm")).max() < 0.5
 
 
 def test_awkward_names_survive_saving_a_model(tmp_path):

@@ -86,7 +86,7 @@ def test_other_types(exported, values, text):
 def test_columns_of_every_length(exported):
     columns = sorted({10**power + step for power in range(18) for step in (-1, 0, 1)} | set(range(0, 10**8, 99_991)))
     X = scipy.sparse.csr_matrix((np.ones(len(columns)), columns, [0, 0, len(columns)]), (2, 10**18))
-    assert exported(X) == f"0 {10**18 - 1}:0\n0 " + " ".join(f"{column}:1" for column in columns) + "\n"
+    assert exported(X) == "0\n0 " + " ".join(f"{column}:1" for column in columns) + "\n"
 
 
 def test_unsorted_and_repeated_columns_of_a_scipy_file_are_put_in_order(exported):
@@ -146,9 +146,9 @@ def test_refusals(cli, tmp_path, monkeypatch, values, to, output, message):
 
 def test_the_first_line_shows_the_full_width(tmp_path, exported):
     fastsparse.build({"c": ["a", "b", "a"]}, output=tmp_path / "parts", shard_rows=2)
-    assert exported(tmp_path / "parts") == "0 0:1 1:0\n0 1:1\n0 0:1\n"
-    assert exported(tmp_path / "parts", "--one-based") == "0 1:1 2:0\n0 2:1\n0 1:1\n"
-    assert exported(tmp_path / "parts", to="xgboost") == "0 0:1\n0 1:1\n0 0:1\n"
+    assert exported(tmp_path / "parts", to="lightgbm") == "0 0:1 1:0\n0 1:1\n0 0:1\n"
+    assert exported(tmp_path / "parts", "--one-based", to="lightgbm") == "0 1:1 2:0\n0 2:1\n0 1:1\n"
+    assert exported(tmp_path / "parts") == "0 0:1\n0 1:1\n0 0:1\n"
 
 
 @pytest.mark.parametrize(

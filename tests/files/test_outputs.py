@@ -82,7 +82,7 @@ def test_no_writer_replaces_a_file_of_another_kind(cli, write, tmp_path, content
 
 def test_every_writer_replaces_its_own_kind(cli, tmp_path):
     data = numbered(5000, tmp_path / "a.npz")
-    for to in ("libsvm", "libffm", "xgboost", "libsvm"):
+    for to in ("libsvm", "libffm", "lightgbm", "libsvm"):
         assert cli("export", tmp_path / "a.npz", "--to", to, "--positive-from", 9, "-o", tmp_path / "train.txt")[0] == 0
         data.encoding.save(tmp_path / "encoding")
         save_dataset(tmp_path / "x", tmp_path / "y", data.X[:2], np.eye(2))
