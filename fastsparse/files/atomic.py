@@ -130,5 +130,6 @@ class AtomicFile:
 
 def sweep_partial_files(folder: str) -> None:
     """Removes what a killed run left."""
-    for name in filter(_PARTIAL.fullmatch, os.listdir(folder) if os.access(folder, os.R_OK) else []):
-        system.remove_unless_locked(os.path.join(folder, name))
+    with suppress(PermissionError):  # a folder may be writable, yet not readable
+        for name in filter(_PARTIAL.fullmatch, os.listdir(folder)):
+            system.remove_unless_locked(os.path.join(folder, name))

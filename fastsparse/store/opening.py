@@ -3,6 +3,7 @@
 import functools
 import os
 from typing import NamedTuple
+from weakref import WeakSet, ref
 
 from ..errors import InputError
 from ..files.locations import inside, is_uri, reading_errors
@@ -11,7 +12,8 @@ from .format import About, check_about, check_archive_version, read_about
 from .parts import StoredPart, check_layout
 from .shards import MANIFEST, is_folder, read_manifest
 
-_OPEN_SHARDS = 128  # there may be thousands, and a process may open few files
+_OPEN_SHARDS = 128  # of all folders together: there may be thousands, and on macOS a process may open 256 files
+_shard_caches: "WeakSet[functools._lru_cache_wrapper[Archive]]" = WeakSet()  # one for each loaded folder
 
 
 class StoredMatrix(NamedTuple):
@@ -52,6 +54,7 @@ def _open_folder(folder: str, mapped: bool) -> StoredMatrix:
 
     @functools.lru_cache(_OPEN_SHARDS)
     def shard(number: int) -> Archive:
+        _close_other_folders_if_full(own())
         archive = Archive(files[2 + number])
         check_archive_version(archive)
         if check_layout(archive, kept) != sizes[number]:
@@ -60,5 +63,15 @@ def _open_folder(folder: str, mapped: bool) -> StoredMatrix:
             raise InputError("differs from the other parts in having a label", archive.location)
         return archive
 
+    own = ref(shard)  # a strong one would keep the files open until the collector runs
+    _shard_caches.add(shard)
     parts = [StoredPart(functools.partial(shard, at), *size, mapped) for at, size in enumerate(sizes)]
     return StoredMatrix(parts, about, encoding, files)
+
+
+def _close_other_folders_if_full(own: object) -> None:
+    caches = list(_shard_caches)
+    if sum(cache.cache_info().currsize for cache in caches) >= _OPEN_SHARDS:
+        for cache in caches:
+            if cache is not own:
+                cache.cache_clear()

@@ -6,6 +6,7 @@ import os
 import signal
 import stat
 import sys
+import unicodedata
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import IO, NoReturn
@@ -20,7 +21,10 @@ _NOT_SUPPORTED = (errno.EINVAL, errno.ENOTSUP, errno.EOPNOTSUPP, errno.ENOTTY)
 
 def open_to_read(path: str) -> IO[bytes]:
     """While it is open, the file can still be replaced or removed."""
-    return open(path, "rb")
+    file = open(path, "rb")
+    if file.seekable() and file.tell():  # on macOS, /dev/stdin shares the position of an earlier reading
+        file.seek(0)
+    return file
 
 
 def read_at(file: IO[bytes], buffer: memoryview, offset: int) -> int:
@@ -41,20 +45,20 @@ def reserve(file: IO[bytes], size: int) -> None:
             os.posix_fallocate(file.fileno(), 0, size)
 
 
-def sync_open(descriptor: int) -> None:
+def sync_open(descriptor: int, flush_drive: bool = True) -> None:
     """Waits until the file is on the disk."""
     with _unless_not_supported():
         os.fsync(descriptor)
-    if hasattr(fcntl, "F_FULLFSYNC"):  # on macOS, fsync leaves it in the drive's cache
+    if flush_drive and hasattr(fcntl, "F_FULLFSYNC"):  # on macOS, fsync leaves it in the drive's cache
         with _unless_not_supported():
             fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
 
 
 def sync(path: str) -> None:
-    """`sync_open` for a file or a folder."""
+    """`sync_open` for a file or a folder. Sync the folder last: its one slow flush of the drive covers its files."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
-        sync_open(descriptor)
+        sync_open(descriptor, flush_drive=os.path.isdir(path))
     finally:
         os.close(descriptor)
 
@@ -124,7 +128,9 @@ def remove(path: str) -> None:
 def comparable(path: str) -> str:
     """Equal for paths that may name one file, even if it does not exist yet."""
     real = os.path.realpath(path)
-    return real.casefold() if sys.platform == "darwin" and not os.path.exists(real) else real
+    if sys.platform == "darwin" and not os.path.exists(real):
+        return unicodedata.normalize("NFD", real).casefold()
+    return real
 
 
 def touched(path: str) -> int:

@@ -99,3 +99,12 @@ def test_files_come_in_one_order_on_every_system(write, tmp_path):
         write(f"c\n{name}\n", f"parts/{name}.csv")
     for source in (tmp_path / "parts", tmp_path / "parts/*/*.csv", (tmp_path / "parts").glob("*/*.csv")):
         assert cells_of(build(source)) == [["B/x"], ["a/x"], ["a1/x"]]
+
+
+@pytest.mark.posix
+def test_two_large_folders_are_read_within_the_open_files_that_macos_allows(tmp_path):
+    numbered(140, tmp_path / "a", shard_rows=1)
+    program = "import resource, sys, fastsparse; resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256))"
+    program += "; both = [fastsparse.load(sys.argv[1]) for _ in 'ab']; print([int(data.y.sum()) for data in both])"
+    printed = subprocess.check_output([sys.executable, "-c", program, tmp_path / "a"], cwd=ROOT, text=True)
+    assert printed == f"{[sum(range(140))] * 2}\n"
