@@ -2,7 +2,6 @@
 
 import pickle
 import threading
-from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import partial
@@ -118,9 +117,6 @@ class RangeResult:
     @classmethod
     def from_json(cls, stored: Words) -> "RangeResult":
         result = cls(**stored)
-        report = stored["report"]
-        result.report = ReadingReport(
-            Counter(report["recognised"]), Counter(report["skipped"]), report["unmatched_keys"]
-        )
+        result.report = ReadingReport.from_json(stored["report"])
         result.matrices = [WrittenMatrix(**matrix) for matrix in stored["matrices"]]
         return result

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from ..core import origins
 from ..core.arrow import fixed_width, to_arrow
 from ..core.cells import Cells, Integers, Texts, Timestamps, first
+from ..core.gaps import without_gap_words
 from ..core.numbers import parse_floats
 from ..core.values.missing import MissingWords
 from ..core.values.spelling import Spelling
@@ -21,10 +22,12 @@ from ..kernels.table import NO_INTEGER
 from ..spec import Section
 from .base import Column, Derived
 from .time_formats import Parsed, TimeFormat
+from .time_spellings import read_spelled_times
 
 EPOCH_UNITS = {"epoch": 1, "epoch_ms": 1000}
 _LATEST = 1e11  # seconds; a larger number is milliseconds mistaken for them
 _MICROSECONDS = 10**6
+_ISO = r"^\d{4}-\d\d-\d\d([T ]\d\d([:Z+-][\d:.Z+-]*)?)?$"
 _HAS_OFFSET = r"[T ].*[Z+-]"
 
 
@@ -89,10 +92,14 @@ class TimeReader:
             missing = cells.ticks.values == NO_INTEGER
             ticks = np.where(missing, 0, cells.ticks.values) if missing.any() else cells.ticks.values
             return Times(ticks, cells.per_second, cells.zoned, missing)
+        cells = without_gap_words(cells)
         times, bad = self._from_epoch(cells) if self.format in EPOCH_UNITS else self._from_texts(cells.texts())
         if (index := first(bad)) is not None:
             value = quoted(cells.take([index]).texts()[0])
             advice = Advice("{time_format} takes iso, epoch, epoch_ms or a format such as %y%m%d%H")
+            if not self.pattern and (match := re.match(r"\d\d?([-/.])\d\d?\1\d{4}\b", value[1:])):
+                orders = (match[1].join(order) for order in (["%d", "%m", "%Y"], ["%m", "%d", "%Y"]))
+                advice = Advice("say which is the month, with a {time_format} that starts {0} or {1}", *orders)
             advice = (self.pattern and self.pattern.advice()) or advice
             raise CellError(index, f"{value} is not a time in the format {quoted(self.format)}", advice)
         return times
@@ -137,19 +144,27 @@ def _from_iso(texts: Texts) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     is_zoned = len(texts) > 0 and re.search(_HAS_OFFSET, texts[0]) is not None
     if (ticks := _cast(array, is_zoned)) is not None:
         return ticks, np.full(len(texts), is_zoned), bad
-    # Arrow takes neither a mix of times with and without an offset, nor every spelling of a fraction.
+    # Arrow takes neither a mix of times with and without an offset, nor every spelling of a fraction or of UTC.
     array = pc.replace_substring_regex(array, r"(:\d\d:\d\d)[.,](\d{1,6})\d*", r"\1.\2")
+    array = pc.replace_substring_regex(array, r"(:\d\d(?:\.\d+)?) ?(?:UTC|GMT)$", r"\1Z")
     array = pc.replace_substring_regex(array, r"(\d) (Z|[+-]\d\d(:?\d\d)?)$", r"\1\2")
-    zoned = fixed_width(pc.match_substring_regex(array, _HAS_OFFSET).cast(pa.uint8()), np.uint8).view(bool)
+    is_iso = _matches(array, _ISO)
+    zoned = _matches(array, _HAS_OFFSET) & is_iso
     ticks = np.zeros(len(texts), np.int64)
     for is_zoned in (False, True):
-        rows = np.flatnonzero(zoned == is_zoned)
+        rows = np.flatnonzero((zoned == is_zoned) & is_iso)
         part = array.take(pa.Array.from_buffers(pa.int64(), len(rows), [None, pa.py_buffer(rows)]))
         if (found := _cast(part, is_zoned)) is not None:
             ticks[rows] = found
         else:
             bad[rows[_first_uncastable(part, is_zoned)]] = True
+    others = np.flatnonzero(~is_iso)
+    ticks[others], zoned[others], bad[others] = read_spelled_times(texts.take(others))
     return ticks, zoned, bad
+
+
+def _matches(array: pa.Array, pattern: str) -> np.ndarray:
+    return fixed_width(pc.match_substring_regex(array, pattern).cast(pa.uint8()), np.uint8).view(bool)
 
 
 def _cast(array: pa.Array, is_zoned: bool) -> np.ndarray | None:

@@ -10,6 +10,7 @@ from ..kernels.table import NO_INTEGER
 from . import origins
 from .cells import Cells, Coded, Floats, Integers, Texts, first
 from .dictionary import Dictionary
+from .gaps import GAP_WORDS
 from .origins import Cell
 from .values.written import CONSTANTS, GAP
 
@@ -60,7 +61,7 @@ def _parse_with_arrow(texts: Texts) -> np.ndarray:
 
 
 def finite_floats(cells: Cells) -> np.ndarray:
-    """`parse_floats`, with booleans as 0 and 1 and `NaN` as missing, refusing what else is not a finite number."""
+    """`parse_floats`, with booleans as 0 and 1 and gap words as missing, refusing what else is not a finite number."""
     values = parse_floats(cells)
     if np.isinf(values).any():
         values = np.where(np.isinf(values), _constant_values(cells.texts()), values)
@@ -76,20 +77,28 @@ def explain_marks(cell: Cell) -> Advice | None:
     text, origin = cell
     decimal = origins.decimal_mark(origin)
     other = "," if decimal == "." else "."
-    switch = Advice("pass {decimal} '{0}'", other)
-    grouped = re.fullmatch(r"[+-]?[1-9]\d{0,2}([,.'’_\s]\d{3})+([.,]\d+)?", text)
+    switch = Advice("{decimal} '{0}'", other)
+    grouped = re.fullmatch(r"[+-]?[1-9]\d{0,2}(?P<mark>[,.'’_\s])(\d{2,3}(?P=mark))*\d{3}((?P<point>[.,])\d+)?", text)
+    thousands = grouped and _thousands_advice(grouped["mark"], grouped["point"], decimal)
     if re.fullmatch(rf"[+-]?\d*[{other}]\d+([eE][+-]?\d+)?", text):
         mark = f"a decimal {'comma' if other == ',' else 'point'}"
-        return Advice(
-            "it has {0} ({1}) or a thousands mark (remove it)" if grouped else "it has {0}: {1}", mark, switch
-        )
-    return Advice("it has a thousands mark, which must be removed") if grouped else None
+        template = "it has {0} (pass {1}) or a thousands mark (pass {2})" if grouped else "it has {0}: pass {1}"
+        return Advice(template, mark, switch, thousands)
+    return Advice("it has a thousands mark: pass {0}", thousands) if grouped else None
+
+
+def _thousands_advice(mark: str, point: str | None, decimal: str) -> Advice:
+    mark = " " if mark.isspace() else mark.replace("’", "'")
+    point = point or {".": ",", ",": "."}.get(mark, decimal)
+    advice = Advice("{thousands} {0!r}", mark)
+    return advice if point == decimal else Advice("{0} {decimal} '{1}'", advice, point)
 
 
 def _constant_values(values: Texts) -> np.ndarray:
-    """The number for each spelling of false, true and NaN, and infinity for other cells."""
+    """The number for each spelling of false, true and a gap, and infinity for other cells."""
     meanings = {"false": 0.0, "true": 1.0, GAP: np.nan}
     numbers = {text: meanings[constant] for text, constant in CONSTANTS.items() if constant in meanings}
+    numbers |= dict.fromkeys(GAP_WORDS, np.nan)
     spellings = Dictionary()
     spellings.add(Texts.of(numbers))
     return np.array([*numbers.values(), np.inf])[spellings.find(values.without_origins())]

@@ -38,6 +38,7 @@ class Build:
     def __init__(self, request: BuildRequest, spellings: Mapping[str, Spelling] | None) -> None:
         self.options = options = request.options
         self.is_like = request.like is not None
+        self.has_default_features = not self.is_like and not request.spec.features
         self.allow_empty = request.allow_empty
         if request.like is None:
             request.spec.check_options_apply(splits_by_time=bool(options.holdout_time))

@@ -55,7 +55,8 @@ def _run_stages(executor: Executor, outputs: Outputs) -> BuildResult:
         if executor.folders:
             finish_folders(executor.folders, executor.matrices, build.model)
         outputs.commit()
-    return BuildResult(build.model, executor.matrices, executor.census.report, build.unused, build.is_like)
+    report = executor.census.report
+    return BuildResult(build.model, executor.matrices, report, build.unused, build.is_like, build.has_default_features)
 
 
 def _claim_outputs(options: BuildOptions, outputs: Outputs) -> None:

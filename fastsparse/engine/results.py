@@ -9,6 +9,7 @@ import numpy as np
 
 from ..core.csr import Matrix, matrix_of
 from ..model.model import Model
+from ..spec.sections import Words
 from ..store.format import About
 from ..store.shards import PartEntry
 
@@ -19,12 +20,19 @@ class ReadingReport:
 
     recognised: Counter[str] = field(default_factory=Counter)
     skipped: Counter[str] = field(default_factory=Counter)
+    gap_words: Counter[str] = field(default_factory=Counter)  # by column, such as NA among numbers
     unmatched_keys: dict[str, str] = field(default_factory=dict)  # for a join's key column, a value that it lacks
 
     def add(self, other: "ReadingReport") -> None:
         self.recognised += other.recognised
         self.skipped += other.skipped
+        self.gap_words += other.gap_words
         self.unmatched_keys = other.unmatched_keys | self.unmatched_keys
+
+    @classmethod
+    def from_json(cls, stored: Words) -> "ReadingReport":
+        """From what `vars` gave."""
+        return cls(**{name: type(blank)(stored[name]) for name, blank in vars(cls()).items()})
 
 
 class Census(NamedTuple):
@@ -73,6 +81,7 @@ class BuildResult(NamedTuple):
     report: ReadingReport
     unused: list[str]  # the input's columns that have no role
     is_like: bool
+    has_default_features: bool
 
     def first_matrix(self) -> Matrix:
         """Of a build in memory."""

@@ -10,6 +10,7 @@ import numpy as np
 from ..columns.joined import SideTable
 from ..columns.names import Names
 from ..core.cells import Cells
+from ..core.gaps import are_gap_words
 from ..core.parallel import parallel_map, parallel_map_of_lanes
 from ..errors import Advice, Place, quoted
 from ..model.learner import AnyLearner, Attached
@@ -43,7 +44,9 @@ class Scan:
         columns = model.columns(learners)
         self._input_names = list(dict.fromkeys(column.input for column in columns.values()))
         keys = {join.key: model.column(join.key) for join in model.spec.join}
-        self.recorder = Recorder(columns | keys, self._input_names, spill)
+        measured = {name: model.column(name) for name in model.number_and_time_columns(learners)}
+        self.recorder = Recorder(columns | keys | measured, self._input_names, spill)
+        self._gap_words = {name: self.recorder.numbers(name, are_gap_words) for name in measured}
         self.attached = {learner: Attached(learner, self.recorder) for learner in learners}
         self.row_learners = [learner for learner in model.row_learners() if learner in self.attached]
         self._unmatched = [
@@ -109,7 +112,9 @@ class Scan:
         self.report.recognised.update(self._recognised[number] for number in sorted(self._recognised))
         for _, skipped in recorded:
             self.report.skipped.update(skipped)
-        return RowSet.of_batches([batch for spilled, _ in recorded for batch in spilled], first_row)
+        rows = RowSet.of_batches([batch for spilled, _ in recorded for batch in spilled], first_row)
+        self.report.gap_words += Counter({name: _rows_with(stream, rows) for name, stream in self._gap_words.items()})
+        return rows
 
     def _record_all(self, lanes: Sequence[Iterator[ReadTask]], progress: Progress) -> list[_Recorded]:
         def record(task: ReadTask) -> _Recorded:
@@ -162,11 +167,11 @@ class Scan:
 
     def unmatched(self, rows: RowSet) -> list[int]:
         """For each join, the rows whose key it lacks."""
+        return [_rows_with(stream, rows) if stream else 0 for stream in self._unmatched]
 
-        def count(stream: ArrayStream) -> int:
-            if not any(lacking.any() for lacking in rows.distinct(stream)):
-                return 0
-            counted = rows.counted(stream)
-            return sum(int(lacking.sum() if counts is None else counts[lacking].sum()) for lacking, counts in counted)
 
-        return [count(stream) if stream else 0 for stream in self._unmatched]
+def _rows_with(flags: ArrayStream, rows: RowSet) -> int:
+    """The rows for which a stream is true."""
+    if not any(own.any() for own in rows.distinct(flags)):
+        return 0
+    return sum(int(own.sum() if counts is None else counts[own].sum()) for own, counts in rows.counted(flags))

@@ -9,6 +9,7 @@ import numpy as np
 from ..core.cells import Texts
 from ..core.cleaning import MAX_COMBINING_MARKS
 from ..core.ordering import number_keys
+from ..core.values.written import Number, Time, read_value
 from ..errors import Advice, counted, listed, printable, quoted, without_secrets
 from ..model.features.categories import CategoricalFeature
 from ..read.text.sample import is_number
@@ -54,6 +55,12 @@ def summarise(result: BuildResult, seconds: float) -> str:
         for what, (sentence, noun) in _SKIPPED.items()
         if report.skipped[what]
     ]
+    lines += _shortened(
+        [
+            f"input: {quoted(name)} is missing in {counted(rows, 'row')} with a word such as NA or NULL"
+            for name, rows in sorted(report.gap_words.items())
+        ]
+    )
     for at, join in enumerate(model.spec.join):
         if unmatched := sum(matrix.unmatched[at] for matrix in result.matrices):
             table = (
@@ -105,6 +112,16 @@ def _notes(result: BuildResult) -> Iterator[str]:
             yield f"{name} is {feature.column_names(np.arange(1))[0]} in every row{remedy}"
         if not result.is_like and isinstance(feature, CategoricalFeature):
             yield from _vocabulary_notes(feature, training.rows)
+            if result.has_default_features and _takes_most_columns_as_numbers(feature, result.model.width):
+                advice = Advice("if it is an amount or a time, see {numeric}, {bins} or {time}")
+                yield f"{name} takes {feature.width / result.model.width:.0%} of the columns, one a value; {advice}"
+
+
+def _takes_most_columns_as_numbers(feature: CategoricalFeature, width: int) -> bool:
+    if feature.width < _ENOUGH_ROWS or 2 * feature.width <= width:
+        return False
+    some = feature.index.values.take(slice(None, None, len(feature.index) // 50)).cells()
+    return 10 * sum(isinstance(read_value(*cell), Number | Time) for cell in some) >= 9 * len(some)
 
 
 def _vocabulary_notes(feature: CategoricalFeature, rows: int) -> Iterator[str]:

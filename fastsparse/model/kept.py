@@ -40,10 +40,11 @@ class Kept(RowLearner[KeptInputs, KeptTally]):
         self._training = KeptTally(0, 1)
 
     def attach(self, recorder: Recorder) -> KeptInputs:
-        origin = recorder.columns[self.name].missing.text_origin
+        missing = recorder.columns[self.name].missing
+        origin = missing.text_origin
 
         def pack(cells: Cells) -> Ragged:
-            texts = cells.texts()
+            texts = missing.as_numbers(cells).texts()
             data, offsets = texts.packed()
             if origin == origins.COMMA_TEXT:
                 is_number = np.isin(texts.all_origins(), (origins.EXACT, origins.FLOAT))

@@ -75,6 +75,8 @@ class LabelInputs:
         self.stream = recorder.numbers(label.name, self._read)
 
     def _read(self, cells: Cells) -> np.ndarray:
+        if self._label.type != "text" and self._label.index is None:
+            cells = self._recorder.columns[self._label.name].missing.as_numbers(cells)
         numbers = parse_floats(cells)
         if (index := first(np.isnan(numbers))) is not None:
             advice = Advice("pass {ignore} with its name if this file has no labels") if self._label.fitted else None

@@ -19,6 +19,7 @@ from ..errors import Advice, SpecError, quoted
 from ..spec import Section, Spec
 from ..spec.options import READING_OPTIONS, TIME_OPTIONS
 from .features import features_of
+from .features.numbers import NumberFeature
 from .kept import Kept
 from .label import Label
 from .learner import AnyLearner, AnyRowLearner
@@ -80,6 +81,12 @@ class Model:
         hashed = [name for feature in self.features if feature.reads_spelling for name in feature.columns]
         return [*hashed, *(entry.column for entry in spec.extract if entry.name in used)]
 
+    def number_and_time_columns(self, learners: Sequence[AnyLearner]) -> list[str]:
+        """The columns that these learners read as numbers or as times."""
+        numbers = [each.name for each in learners if isinstance(each, NumberFeature)]
+        used = {name for each in learners for name in each.columns}
+        return list(dict.fromkeys(numbers + [entry.column for entry in self.spec.time if entry.name in used]))
+
     def row_learners(self) -> list[AnyRowLearner]:
         return [*([self.label] if self.label else []), *self.kept]
 
@@ -111,7 +118,11 @@ class Model:
         return self._missing_words(self.spec)
 
     def _missing_words(self, reading: Section) -> MissingWords:
-        return MissingWords(reading.missing, reading.decimal, by_value=not self.training_input.by_version_1)
+        if reading.thousands == reading.decimal:
+            other = "," if reading.decimal == "." else "."
+            raise SpecError("--thousands is also the decimal mark", Advice("pass {decimal} '{0}' with it", other))
+        by_value = not self.training_input.by_version_1
+        return MissingWords(reading.missing, reading.decimal, reading.thousands, by_value)
 
     def column(self, name: str, dependents: tuple[str, ...] = ()) -> Column:
         """How the named column is made from an input column. `dependents` are being made from it."""

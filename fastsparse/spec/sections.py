@@ -26,6 +26,7 @@ class Section(Mapping[str, Any]):
     skip_rows: int | None
     missing: tuple[str, ...]
     decimal: str
+    thousands: str | None
     bad_rows: str
     blank_lines: str | None
     reader: str

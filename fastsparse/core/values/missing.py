@@ -5,11 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from .. import origins
-from ..cells import Cells, Floats, Integers, Texts, Timestamps
+from ..cells import Cells, Floats, Integers, Lists, Texts, Timestamps
 from ..cleaning import clean, clean_text
 from ..dictionary import Dictionary
 from ..numbers import are_floats, parse_floats
 from ..origins import Cell
+from ..thousands import without_thousands
 from .keys import loose_key
 from .shapes import Shapes
 from .written import GAP, Number, Time, padding_of, read_value
@@ -21,7 +22,8 @@ class MissingWords:
     Without `by_value`, text must be spelled exactly as a word is, which is how format version 1 was trained.
     """
 
-    def __init__(self, words: Sequence[str], decimal: str, by_value: bool = True) -> None:
+    def __init__(self, words: Sequence[str], decimal: str, thousands: str | None = None, by_value: bool = True) -> None:
+        self._thousands = thousands
         self.words = tuple(map(clean_text, words))
         self.decimal = decimal
         self.text_origin = origins.of_text(decimal)
@@ -52,6 +54,12 @@ class MissingWords:
         if self._for_text or (self._for_typed and texts.origins is not None):
             return texts.blanked(self._are_missing(texts))
         return texts
+
+    def as_numbers(self, cells: Cells) -> Cells:
+        """Clean cells for a reader of numbers. A category keeps its thousands marks."""
+        if self._thousands is None or isinstance(cells, Lists):
+            return cells
+        return self.cleaned(without_thousands(cells, self._thousands, self.decimal))
 
     def _are_missing(self, texts: Texts) -> np.ndarray:
         shapes = Shapes(texts)

@@ -27,11 +27,12 @@ class NumberInputs:
     def __init__(self, recorder: Recorder, name: str, parse: Callable[[Cells], np.ndarray], learns: bool) -> None:
         self.precision = Precision() if learns else DOUBLE
         self._parse = parse
+        self._missing = recorder.columns[name].missing
         self._lock = threading.Lock()
         self.stream = recorder.numbers(name, self._read)
 
     def _read(self, cells: Cells) -> np.ndarray:
-        numbers = self._parse(cells)
+        numbers = self._parse(self._missing.as_numbers(cells))
         if not self.precision.is_double():
             found = Precision.of(numbers)
             with self._lock:
@@ -108,7 +109,7 @@ class NumberFeature(Feature[NumberInputs, Tally]):
 
     def encode_record(self, cells: Sequence[RecordCell], columns: Mapping[str, Column]) -> list[Entry]:
         text, origin = single(cells[0])
-        found = self._column_map(self._parse(Texts.of([text], origin)))
+        found = self._column_map(self._parse(columns[self.name].missing.as_numbers(Texts.of([text], origin))))
         return [(int(found.columns[0]), 1 if found.values is None else found.values[0])] if found.one_each else []
 
     def missing_column(self) -> int | None:
