@@ -12,7 +12,7 @@ from ..core.values.scalars import is_list_value, spell, spell_integer
 from ..core.values.spelling import Spelling
 from ..errors import CellError
 
-RecordCell = Cell | list[Cell]  # what a column holds for one record
+RecordCell = Cell | list[Cell] | Lists  # what a column holds for one record; Lists has that one cell
 
 
 class Column(ABC):
@@ -49,7 +49,7 @@ class InputColumn(Column):
     def read(self, cells: Cells) -> Cells:
         if isinstance(cells, Lists):
             try:
-                return Lists(cells.pointers, self.read(cells.items))
+                return Lists(cells.pointers, self.read(cells.items), cells.unsplit)
             except CellError as error:
                 raise cells.error_in_item(error) from None
         if isinstance(cells, Coded) and len(cells.values) < len(cells):
@@ -94,6 +94,6 @@ class Derived(Column):
 
 
 def single(cell: RecordCell) -> Cell:
-    if isinstance(cell, list):
+    if not isinstance(cell, tuple):
         raise Lists.error()
     return cell

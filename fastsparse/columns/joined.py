@@ -57,7 +57,7 @@ class Joined(Derived):
     def compute_one(self, cell: Cell) -> RecordCell:
         row = self._table.keys.find_one(cell)
         if isinstance(self._cells, Lists):
-            return self._cells.take([row]).items.texts().cells()
+            return self._cells.take([row])
         return self._cells.cell(row)
 
     def expanded_sizes(self, cells: Cells, limit: int) -> np.ndarray | None:

@@ -68,6 +68,8 @@ class Names:
 
         if close := difflib.get_close_matches(name, self.names[:2000], 1, 0.75):
             return Advice(" (did you mean {0}?)", quoted(close[0]))
+        if self.is_text and self.names and self.names[0].startswith(("#", "%")):
+            return Advice(" (if that line is a comment, pass {comment} '{0}')", self.names[0][0])
         if self.is_text and len(self.names) == 1:
             return Advice(" (if that is several, give {separator})")
         return Advice(" (if those are values, name the columns with {columns})" if self.is_text else "")

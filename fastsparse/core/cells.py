@@ -28,6 +28,13 @@ def pointers_of(lengths: np.ndarray) -> np.ndarray:
     return pointers
 
 
+def _places_with(count: int, index: np.ndarray) -> np.ndarray:
+    """The positions of `count` cells, where those at `index` give way to others that follow them all."""
+    places = np.arange(count)
+    places[index] = np.arange(count, count + len(index))
+    return places
+
+
 def fit_one_width(longest: int, size: int, count: int) -> bool:
     """Whether texts of `size` bytes in all waste little in a numpy array, where each takes the room of the longest."""
     return longest * count <= max(8 * (size + count), 1 << 18)
@@ -110,9 +117,7 @@ class Texts:
 
     def replaced(self, index: np.ndarray, others: "Texts") -> "Texts":
         """The cells with `others` in place of those at `index`."""
-        places = np.arange(len(self))
-        places[index] = np.arange(len(self), len(self) + len(others))
-        return Texts.joined([self, others]).take(places)
+        return Texts.joined([self, others]).take(_places_with(len(self), index))
 
     def tolist(self) -> list[str]:
         data, offsets = self.packed()
@@ -269,18 +274,36 @@ class Timestamps:
 
 
 class Lists:
-    """Cell i is the items from `pointers[i]` up to `pointers[i + 1]`."""
+    """Cell i is the items from `pointers[i]` up to `pointers[i + 1]`.
 
-    def __init__(self, pointers: np.ndarray, items: "Cells") -> None:
+    `unsplit` marks each item that came as a whole cell and not in a list, and so may hold several, as `a|b` does.
+    """
+
+    def __init__(self, pointers: np.ndarray, items: "Cells", unsplit: np.ndarray | None = None) -> None:
         self.pointers = pointers
         self.items = items
+        self.unsplit = unsplit
+
+    @classmethod
+    def of_singles(cls, cells: Texts) -> "Lists":
+        return cls(np.arange(len(cells) + 1), cells, np.ones(len(cells), bool))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Lists"]) -> "Lists":
+        pointers = pointers_of(np.concatenate([np.diff(part.pointers) for part in parts]))
+        marks = [np.zeros(len(part.items), bool) if part.unsplit is None else part.unsplit for part in parts]
+        unsplit = np.concatenate(marks)
+        return cls(pointers, Texts.joined([part.items.texts() for part in parts]), unsplit if unsplit.any() else None)
 
     def __len__(self) -> int:
         return len(self.pointers) - 1
 
     def take(self, index: RowIndex) -> "Lists":
         pointers, chosen = take_ragged(self.pointers, index)
-        return Lists(pointers, self.items.take(chosen))
+        return Lists(pointers, self.items.take(chosen), None if self.unsplit is None else self.unsplit[chosen])
+
+    def replaced(self, index: np.ndarray, others: "Lists") -> "Lists":
+        return Lists.joined([self, others]).take(_places_with(len(self), index))
 
     def texts(self) -> Texts:
         raise self.error()

@@ -1,4 +1,4 @@
-"""Turns the text of cells into categories: trimmed, in Unicode NFC, and split into items."""
+"""Turns the text of cells into categories: trimmed, and in Unicode NFC."""
 
 import unicodedata
 from collections.abc import Sequence
@@ -9,13 +9,9 @@ import numpy as np
 from ..errors import CellError
 from ..kernels import text
 from ..kernels.runtime.descriptors import Descriptor
-from .cells import Cells, Lists, Texts, as_bytes
-from .scratch import Scratch
+from .cells import Cells, Texts, as_bytes
 
 MAX_COMBINING_MARKS = 256  # in a row; putting them in Unicode's order takes a time that follows their square
-
-
-_ITEMS = Scratch()
 
 
 def clean_text(value: str, missing: Sequence[str] = ()) -> str:
@@ -60,14 +56,3 @@ def clean(cells: Cells, missing: Sequence[str] = ()) -> Texts:
         text.blank_word(cleaned.data, cleaned.starts, ends := cleaned.ends.copy(), as_bytes(word))
         cleaned.ends = ends
     return cleaned
-
-
-def split_items(cells: Texts, separator: str) -> Lists:
-    """The items' positions lie in this thread's scratch."""
-    joint = as_bytes(separator)
-    room = len(cells) + int(cells.lengths().sum()) // len(joint)
-    pointers = np.empty(len(cells) + 1, np.int64)
-    (starts, ends) = _ITEMS.get(2 * room, np.int64).reshape(2, -1)
-    found = text.split_items(*cells.bare(), joint, pointers, starts, ends)
-    origins = None if cells.origins is None else np.repeat(cells.origins, np.diff(pointers))
-    return Lists(pointers, Texts(cells.data, starts[:found], ends[:found], origins=origins))

@@ -103,7 +103,7 @@ def _changed_spec(model: Model, changes: Spec) -> Spec:
     words = dict(model.spec)
     if "unknown" in changes:  # it overrides each feature's own
         words["features"] = [{word: own[word] for word in own if word != "unknown"} for own in model.spec.features]
-    if "columns" in changes:
+    if "columns" in changes or changes.no_header:
         words["header"] = None
     spec = Spec(**words).updated(**changes)
     if len(spec.join) > len(model.spec.join):
@@ -119,6 +119,7 @@ def request_for(model: Model, block_size: int | None, like_flags: Spec | None) -
     label = [name for name in label if name not in needed]
     if like_flags is None:
         return ReadRequest(model.spec, [*needed, *label], [], block_size)
+    reading = model.spec if like_flags.no_header else Spec(**{**model.spec, "no_header": None})  # true of one file
     keeps_header = not like_flags.header and not like_flags.by_position
     inherited = Inherited("skip_rows" not in like_flags, keeps_header, model.training_input.dropped)
-    return ReadRequest(model.spec, [*needed, *label], label, block_size, not model.spec.by_position, inherited)
+    return ReadRequest(reading, [*needed, *label], label, block_size, not model.spec.by_position, inherited)

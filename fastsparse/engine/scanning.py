@@ -12,7 +12,7 @@ from ..columns.names import Names
 from ..core.cells import Cells
 from ..core.gaps import are_gap_words
 from ..core.parallel import parallel_map, parallel_map_of_lanes
-from ..errors import Advice, Place, quoted
+from ..errors import Advice, InputError, Place, quoted
 from ..model.learner import AnyLearner, Attached
 from ..model.model import Model
 from ..read.input import Input, ReadRequest, ReadTask
@@ -121,7 +121,10 @@ class Scan:
             spilled = []
             skipped = Counter[str]()
             for read in task():
-                spilled += self.recorder.record(read.batch)
+                try:
+                    spilled += self.recorder.record(read.batch)
+                except InputError as error:
+                    raise (read.explain(error) if read.explain else error) from None
                 if read.fault:
                     raise read.fault
                 if read.skipped:

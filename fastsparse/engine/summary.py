@@ -20,6 +20,7 @@ _ENOUGH_ROWS = 100
 _MOST_LINES = 60
 _SKIPPED = {
     "blank line": ("skipped {}", "blank line"),
+    "comment": ("skipped {}", "comment"),
     "bare line": ("skipped {} of bare separators", "line"),
     "skipped row": ("dropped {} of the wrong length, or repeating the header", "row"),
     "padded row": ("padded {} with missing values", "row"),
@@ -129,6 +130,8 @@ def _vocabulary_notes(feature: CategoricalFeature, rows: int) -> Iterator[str]:
     some = feature.index.values.take(slice(100)).tolist()
     if feature.kind == "one_hot" and 2 * sum("|" in value for value in some) > len(some):
         yield f"{name} has values such as {quoted(next(value for value in some if '|' in value))}; see --multi-hot"
+    if feature.kind == "multi_hot" and (pieces := [value for value in some if value.startswith(("['", '["'))]):
+        yield f"{name} has items such as {quoted(pieces[0])}; without --item-separator, a printed list is recognised"
     if feature.name == "unnamed_1" and feature.width == rows and all(map(str.isdigit, some)):
         yield f"{name} looks like the index that pandas writes; --ignore unnamed_1 leaves it out"
     elif rows >= _ENOUGH_ROWS and feature.width > 0.9 * rows:

@@ -1,7 +1,7 @@
 """Helpers that find fields and lines in delimited text.
 
-A dialect is a separator, a quote byte and an escape byte, with -1 for a byte that is not in use. A quote opens a value
-only at the start of a field, after optional padding.
+A dialect is a separator and some bytes, each -1 if it is not in use: a quote, an escape, and the escape that holds
+within quotes. A quote opens a value only at the start of a field, after optional padding.
 """
 
 from .runtime.calling import helper
@@ -36,6 +36,13 @@ def skip_marks(data: Bytes, position: int) -> int:
 @helper
 def skip_padding(data: Bytes, position: int, separator: Bytes) -> int:
     while position < len(data) and data[position] in (SPACE, TAB) and not holds(data, position, len(data), separator):
+        position += 1
+    return position
+
+
+@helper
+def skip_spaces(data: Bytes, position: int) -> int:
+    while position < len(data) and data[position] in (SPACE, TAB):
         position += 1
     return position
 
@@ -83,11 +90,13 @@ def field_end(data: Bytes, position: int, separator: Bytes, escape: int) -> int:
 
 
 @helper
-def quoted_field(data: Bytes, opening: int, separator: Bytes, quote: int, escape: int) -> tuple[int, int, int]:
+def quoted_field(
+    data: Bytes, opening: int, separator: Bytes, quote: int, escape: int, inner_escape: int
+) -> tuple[int, int, int]:
     """For a field that opens with a quote: how it ends, the position after its closing quote, and its end."""
     position = opening + 1
     while True:
-        position = find_either(data, position, quote, escape)
+        position = find_either(data, position, quote, inner_escape)
         if position == len(data):
             return UNCLOSED, position, position
         if data[position] == quote and (position + 1 == len(data) or data[position + 1] != quote):

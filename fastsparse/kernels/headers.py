@@ -22,6 +22,8 @@ def at_line_end(data: Bytes, position: int) -> bool:
 @helper
 def after_name(data: Bytes, position: int, separator: Bytes, quote: int, names: Bytes, at: int) -> int:
     """Where the next field starts, or the line ends, if this field is the name at `at`. Otherwise -1."""
+    while position < len(data) and data[position] == SPACE:  # even if that is the separator, which may come in runs
+        position += 1
     while not at_line_end(data, position):
         byte = data[position]
         if names[at] != LF and byte in (names[at], names[len(names) // 2 + at]):

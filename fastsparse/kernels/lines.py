@@ -54,14 +54,14 @@ def cut_strict(data: Bytes, separator: int, quote: int, first_quote: int) -> int
 
 
 @kernel
-def cut(data: Bytes, separator: Bytes, quote: int, escape: int, found: Ints) -> int:
+def cut(data: Bytes, separator: Bytes, quote: int, escape: int, inner_escape: int, comment: int, found: Ints) -> int:
     """Returns the end of the last whole row, or 0. `found[0]` gets QUOTED and UNTIDY as they apply."""
     found[0] = 0
     floor = 0
     row_end = 0
     position = 0
     flags = 0
-    if quote >= 0 and escape < 0 and len(separator) == 1:
+    if quote >= 0 and inner_escape < 0 and comment < 0 and len(separator) == 1:
         position = find_either(data, 0, quote, -1)
         strict_end = cut_strict(data, separator[0], quote, position) if position < len(data) else -1
         if strict_end >= 0:
@@ -80,12 +80,16 @@ def cut(data: Bytes, separator: Bytes, quote: int, escape: int, found: Ints) -> 
             row_end, found[0] = line_end, flags
         if position == len(data):
             return row_end
+        first = skip_marks(data, row_end)
+        if comment >= 0 and first < len(data) and data[first] == comment:
+            position = floor = find_either(data, position, LF, CR)
+            continue
         flags |= QUOTED
         if data[position] == escape:
             flags |= UNTIDY
             position += 2
         else:
-            ending, closed, end = quoted_field(data, position, separator, quote, escape)
+            ending, closed, end = quoted_field(data, position, separator, quote, escape, inner_escape)
             padded = position > 0 and data[position - 1] in (SPACE, TAB) and data[position - 1] != separator[0]
             if ending != CLOSED or closed != end or padded:
                 flags |= UNTIDY
@@ -94,7 +98,7 @@ def cut(data: Bytes, separator: Bytes, quote: int, escape: int, found: Ints) -> 
 
 
 @kernel
-def survey(data: Bytes, separator: Bytes, quote: int, header: Bytes, initials: Ints, found: Ints) -> int:
+def survey(data: Bytes, separator: Bytes, quote: int, comment: int, header: Bytes, initials: Ints, found: Ints) -> int:
     """Returns the number of lines. `found[0]` gains NOT_ASCII, LONE_CR, and UNTIDY for a line that is no data."""
     lines = 0
     flags = 0
@@ -118,6 +122,7 @@ def survey(data: Bytes, separator: Bytes, quote: int, header: Bytes, initials: I
             flags |= NOT_ASCII if above_bits(data, position, 127) else 0
             doubtful = lf | cr | equal_bits(data, position, separator[0]) | equal_bits(data, position, quote)
             doubtful |= equal_bits(data, position, SPACE) | equal_bits(data, position, TAB)
+            doubtful |= equal_bits(data, position, comment) if comment >= 0 else 0
             starts &= doubtful | above_bits(data, position, lowest)
         else:
             for offset in range(position, len(data)):
@@ -128,6 +133,7 @@ def survey(data: Bytes, separator: Bytes, quote: int, header: Bytes, initials: I
             if start < len(data) and (
                 bare_line_end(data, start, separator, quote) >= 0
                 or is_mark(data, start)
+                or data[start] == comment
                 or header_kind(data, start, separator, quote, header, initials) != NO_HEADER
             ):
                 flags |= UNTIDY

@@ -1,7 +1,7 @@
 """The vector splitter. In one pass, 64 bytes at a time, it finds a block's fields and checks that it is regular.
 
 In a regular block every row has the same number of fields, and every quote opens a field, closes one or is doubled.
-No line is blank, bare or a header, and none ends in a lone CR.
+No line is blank, bare, a comment or a header, and none ends in a lone CR.
 """
 
 from .fields import CR, LF, SPACE, bare_line_end, between_quotes, is_mark
@@ -11,7 +11,7 @@ from .runtime.calling import helper, kernel
 from .runtime.primitives import Bytes, Ints, above_bits, count_bits, equal_bits, shift_right, trailing_zeros
 
 # The fields of `rules`. Of a row's WIDTH fields, those after the first NAMES must be empty.
-QUOTE, EMPTY_QUOTE, WIDTH, NAMES, RULE_FIELDS = range(5)
+QUOTE, EMPTY_QUOTE, COMMENT, WIDTH, NAMES, RULE_FIELDS = range(6)
 # Those of `report`. FLAGS are from `lines`.
 ROWS, LINES, FLAGS, REPORT_FIELDS = range(4)
 SPARE_BOUNDS = 80
@@ -143,13 +143,17 @@ def split(
     width = rules[WIDTH]
     names = rules[NAMES]
     empty_quote = rules[EMPTY_QUOTE]
+    comment = rules[COMMENT]
     if rows * width >= found:
         return 0
     # There are `rows` line ends in all, so if each row stops at one, none holds another.
     for row in range(rows):
         first = row * width
         end = bounds[first + width]
-        if data[end] != LF or not is_data(data, bounds[first] + 1, separator, empty_quote, header, initials):
+        start = bounds[first] + 1
+        if data[end] != LF or data[start] == comment:
+            return 0
+        if not is_data(data, start, separator, empty_quote, header, initials):
             return 0
         if names < width and end - bounds[first + names] != (width - names) * len(separator) + (data[end - 1] == CR):
             return 0

@@ -1,5 +1,6 @@
 """Rewrites irregular rows in the form that pyarrow reads faithfully: TIDY_SEPARATOR, LF and strict double quotes."""
 
+from .escapes import BACKSLASH, control_byte
 from .fields import (
     CLOSED,
     CR,
@@ -13,6 +14,7 @@ from .fields import (
     quoted_field,
     skip_marks,
     skip_padding,
+    skip_spaces,
 )
 from .headers import NO_HEADER, OTHER_ORDER, SAME_ORDER, header_kind
 from .runtime.calling import helper, kernel
@@ -21,31 +23,47 @@ from .words import copy, holds
 
 TIDY_SEPARATOR = 0x1F
 TIDY_QUOTE = 34
+CAPITAL_N = 78
 
 # The fields of `rules`. Rows have WIDTH fields, of which those after the first NAMES are empty and left out.
-QUOTE, ESCAPE, WIDTH, NAMES, ON_RAGGED, ON_BLANK, ON_BARE, DOUBTS_QUOTES, DOUBTS_ORDER, RULE_FIELDS = range(10)
+# With IN_RUNS, any number of spaces are one separator.
+QUOTE, ESCAPE, INNER_ESCAPE, COMMENT, IN_RUNS, WIDTH, NAMES = range(7)
+ON_RAGGED, ON_BLANK, ON_BARE, DOUBTS_QUOTES, DOUBTS_ORDER, RULE_FIELDS = range(7, 13)
 # What to do with a row of the wrong length, a blank line or a line of bare separators.
 REFUSE, SKIP, PAD, KEEP = range(4)
 # The fields of `report`: counts, and the fault that stopped the work.
-ROWS, BLANK, BARE, SKIPPED, PADDED, MULTILINE, FAULT, FAULT_LINE, FAULT_FIELDS, REPORT_FIELDS = range(10)
+ROWS, BLANK, BARE, SKIPPED, PADDED, MULTILINE, COMMENTS, FAULT, FAULT_LINE, FAULT_FIELDS, REPORT_FIELDS = range(11)
 # The faults, beside `fields.UNCLOSED` and `fields.BROKEN`.
-RAGGED, REPEATED_HEADER, REORDERED_HEADER, SWALLOWED, BLANK_LINE, BARE_LINE = range(4, 10)
+RAGGED, REPEATED_HEADER, REORDERED_HEADER, SWALLOWED, BLANK_LINE, BARE_LINE, ESCAPED_QUOTE = range(4, 11)
 
 
 @helper
-def write_in_quotes(data: Bytes, start: int, stop: int, quote: int, escape: int, out: Bytes, size: int) -> int:
+def write_in_quotes(data: Bytes, start: int, stop: int, quote: int, rules: Ints, out: Bytes, size: int) -> int:
     """Writes a value without its escapes, and returns the new size. `quote` is -1 for a value that had no quotes."""
+    escape = rules[ESCAPE if quote < 0 else INNER_ESCAPE]
     out[size] = TIDY_QUOTE
     size += 1
     while start < stop:
-        if start + 1 < stop and data[start] in (escape, quote):
-            start += 1
-        out[size] = data[start]
+        byte = data[start]
+        if start + 1 < stop and byte in (escape, quote):
+            following = data[start + 1]
+            if byte == quote or rules[ESCAPE] >= 0 or following in (escape, quote):
+                start += 1
+                byte = control_byte(following) if byte == rules[ESCAPE] == BACKSLASH else following
+        out[size] = byte
         out[size + 1] = TIDY_QUOTE
-        size += 2 if data[start] == TIDY_QUOTE else 1
+        size += 2 if byte == TIDY_QUOTE else 1
         start += 1
     out[size] = TIDY_QUOTE
     return size + 1
+
+
+@helper
+def write_empty(out: Bytes, size: int) -> int:
+    """In quotes, or a row of one empty value would be a blank line."""
+    out[size] = TIDY_QUOTE
+    out[size + 1] = TIDY_QUOTE
+    return size + 2
 
 
 @helper
@@ -57,7 +75,9 @@ def write_field(
     escape = rules[ESCAPE]
     start = skip_padding(data, position, separator)
     if start < len(data) and data[start] == quote:
-        ending, closed, end = quoted_field(data, start, separator, quote, escape)
+        ending, closed, end = quoted_field(data, start, separator, quote, escape, rules[INNER_ESCAPE])
+        if ending == LITERAL and rules[INNER_ESCAPE] < 0 and data[closed - 2] == BACKSLASH:
+            ending = ESCAPED_QUOTE
     else:
         ending = LITERAL
         closed = start
@@ -66,6 +86,8 @@ def write_field(
         return ending, end, 0, size
     if ending == LITERAL and may_copy and (start == end or data[start] != TIDY_QUOTE):
         return ending, end, 0, copy(data, start, end, out, size)
+    if escape == BACKSLASH and end - start == 2 and data[start] == escape and data[start + 1] == CAPITAL_N:
+        return ending, end, 0, size  # a database's null
     breaks = count_lines(data, start, end)
     if ending == CLOSED:
         start = start + 1
@@ -74,7 +96,7 @@ def write_field(
         stop = end
         quote = -1
     if start < stop:
-        size = write_in_quotes(data, start, stop, quote, escape, out, size)
+        size = write_in_quotes(data, start, stop, quote, rules, out, size)
     return ending, end, breaks, size
 
 
@@ -91,6 +113,7 @@ def write_fields(
     fields = 0
     overfull = False
     kept_size = size
+    position = skip_spaces(data, position) if rules[IN_RUNS] else position
     while True:
         ending, end, own_breaks, new_size = write_field(data, position, separator, rules, may_copy, out, size)
         if ending > LITERAL:
@@ -98,15 +121,16 @@ def write_fields(
         breaks += own_breaks
         fields += 1
         overfull |= fields > rules[NAMES] and new_size > size
-        if fields == 1 and new_size == size:  # or a row of one empty value would be a blank line
-            new_size = write_in_quotes(data, 0, 0, -1, -1, out, size)
+        if fields == 1 and new_size == size:
+            new_size = write_empty(out, size)
         out[new_size] = TIDY_SEPARATOR
         size = new_size + 1
         if fields <= rules[NAMES] or rules[ON_RAGGED] == KEEP:
             kept_size = size
+        end = skip_spaces(data, end) if rules[IN_RUNS] else end
         if end == len(data) or is_line_end(data[end]):
             return 0, end, breaks, fields, overfull, kept_size
-        position = end + len(separator)
+        position = end if rules[IN_RUNS] else end + len(separator)
 
 
 @helper
@@ -180,8 +204,13 @@ def tidy(
         start = skip_marks(data, position)
         end = bare_line_end(data, start, separator, empty_quote)
         breaks = 0
-        if end >= 0:
-            is_blank = end == skip_padding(data, start, separator)
+        if start < len(data) and data[start] == rules[COMMENT]:
+            end = find_either(data, start, LF, CR)
+            report[COMMENTS] += 1
+            is_row = False
+            fields = row_size = 0
+        elif end >= 0:
+            is_blank = end == (skip_spaces(data, start) if rules[IN_RUNS] else skip_padding(data, start, separator))
             policy = rules[ON_BLANK if is_blank else ON_BARE]
             if policy == REFUSE:
                 note_fault(report, BLANK_LINE if is_blank else BARE_LINE, line, 0)
@@ -189,7 +218,7 @@ def tidy(
             is_row = policy == KEEP
             report[BLANK if is_blank else BARE] += int(not is_row)
             fields = 1
-            row_size = write_in_quotes(data, 0, 0, -1, -1, out, size) + 1
+            row_size = write_empty(out, size) + 1
             out[row_size - 1] = TIDY_SEPARATOR
         else:
             fault, end, breaks, fields, overfull, row_size = write_fields(

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from ..columns.times import TimeReader
 
 # Beyond these, a side file is taken to be written as the main file is.
-OWN_READING_OPTIONS = ("separator", "columns", "header", "by_position", "skip_rows")
+OWN_READING_OPTIONS = ("separator", "columns", "header", "no_header", "by_position", "skip_rows")
 
 
 def join_reading(spec: Spec, join: Section) -> Section:

@@ -1,7 +1,7 @@
 """What a reader hands to the scan."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -49,3 +49,4 @@ class ReadBatch(NamedTuple):
     nbytes: int = 0  # of input, for the progress bar
     skipped: Counter[str] | None = None  # what was left out or mended
     fault: InputError | None = None  # in the row after the batch; it counts unless the batch holds an earlier one
+    explain: Callable[[InputError], InputError] | None = None  # adds what the reader knows to an error in a cell

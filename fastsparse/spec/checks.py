@@ -9,6 +9,7 @@ from numbers import Integral, Real
 from typing import SupportsFloat, TypeAlias
 
 MAX_COLUMNS = 100_000
+IN_QUOTES_ONLY = '\\"'  # as an escape: a backslash, but only within quotes
 DTYPES = ("float32", "float64", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "bool")
 
 
@@ -108,6 +109,13 @@ def mark(value: Given) -> str:
     if not isinstance(value, str) or len(value) != 1 or not "!" <= value <= "~":
         raise ValueError("one ASCII character, or 'none'")
     return value
+
+
+def escape(value: Given) -> str:
+    try:
+        return IN_QUOTES_ONLY if value == IN_QUOTES_ONLY else mark(value)
+    except ValueError:
+        raise ValueError(f"one ASCII character, '{IN_QUOTES_ONLY}' or 'none'") from None
 
 
 def encoding(value: Given) -> str:

@@ -10,6 +10,7 @@ from .checks import (
     dtype,
     edges,
     encoding,
+    escape,
     mark,
     one_of,
     separator,
@@ -28,13 +29,15 @@ class Option(NamedTuple):
 
 
 READING_OPTIONS = {
-    "separator": Option(separator, None, "TEXT", "between fields (default: recognise , ; | :: or tab)"),
+    "separator": Option(separator, None, "TEXT", "between fields (default: recognise , ; | :: tab or spaces)"),
     "columns": Option(column_names, None, "COLS", "the names of the columns, for a file without a header"),
     "header": Option(switch, False, "", "the first row is a header, whatever it looks like; --columns renames it"),
+    "no_header": Option(switch, False, "", "beside --columns: the first row is data, whatever it looks like"),
     "by_position": Option(switch, False, "", "under --like, --columns renames a header even if it has those names"),
     "encoding": Option(encoding, "utf-8", "NAME", "the text encoding"),
     "quote": Option(mark, None, "CHAR", "encloses a value (default: \"); 'none' makes quotes ordinary text"),
-    "escape": Option(mark, "none", "CHAR", "makes the next character ordinary text"),
+    "escape": Option(escape, "none", "CHAR", "'\\' for a database's text, or '\\\"' for Spark's CSV"),
+    "comment": Option(mark, None, "CHAR", "lines that start with it are skipped"),
     "skip_rows": Option(whole(0), None, "N", "lines to drop from the top of each file"),
     "missing": Option(words, (), "WORDS", "cells that count as missing besides the empty one, such as NA,?"),
     "decimal": Option(one_of(".", ","), ".", "CHAR", "the decimal mark of numbers"),
@@ -58,7 +61,9 @@ FEATURE_OPTIONS = {
         "infrequent|ignore|error",
         "for a value that training did not see",
     ),
-    "item_separator": Option(text, "|", "TEXT", "between the items of a multi-hot cell"),
+    "item_separator": Option(
+        text, None, "TEXT", "between the items of a cell (default: recognise A|B or a printed list)"
+    ),
     "hash_width": Option(whole(1, 2**31), 2**20, "N", "the number of columns of each hashed feature"),
     "log_scale": Option(switch, False, "", "numeric features hold sign(x) * log(1 + |x|)"),
     "bin_strategy": Option(one_of("quantile", "uniform", "log"), "quantile", "quantile|uniform|log", "for bin edges"),

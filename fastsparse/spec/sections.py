@@ -19,10 +19,12 @@ class Section(Mapping[str, Any]):
     separator: str | None
     columns: tuple[str, ...] | None
     header: bool
+    no_header: bool
     by_position: bool
     encoding: str
     quote: str | None
     escape: str
+    comment: str | None
     skip_rows: int | None
     missing: tuple[str, ...]
     decimal: str
@@ -34,7 +36,7 @@ class Section(Mapping[str, Any]):
     min_frequency: float | None
     max_categories: int | None
     unknown: str
-    item_separator: str
+    item_separator: str | None
     hash_width: int
     log_scale: bool
     bin_strategy: str

@@ -118,7 +118,7 @@ class Spec(Section):
 
     def defaults(self) -> Words:
         """The words that the spec leaves to their defaults, among those that bear on it."""
-        bearing = [word for word in READING_OPTIONS if word != "reader"]
+        bearing = [word for word in READING_OPTIONS if word not in ("reader", "no_header")]
         bearing += [word for kind in dict.fromkeys(map(kind_of, self.features)) for word in KINDS[kind].options]
         bearing += [*(TIME_OPTIONS if self.time else ()), *(["label_type"] if self.label else [])]
         defaults = {word: plain_value(OPTIONS[word].default) for word in bearing if word not in self}
@@ -144,6 +144,8 @@ class Spec(Section):
             raise SpecError("--bin-count does nothing with --bin-edges or logarithmic bins")
         if any("bin_strategy" in each for each in bins) and all(each.bin_edges for each in bins):
             raise SpecError("--bin-strategy does nothing with --bin-edges")
+        if self.no_header and (self.header or not self.columns):
+            raise SpecError("--no-header needs --columns, and contradicts --header")
         if "label_type" in self and not self.label:
             raise SpecError("--label-type does nothing without --label")
 

@@ -55,7 +55,7 @@ def test_text_that_is_not_utf8(read, line):
         ('a\tb\n1\t"open\n2\tplain\n3\tmore\n', {}, "line 2: .*never closes.*--quote"),
         ('a;"b\n1;x\n', {}, "line 1: .*never closes"),
         ('"a,b\n1,x\n', {}, "line 1: .*never closes"),
-        ('a,b\n1,"open\n2,"shut"\n', {}, "line 2: .*text follows its closing quote.*--quote.*--escape"),
+        ('a,b\n1,"open\n2,"shut"\n', {}, "line 2: .*text follows its closing quote.*--quote"),
         ('a\tb\n1\t"open\n2\tplain\n3\t12"\n', {}, "line 2: .*each look like a row.*--quote none"),
         ('a::b::c\n1::"Big::x\n2::12"::y\n', {}, "line 2: .*each look like a row"),
         ("a,b\n1,x\n\n2\n3,y\n", {}, "line 4: 1 field where 2 are expected .*--bad-rows pad"),

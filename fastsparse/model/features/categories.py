@@ -1,9 +1,9 @@
 """What the features with a vocabulary share."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Generic, TypeVar
+from typing import Generic
 
 import numpy as np
 
@@ -182,18 +182,12 @@ class GroupedFeature(Feature[Inputs, Tally]):
         self._settle(Grouping(size, stored_array(state, "infrequent", "b", size) if "infrequent" in state else None))
 
 
-Codes = TypeVar("Codes", CellCodes, ItemCodes)
-
-
-class CategoricalFeature(GroupedFeature[Codes, Counts]):
+class CategoricalFeature(GroupedFeature[Inputs, Tally]):
     """A feature whose categories are texts."""
 
     index: Index
 
-    def merge(self, tallies: Sequence[Counts]) -> Counts:
-        return tallies[0].merged(*tallies[1:]) if len(tallies) > 1 else tallies[0]  # one sort, where pairs take many
-
-    def learn(self, tally: Counts) -> None:
+    def learn_categories(self, tally: Counts) -> None:
         tally = with_each_value_once(tally, self.name)
         self.index = Index(tally.values)
         self._group(len(tally.values), tally.counts, tally.rows)

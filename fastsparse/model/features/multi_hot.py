@@ -1,18 +1,19 @@
 """A column for each item of a list."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
+from functools import partial, reduce
+from typing import NamedTuple
 
 import numpy as np
 
 from ...columns.base import Column, RecordCell
 from ...core.cells import Cells, Lists, Texts, first, pointers_of
-from ...core.cleaning import split_items
 from ...core.csr import ColumnMap
-from ...core.origins import FIRST_TYPED
+from ...core.items import LIST_ENDINGS, USUAL_SEPARATOR, ItemFinder, SeparatorEvidence
+from ...core.origins import FIRST_TYPED, Cell
 from ...core.values.missing import MissingWords
 from ...core.vocabulary import Counts
-from ...errors import CellError
+from ...errors import Advice, CellError, InputError, quoted
 from ...scan.recorder import Recorder
 from ...scan.rows import RowSet, StreamMap
 from ...scan.streams import Ragged
@@ -20,20 +21,36 @@ from .categories import CategoricalFeature, ItemCodes
 from .feature import Encoder, Entry, unknown_error
 
 
-class MultiHot(CategoricalFeature[ItemCodes]):
-    def attach(self, recorder: Recorder) -> ItemCodes:
-        split = partial(self._split, recorder.columns[self.name].missing)
+class MultiHotInputs(NamedTuple):
+    codes: ItemCodes
+    finder: ItemFinder
+
+
+class MultiHotTally(NamedTuple):
+    counts: Counts
+    evidence: SeparatorEvidence
+
+    def merged(self, *others: "MultiHotTally") -> "MultiHotTally":
+        evidence = reduce(SeparatorEvidence.merged, (other.evidence for other in others), self.evidence)
+        return MultiHotTally(self.counts.merged(*(other.counts for other in others)), evidence)
+
+
+class MultiHot(CategoricalFeature[MultiHotInputs, MultiHotTally]):
+    def attach(self, recorder: Recorder) -> MultiHotInputs:
+        finder = ItemFinder(self.options.item_separator)
+        split = partial(self._split, finder, recorder.columns[self.name].missing)
         if self.fitted and self.refuses_unknown():
             recorder.observe(self.name, lambda cells: self._refuse_unknown(split(cells)))
-        return ItemCodes(recorder, self.name, split)
+        return MultiHotInputs(ItemCodes(recorder, self.name, split), finder)
 
-    def _split(self, missing: MissingWords, cells: Cells) -> Lists:
-        if isinstance(cells, Lists):
+    def _split(self, finder: ItemFinder, missing: MissingWords, cells: Cells) -> Lists:
+        if isinstance(cells, Lists) and cells.unsplit is None:
             return cells
-        texts = cells.texts()
-        if self.fitted and texts.origins is not None:
-            self.index.refuse_typed_gaps(texts)
-        lists = split_items(texts, self.options.item_separator)
+        if not isinstance(cells, Lists):
+            cells = cells.texts()
+            if self.fitted and cells.origins is not None:
+                self.index.refuse_typed_gaps(cells)
+        lists = finder.items_of(cells)
         try:
             return Lists(lists.pointers, missing.cleaned(lists.items))
         except CellError as error:
@@ -47,12 +64,25 @@ class MultiHot(CategoricalFeature[ItemCodes]):
         except CellError as error:
             raise lists.error_in_item(error) from None
 
-    def tally(self, inputs: ItemCodes, rows: RowSet) -> Counts:
-        return inputs.count(rows, with_counts=self.has_limits(), without_empty=True)
+    def tally(self, inputs: MultiHotInputs, rows: RowSet) -> MultiHotTally:
+        counts = inputs.codes.count(rows, with_counts=self.has_limits(), without_empty=True)
+        return MultiHotTally(counts, inputs.finder.evidence)
 
-    def encoder(self, inputs: ItemCodes, rows: RowSet) -> Encoder:
-        categories = inputs.categories(self.index)
-        present = inputs.values().lengths() > 0
+    def merge(self, tallies: Sequence[MultiHotTally]) -> MultiHotTally:
+        return tallies[0].merged(*tallies[1:]) if len(tallies) > 1 else tallies[0]
+
+    def learn(self, tally: MultiHotTally) -> None:
+        if (example := tally.evidence.example) and not tally.evidence.has_usual:
+            cause = (
+                f"column {quoted(self.name)}: no cell has a {USUAL_SEPARATOR!r}, but some are like {quoted(example)}"
+            )
+            template = "pass {item_separator} {0!r} if those are several items, or {item_separator} {1!r} if one"
+            raise InputError(cause, advice=Advice(template, ";" if ";" in example else ",", USUAL_SEPARATOR))
+        self.learn_categories(tally.counts)
+
+    def encoder(self, inputs: MultiHotInputs, rows: RowSet) -> Encoder:
+        categories = inputs.codes.categories(self.index)
+        present = inputs.codes.values().lengths() > 0
         columns = np.where(present, self.grouping.columns(categories, self.options.unknown), -1).astype(np.int32)
         unknown = present & (categories < 0)
         any_unknown = unknown.any()
@@ -61,18 +91,22 @@ class MultiHot(CategoricalFeature[ItemCodes]):
             unknown_items = np.diff(pointers_of(unknown[cells.items])[cells.pointers]) if any_unknown else None
             return ColumnMap.of_rows(cells.pointers, columns.take(cells.items, mode="clip"), unknown_items)
 
-        return StreamMap(inputs.stream, column_map)
+        return StreamMap(inputs.codes.stream, column_map)
 
     def encode_record(self, cells: Sequence[RecordCell], columns: Mapping[str, Column]) -> list[Entry]:
-        items = cells[0]
-        if not isinstance(items, list):
-            text, origin = items
-            if not text and origin >= FIRST_TYPED:
-                self.index.refuse_typed_gaps(Texts.of([text], origin))
-            missing = columns[self.name].missing
-            items = [missing.cleaned_one((item, origin)) for item in text.split(self.options.item_separator)]
-        found = {self._column_of(item) for item in items if item[0]}
+        found = {self._column_of(item) for item in self._record_items(cells[0], columns[self.name].missing) if item[0]}
         return [(column, 1) for column in sorted(found) if column >= 0]
+
+    def _record_items(self, cell: RecordCell, missing: MissingWords) -> list[Cell]:
+        separator = self.options.item_separator
+        if isinstance(cell, list):
+            return cell
+        if isinstance(cell, Lists):
+            return self._split(ItemFinder(separator), missing, cell).items.texts().cells()
+        text, origin = cell
+        if text.endswith(LIST_ENDINGS) or (not text and origin >= FIRST_TYPED):
+            return self._split(ItemFinder(separator), missing, Texts.of([text], origin)).items.texts().cells()
+        return [missing.cleaned_one((item, origin)) for item in text.split(separator or USUAL_SEPARATOR)]
 
     def count_missing(self, empty_rows: int, unknown: int) -> int | None:
         return None if unknown else empty_rows

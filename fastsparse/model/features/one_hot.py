@@ -14,7 +14,7 @@ from .categories import CategoricalFeature, CellCodes
 from .feature import Encoder, Entry, unknown_error
 
 
-class OneHot(CategoricalFeature[CellCodes]):
+class OneHot(CategoricalFeature[CellCodes, Counts]):
     def attach(self, recorder: Recorder) -> CellCodes:
         if self.fitted and self.refuses_unknown():
             recorder.observe(self.name, self._refuse_unknown)
@@ -27,6 +27,12 @@ class OneHot(CategoricalFeature[CellCodes]):
 
     def tally(self, inputs: CellCodes, rows: RowSet) -> Counts:
         return inputs.count(rows, with_counts=self.has_limits())
+
+    def merge(self, tallies: Sequence[Counts]) -> Counts:
+        return tallies[0].merged(*tallies[1:]) if len(tallies) > 1 else tallies[0]  # one sort, where pairs take many
+
+    def learn(self, tally: Counts) -> None:
+        self.learn_categories(tally)
 
     def encoder(self, inputs: CellCodes, rows: RowSet) -> Encoder:
         categories = inputs.categories(self.index)

@@ -16,7 +16,7 @@ from ...kernels.fields import LF
 from ...kernels.runtime.descriptors import Descriptor
 from ...scan.batch import Batch, Lines, ReadBatch
 from ...spec import Section
-from .dialect import MULTILINE_ROW, Dialect, WholeRows
+from .dialect import MULTILINE_ROW, Dialect, WholeRows, line_at, with_comment_advice
 
 if TYPE_CHECKING:
     import pyarrow.csv
@@ -38,6 +38,13 @@ class TextBlock(NamedTuple):
     @property
     def lines(self) -> range:
         return range(self.first_line, self.first_line + self.rows.line_count)
+
+    def explained(self, error: InputError) -> InputError:
+        """An error in a cell, with the advice that its whole line suggests."""
+        if error.line is None or error.line not in self.lines:
+            return error
+        line = line_at(self.text, error.line - self.first_line)
+        return error.place.error(error.cause, with_comment_advice(error.advice, line))
 
 
 class SplitFields(Sequence[Cells]):
@@ -113,22 +120,9 @@ class Parser:
         """Tries the quickest way first."""
         fault = None
         if block.rows.flags & lines.NOT_ASCII:
-            block, fault = self._valid_part(block)
+            block, fault = valid_part(block, self._source, self._dialect, self._reading)
         read = self._split(block) or self._parse_as_is(block) or self._parse_tidied(block)
-        return read._replace(nbytes=block.nbytes, fault=read.fault or fault)
-
-    def _valid_part(self, block: TextBlock) -> tuple[TextBlock, InputError | None]:
-        """The rows before any byte that is not UTF-8, and the error for that byte."""
-        from ...core.arrow import first_invalid_utf8
-
-        text = block.text
-        bad = first_invalid_utf8(text)
-        if bad is None:
-            return block, None
-        line = block.first_line + len(text[: bad + 1].tobytes().splitlines()) - 1
-        fault = encoding_error(text.tobytes(), bad, self._reading, Place(self._source, line))
-        end, _ = self._dialect.cut(text[: bad + 1])
-        return block._replace(rows=self._dialect.surveyed(text[:end], lines.UNTIDY)), fault
+        return read._replace(nbytes=block.nbytes, fault=read.fault or fault, explain=block.explained)
 
     def _split(self, block: TextBlock) -> ReadBatch | None:
         flags = block.rows.flags
@@ -156,7 +150,9 @@ class Parser:
         has_quotes = bool(block.rows.flags & lines.QUOTED)
         if block.rows.flags & lines.UNTIDY or len(dialect.separator_bytes) > 1 or dialect.width > dialect.names:
             return None
-        if dialect.escape >= 0 and has_quotes:
+        if dialect.in_runs:
+            return None
+        if dialect.inner_escape >= 0 and has_quotes:
             return None  # `cut` does not report escapes inside quotes
         from pyarrow import ArrowInvalid
 
@@ -207,6 +203,22 @@ class Parser:
             self._conversion,
         )
         return parsed.num_rows, [from_arrow(single_chunk(column)) for column in parsed.columns]
+
+
+def valid_part(
+    block: TextBlock, source: str, dialect: Dialect, reading: Section
+) -> tuple[TextBlock, InputError | None]:
+    """The rows before any byte that is not UTF-8, and the error for that byte."""
+    from ...core.arrow import first_invalid_utf8
+
+    text = block.text
+    bad = first_invalid_utf8(text)
+    if bad is None:
+        return block, None
+    line = block.first_line + len(text[: bad + 1].tobytes().splitlines()) - 1
+    fault = encoding_error(text.tobytes(), bad, reading, Place(source, line))
+    end, _ = dialect.cut(text[: bad + 1])
+    return block._replace(rows=dialect.surveyed(text[:end], lines.UNTIDY)), fault
 
 
 def encoding_error(data: bytes, position: int, reading: Section, place: Place) -> InputError:

@@ -1,5 +1,6 @@
 """How a file of delimited text is written, and the tidying of its rows."""
 
+import codecs
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -12,11 +13,14 @@ from ...core.cells import as_bytes
 from ...core.scratch import Scratch
 from ...errors import Advice, InputError, Place, counted, quoted
 from ...kernels import lines, split, tidy
-from ...kernels.fields import BROKEN, CR, LF, UNCLOSED
+from ...kernels.escapes import BACKSLASH
+from ...kernels.fields import BROKEN, CR, LF, SPACE, UNCLOSED
 from ...spec import Section
+from ...spec.checks import IN_QUOTES_ONLY
 
 MAX_ROW_BYTES = 64 << 20
 DEFAULT_QUOTE = '"'
+SPACES = "spaces"  # as a separator, any run of them
 _ON_BLANK = {None: tidy.REFUSE, "skip": tidy.SKIP, "missing": tidy.KEEP}
 _POLICIES = {"error": tidy.REFUSE, "skip": tidy.SKIP, "pad": tidy.PAD, "keep": tidy.KEEP}
 MULTILINE_ROW = "multiline row"
@@ -26,8 +30,10 @@ _COUNTED = {
     tidy.SKIPPED: "skipped row",
     tidy.PADDED: "padded row",
     tidy.MULTILINE: MULTILINE_ROW,
+    tidy.COMMENTS: "comment",
 }
 _QUOTE_ADVICE = Advice("if quotes are ordinary text in this file, pass {quote} none")
+_ESCAPE_ADVICE = Advice("if \\\" is a quote within a value, as Spark writes it, pass {escape} '\\\"'")
 _TIDY_TEXT = Scratch()
 _BOUNDS = Scratch()
 
@@ -37,7 +43,7 @@ class RowFault(NamedTuple):
 
     line: int
     cause: str
-    advice: Advice
+    advice: Advice | None
 
     def error(self, source: str, first_line: int) -> InputError:
         return Place(source, first_line + self.line).error(self.cause, self.advice)
@@ -46,6 +52,31 @@ class RowFault(NamedTuple):
 def row_too_long(source: str, line: int) -> InputError:
     cause = f"the row is longer than {MAX_ROW_BYTES >> 20} MiB, which is the limit"
     return Place(source, line).error(cause, Advice("a quote may never close: {0}", _QUOTE_ADVICE))
+
+
+def line_at(text: np.ndarray, number: int) -> bytes:
+    """For a message. Lines count from 0."""
+    return b"".join(text.tobytes().splitlines()[number : number + 1])
+
+
+def with_comment_advice(advice: Advice | None, line: bytes) -> Advice | None:
+    """For an error in this line."""
+    mark = line.removeprefix(codecs.BOM_UTF8)[:1]
+    if mark not in (b"#", b"%"):
+        return advice
+    own = Advice("if this line is a comment, pass {comment} '{0}'", mark.decode())
+    return Advice("{0}; otherwise {1}", own, advice) if advice else own
+
+
+def marks_of(reading: Section) -> set[str]:
+    """The characters that no separator may hold."""
+    return {reading.quote or DEFAULT_QUOTE, reading.escape if reading.escape == "none" else reading.escape[0]} - {
+        "none"
+    }
+
+
+def _byte(mark: str | None) -> int:
+    return -1 if mark in (None, "none") else ord(str(mark)[0])
 
 
 class Tidied(NamedTuple):
@@ -100,34 +131,41 @@ class Dialect:
     `header` has the names of a header that must not come again.
     """
 
+    ragged_advice: Advice | None = None  # in place of the usual, where all rows have the wrong length
+
     def __init__(
         self, separator: str, reading: Section, names: int = 2, width: int = 2, header: Sequence[str] = ()
     ) -> None:
         self.separator = separator
-        self.separator_bytes = as_bytes(separator)
-        marks = reading.quote or DEFAULT_QUOTE, reading.escape
-        self.quote, self.escape = (-1 if mark == "none" else ord(mark) for mark in marks)
-        self.escape = -1 if self.escape == self.quote else self.escape  # a doubled quote is always understood
+        self.in_runs = separator == SPACES
+        self.separator_text = " " if self.in_runs else separator
+        self.separator_bytes = as_bytes(self.separator_text)
+        self.quote = _byte(reading.quote or DEFAULT_QUOTE)
+        self.comment = _byte(reading.comment)
+        self.inner_escape = _byte(reading.escape)
+        if self.inner_escape == self.quote:  # a doubled quote is always understood
+            self.inner_escape = -1
+        self.escape = -1 if reading.escape == IN_QUOTES_ONLY else self.inner_escape
         self.names = names
         self.width = width
         self.bad_rows = reading.bad_rows
         self._may_split = reading.reader != "pyarrow"
-        self._most_fields = (
-            1 << 20
-        )  # in a block. It grows, since room for one at each byte would be eight times the text
-        self.header = HeaderPattern.of(tuple(header), separator, self.quote)
+        # In a block. It grows, since room for one at each byte would be eight times the text.
+        self._most_fields = 1 << 20
+        self.header = HeaderPattern.of(tuple(header), self.separator_text, self.quote)
         # Short names, as in `a,b`, are as likely to come in another order as values.
         self.doubts_order = any(len(name) > 2 for name in header)
         # A blank line is how polars writes a missing value in a file of one column.
         self.on_doubtful_line = _ON_BLANK[reading.blank_lines]
         self.on_blank = self.on_doubtful_line if width == 1 else tidy.SKIP
         # Those who write tabs or `::` often quote nothing, so there a quote needs no partner.
-        self.doubts_quotes = separator in ("\t", "::") and "quote" not in reading and self.escape < 0
+        self.doubts_quotes = separator in ("\t", "::") and "quote" not in reading and self.inner_escape < 0
         self.empty_quote = self.quote if names > 1 else -1  # alone on its line, `""` is a value
 
     def split(self, data: np.ndarray, size: int) -> WholeRows | None:
         """The whole rows in the first `size` bytes, if they are regular. `data` goes on as `split.PADDING` asks."""
-        rows = self._split(data, size, self.quote) if self.escape < 0 else None
+        has_escapes = self.inner_escape >= 0 and (data[:size] == self.inner_escape).any()
+        rows = None if has_escapes else self._split(data, size, self.quote)
         # Only tidying can tell whether a value that runs over lines has swallowed rows.
         return None if rows and rows.flags & lines.MULTILINE and self.doubts_quotes else rows
 
@@ -138,7 +176,7 @@ class Dialect:
     def _split(self, data: np.ndarray, size: int, quote: int) -> WholeRows | None:
         if not self._may_split:
             return None
-        rules = np.array([quote, self.empty_quote, self.width, self.names], np.int64)
+        rules = np.array([quote, self.empty_quote, self.comment, self.width, self.names], np.int64)
         report = np.zeros(split.REPORT_FIELDS, np.int64)
         while True:
             bounds = _BOUNDS.get(min(self._most_fields, size + 1) + split.SPARE_BOUNDS, np.int64)
@@ -147,17 +185,20 @@ class Dialect:
                 break
             self._most_fields = 2 * len(bounds)
         rows, line_count, flags = report.tolist()
-        return WholeRows(end, line_count, flags, bounds[: rows * self.width + 1]) if end else None
+        if not end or (self.in_runs and (data[bounds[: rows * self.width] + 1] <= SPACE).any()):
+            return None
+        return WholeRows(end, line_count, flags, bounds[: rows * self.width + 1])
 
     def cut(self, data: np.ndarray) -> tuple[int, int]:
         """Where the last whole row ends, and flags for what kinds of text the rows hold."""
         flags = np.zeros(1, np.int64)
-        return lines.cut(data, self.separator_bytes, self.quote, self.escape, flags), int(flags[0])
+        end = lines.cut(data, self.separator_bytes, self.quote, self.escape, self.inner_escape, self.comment, flags)
+        return end, int(flags[0])
 
     def surveyed(self, data: np.ndarray, known_flags: int) -> WholeRows:
         """For text that is whole rows."""
         flags = np.array([known_flags], np.int64)
-        line_count = lines.survey(data, self.separator_bytes, self.empty_quote, *self.header, flags)
+        line_count = lines.survey(data, self.separator_bytes, self.empty_quote, self.comment, *self.header, flags)
         return WholeRows(len(data), line_count, int(flags[0]))
 
     def data_end(self, data: np.ndarray) -> int:
@@ -175,6 +216,9 @@ class Dialect:
         rules = np.zeros(tidy.RULE_FIELDS, np.int64)
         rules[tidy.QUOTE] = self.quote
         rules[tidy.ESCAPE] = self.escape
+        rules[tidy.INNER_ESCAPE] = self.inner_escape
+        rules[tidy.COMMENT] = self.comment
+        rules[tidy.IN_RUNS] = self.in_runs
         rules[tidy.WIDTH] = self.width
         rules[tidy.NAMES] = self.names
         rules[tidy.ON_RAGGED] = _POLICIES[bad_rows]
@@ -193,11 +237,19 @@ class Dialect:
         skipped = Counter({name: int(report[field]) for field, name in _COUNTED.items() if report[field]})
         fault = None
         if report[tidy.FAULT]:
-            explained = self._explain(int(report[tidy.FAULT]), int(report[tidy.FAULT_FIELDS]))
-            fault = RowFault(int(report[tidy.FAULT_LINE]), *explained)
+            number = int(report[tidy.FAULT_LINE])
+            line = line_at(data, number)
+            cause, advice = self._explain(int(report[tidy.FAULT]), int(report[tidy.FAULT_FIELDS]), line)
+            fault = RowFault(number, cause, with_comment_advice(advice, line))
         return Tidied(text[: size + 1], row_lines[: report[tidy.ROWS]], skipped, fault)
 
-    def _explain(self, fault: int, fields: int) -> tuple[str, Advice]:
+    def _explain(self, fault: int, fields: int, line: bytes) -> tuple[str, Advice]:
+        cause, advice = self._usual_explanation(fault, fields)
+        if self.inner_escape < 0 <= self.quote and bytes([BACKSLASH, self.quote]) in line:
+            return cause, Advice("{0}; {1}", _ESCAPE_ADVICE, _QUOTE_ADVICE)
+        return cause, (fault == tidy.RAGGED and self.ragged_advice) or advice
+
+    def _usual_explanation(self, fault: int, fields: int) -> tuple[str, Advice]:
         if fault != tidy.RAGGED:
             return _FAULTS[fault]
         if fields == self.width:
@@ -212,10 +264,8 @@ class Dialect:
 _BLANK_ADVICE = Advice("pass {blank_lines} missing if so, or else {blank_lines} skip")
 _FAULTS = {
     UNCLOSED: ("a quote opens here and never closes", _QUOTE_ADVICE),
-    BROKEN: (
-        "a quote opens here, and text follows its closing quote",
-        Advice("{0}, and if they are written \\\", pass {escape} '\\'", _QUOTE_ADVICE),
-    ),
+    BROKEN: ("a quote opens here, and text follows its closing quote", _QUOTE_ADVICE),
+    tidy.ESCAPED_QUOTE: ("a quoted value has a backslash before a quote", _QUOTE_ADVICE),
     tidy.SWALLOWED: (
         "a quoted value runs on from here over lines that each look like a row",
         Advice("{0}, and if it is one value, pass {quote} '\"'", _QUOTE_ADVICE),

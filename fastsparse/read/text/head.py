@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from itertools import takewhile
 
 import numpy as np
 
@@ -18,11 +19,21 @@ from .sample import MAX_TITLE_ROWS, Sample
 _SAMPLE_BYTES = 1 << 16
 _LARGEST_SAMPLE = 16 << 20
 SAMPLE_LINES = 40
+_LEARNER_LINE = re.compile(rb"[-+]?\d[-+\d.,eE]*+(?:\s++(?:qid:|\d++:){1,2}[-+\d.eE]++)*+(?:\s*+#.*)?")
 
 
 def _most_lines(text: bytes) -> int:
     data = np.frombuffer(text, np.uint8)
     return int(max(np.count_nonzero(data == LF), np.count_nonzero(data == CR)))
+
+
+def _is_learner_text(text: bytes) -> bool:
+    """Lines such as `1 3:1 7:0.5`. One pair alone on every line could as well be a day and a time."""
+    if not _LEARNER_LINE.fullmatch(text[: skip_lines(text, 1)].strip()) and not text.startswith(b"#"):
+        return False
+    lines = [line.partition(b"#")[0].strip() for line in text.splitlines()[:SAMPLE_LINES]]
+    has_pairs = any(b":" in line and not re.fullmatch(rb"\S+\s\d\d?(:\d\d){1,2}", line) for line in lines)
+    return has_pairs and all(map(_LEARNER_LINE.fullmatch, filter(None, lines)))
 
 
 def read_sample(data: ByteSource, line: int) -> bytes:
@@ -56,6 +67,7 @@ class Head:
 
         skipped = self._skip_rows()
         notes += [f"{counted(self.line - 1, 'line')} skipped"] if self.line > 1 else []
+        notes += [f"{counted(comments, 'comment')} at the top"] if (comments := self._drop_comments()) else []
         hinted = self._take_separator_hint()
         notes += ["a sep= line"] if hinted else []
         self._refuse_other_formats()
@@ -89,6 +101,20 @@ class Head:
             left -= len(lines)
         return skipped
 
+    def _drop_comments(self) -> int:
+        """Those above the first row, which may be more than a sample holds."""
+        if self._reading.comment in (None, "none"):
+            return 0
+        mark = str(self._reading.comment).encode()
+        count = 0
+        while lines := list(takewhile(lambda line: line.startswith(mark) or not line, self._text.splitlines())):
+            comments = [at for at, line in enumerate(lines, 1) if line]
+            if not comments:
+                break
+            count += len(comments)
+            self._drop(comments[-1])
+        return count
+
     def _take_separator_hint(self) -> str | None:
         """Excel's `sep=;` line."""
         hint = re.match(rb'"?sep=([\t -~]{1,2}?)"?[,;\t]*[\r\n]', self._text, re.IGNORECASE)
@@ -108,6 +134,9 @@ class Head:
             raise encoding_error(first_line, error.start, self._reading, file._replace(line=self.line)) from None
         if re.match(rb'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:', text) and not self._reading.columns and not self._reading.header:
             raise file.error("this is JSON", Advice("convert it to CSV or Parquet first"))
+        if not self._reading.separator and _is_learner_text(text):
+            advice = Advice("sklearn.datasets.load_svmlight_file reads libsvm; if it is a table, give {separator}")
+            raise file.error("this is libsvm or libffm text, which is a sparse matrix already", advice)
         if first_line.count(b"\0") * 4 > len(first_line):
             advice = Advice("if it is text, name its encoding, such as {encoding} utf-16-le")
             raise file._replace(line=self.line).error("the line is full of NUL bytes", advice)

@@ -6,16 +6,21 @@ docs/reading.md states these rules.
 import re
 from typing import NamedTuple
 
+import numpy as np
+
 from ...columns.names import loose
 from ...core.cleaning import clean_text
 from ...errors import Advice, CellError, InputError, Place, SpecError, counted, listed, quoted
 from ...spec.checks import MAX_COLUMNS
 from ..input import Misfit, ReadRequest, is_reordered
-from .dialect import DEFAULT_QUOTE, Dialect
+from . import spaces
+from .dialect import SPACES, Dialect, line_at, marks_of, with_comment_advice
 from .dropped import digests
+from .mismatch import mismatch_advice
 from .sample import MAX_TITLE_ROWS, Sample, filled, is_number
 
 SEPARATORS = ("\t", "::", ",", ";", "|")
+_HEADER_OR_DATA = Advice("pass {header} if it is a header, or {no_header} if it is data")
 
 
 class Layout(NamedTuple):
@@ -70,6 +75,10 @@ class Recogniser:
         notes += [f"{counted(row, 'title row')} skipped"] if row else []
         notes += ["a trailing separator"] if width > len(names) else []
         dialect = Dialect(sample.separator, self.reading, len(names), width, header)
+        if (data := sample.rows()[first_data:]) and all(len(cells) != width for cells in data):
+            lines_above = None if row is None else self.first_line - 1 + data_line
+            others = (Sample(self.head, each, self.reading) for each in (*self._usable_separators(), SPACES))
+            dialect.ragged_advice = mismatch_advice(sample, first_data, names, lines_above, others)
         return Layout(dialect, names, data_line, ", ".join(notes), self.reordered, row is not None, self.dropped)
 
     def _watches_for_header(self) -> bool:
@@ -77,27 +86,38 @@ class Recogniser:
         return not self.reading.header or self.reading.bad_rows == "skip"
 
     def _error(self, row: int, cause: str, advice: Advice | None = None) -> InputError:
-        return Place(self.source, self.first_line + int(self.sample.lines[row])).error(cause, advice)
+        number = int(self.sample.lines[row])
+        advice = with_comment_advice(advice, line_at(np.frombuffer(self.head, np.uint8), number))
+        return Place(self.source, self.first_line + number).error(cause, advice)
 
     def _skip_to(self, row: int) -> Advice:
         return Advice("{skip_rows} {0}", self.first_line - 1 + self.sample.lines[row])
 
     # The separator
 
+    def _usable_separators(self) -> list[str]:
+        return [each for each in SEPARATORS if marks_of(self.reading).isdisjoint(each)]
+
     def _choose_sample(self, given: str | None) -> Sample:
         reading = self.reading
-        marks = {reading.quote or DEFAULT_QUOTE, reading.escape} - {"none"}
-        if given and marks.intersection(given):
+        if given and given != SPACES and marks_of(reading).intersection(given):
             raise SpecError("--separator must not contain the --quote or --escape character")
         if given:
             return Sample(self.head, given, reading)
-        usable = [each for each in SEPARATORS if marks.isdisjoint(each)]
+        usable = self._usable_separators()
         samples = {}
         for separator in (each for each in usable if each.encode() in self.head):
             samples[separator] = sample = Sample(self.head, separator, reading)
             if len(self.known) > 1 and sample.find_names(self.known)[0] == len(self.known):
                 return sample
         merits = {separator: self._merit(sample) for separator, sample in samples.items() if self._splits(sample)}
+        is_settled = any(found for found, _ in merits.values())
+        if (
+            not is_settled
+            and b" " in self.head
+            and self._is_spaced(spaced := Sample(self.head, SPACES, reading), bool(merits))
+        ):
+            return spaced
         if merits:
             return samples[self._break_tie([each for each in merits if merits[each] == max(merits.values())])]
         # One column. In a .csv a comma still parts fields, so a stray one is reported.
@@ -105,6 +125,17 @@ class Recogniser:
         return Sample(
             self.head, next(each for each in (usual, *usable) if each in usable and each != reading.decimal), reading
         )
+
+    def _is_spaced(self, spaced: Sample, has_rivals: bool) -> bool:
+        """`has_rivals` says that another separator splits the rows, though not into the columns asked for."""
+        if self.columns:
+            is_even = not has_rivals or spaced.agreement() == 1
+            return is_even and spaces.gives_widths(spaced, {len(self.columns), len(self.unlabelled)})
+        found, row = spaced.find_names(self.known)
+        if found and len(spaced.rows()[row]) > 1:
+            is_one_name = loose(" ".join(spaced.rows()[row])) in self.known
+            return not is_one_name and (not has_rivals or found == len(self.known) > 1)
+        return not has_rivals and (spaces.is_table_of_numbers(spaced) or spaces.starts_with_quoted_names(self.head))
 
     def _is_named(self, suffix: str) -> bool:
         return re.search(rf"\.{suffix}(\.\w+)?$", self.source, re.IGNORECASE) is not None
@@ -207,24 +238,36 @@ class Recogniser:
     def _given_names(self) -> tuple[int | None, list[str]]:
         if self.reading.header:
             return self._renamed_header()
-        found, row = self.sample.find_names(self.known)
+        found, row = self.sample.find_names(set() if self.reading.no_header else self.known)
         cells = self._cells(row)
-        if found and set(map(loose, cells)) in (self.known, set(map(loose, self.unlabelled))):
+        if found and self._holds_the_names(cells):
             self._refuse_data_above(row)
             return row, cells
         names = self.unlabelled if self._lacks_label() else self.columns
-        if self.reading.skip_rows is not None:
+        if self.reading.skip_rows is not None or self.reading.no_header:
             return None, names
         if row == 0 and found > max(1, len(self.known) / 2) and not self.sample.recurs(0):
             lacking = [name for name in self.columns if loose(name) not in set(map(loose, cells))]
             cause = f"the first row holds only some of the names: it lacks {listed(lacking, 8)}"
-            raise self._error(0, cause, Advice("pass {header} if it is a header, or {skip_rows} 0 if it is data"))
+            if set(lacking).isdisjoint(self.unlabelled):
+                template = "pass {header} if it is a header, and also {ignore} {0} if no column is the label"
+                raise self._error(0, cause, Advice(template, quoted(lacking[0])))
+            raise self._error(0, cause, _HEADER_OR_DATA)
+        top = self.sample.rows()[0]
+        if len(top) >= len(names) and not any(map(is_number, top)) and self.sample.has_word_above_numbers(0):
+            cause = f"the first row, {listed(top, 8)}, has a word above a column of numbers, as a header has"
+            raise self._error(0, cause, _HEADER_OR_DATA)
         if len(self.sample.rows()[0]) == 1 < len(names) == self.sample.width() and self.reading.bad_rows == "error":
             cause = f"1 field where {len(names):,} are expected"
             raise self._error(
                 0, cause, Advice("pass {0} if it is a title, or else {bad_rows} skip or pad", self._skip_to(1))
             )
         return None, names
+
+    def _holds_the_names(self, cells: list[str]) -> bool:
+        """A header may have more columns than --columns names, but one name among others may be a value."""
+        own = set(map(loose, cells))
+        return own in (self.known, set(map(loose, self.unlabelled))) or (own >= self.known and len(self.known) > 1)
 
     def _renamed_header(self) -> tuple[int, list[str]]:
         row = self._row_below_titles() if len(filled(self.sample.rows()[0])) < len(self.unlabelled) - 1 else 0
