@@ -39,7 +39,8 @@ def run(
     """Runs a build, here or on the cluster that the options name."""
     model, like_files = (None, ()) if like is None else _model_and_files(like)
     also_read = [*named_locations(source), *named_locations(spec_file), *like_files]
-    request = BuildRequest(list_sources(source), spec, model, options, also_read)
+    member = spec.member or (model.spec.member if model else None)
+    request = BuildRequest(list_sources(source, member), spec, model, options, also_read)
     if options.scheduler is None:
         return run_build(request, LocalExecutor, progress)
     from .cluster.executor import DaskExecutor

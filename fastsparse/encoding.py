@@ -10,6 +10,7 @@ import numpy as np
 from .columns.names import Names
 from .core import csr
 from .core.lazy import lazy
+from .core.nesting import splits_of
 from .engine.build import BuildRequest
 from .engine.driver import run_build
 from .engine.local import LocalExecutor
@@ -24,7 +25,7 @@ from .model.records import Record, RecordReader
 from .model.state import State
 from .model.stored import restored_model
 from .read.sources import Data, list_sources
-from .read.typed.objects import is_columns, mixes_lists_and_text
+from .read.typed.objects import is_columns
 from .spec import Spec
 from .spec.build_options import BuildOptions
 from .spec.sections import Words
@@ -132,8 +133,7 @@ class Encoding:
     def _as_table(self, records: Sequence[Record]) -> Mapping[str, Sequence] | None:
         """None if the records differ too much to be the rows of one table."""
         readers = set(map(self._reader_for, records))
-        table = readers.pop().columns_of(records) if len(readers) == 1 else None
-        return None if table is None or any(map(mixes_lists_and_text, table.values())) else table
+        return readers.pop().columns_of(records) if len(readers) == 1 else None
 
     @lazy
     def _encodes_records(self) -> bool:
@@ -155,6 +155,9 @@ class Encoding:
     def _is_record(self, data: Mapping) -> bool:
         """Rather than a dict of columns."""
         if not is_columns(data):
+            return True
+        roots = {key for name in self.model.inputs_of(self.model.features) for key, _ in splits_of(name)}
+        if any(key in roots and isinstance(value, Mapping) for key, value in data.items()):
             return True
         if all(feature.kind == "multi_hot" for feature in self.model.features):
             if all(isinstance(value, list) and all(isinstance(item, str) for item in value) for value in data.values()):
@@ -200,7 +203,7 @@ class Encoding:
 
 
 def _scanned(data: Data, model: Model) -> csr.Matrix:
-    request = BuildRequest(list_sources(data), Spec(), model, BuildOptions(), allow_empty=True)
+    request = BuildRequest(list_sources(data, model.spec.member), Spec(), model, BuildOptions(), allow_empty=True)
     return run_build(request, LocalExecutor, Progress()).first_matrix()
 
 

@@ -1,7 +1,7 @@
 """The exceptions that fastsparse raises, and how their messages show what users wrote."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple, SupportsInt
 
 # A password may hold any mark, even a space, so it runs to the last `@`. Digits and a slash are a port.
@@ -23,6 +23,13 @@ class Advice:
         """The options that it names, so that a caller to whom they do not apply can give other advice."""
         own = _OPTION.findall(self.template)
         return frozenset(own).union(*(value.options for value in self.values if isinstance(value, Advice)))
+
+    def renamed(self, templates: Mapping[str, str]) -> "Advice":
+        """With other words in place of some options."""
+        template = _OPTION.sub(lambda option: templates.get(option[1], option[0]), self.template)
+        return Advice(
+            template, *(each.renamed(templates) if isinstance(each, Advice) else each for each in self.values)
+        )
 
     def __str__(self) -> str:
         return self.template.format(*self.values, **{word: flag(word) for word in _OPTION.findall(self.template)})

@@ -76,3 +76,21 @@ def out(tmp_path):
 @pytest.fixture
 def torch():
     return pytest.importorskip("torch")
+
+
+@pytest.fixture
+def advised(cli, tmp_path):
+    """Builds with a command that must be refused, and again with the flags that the message shows. Returns the data."""
+    import shlex
+
+    import fastsparse
+
+    def follow(advice, *arguments):
+        command = ["build", *arguments, "-o", tmp_path / "advised.npz"]
+        status, _, message = cli(*command)
+        assert status == 1 and advice in message, message
+        status, _, message = cli(*command, *shlex.split(advice))
+        assert status == 0, message
+        return fastsparse.load(tmp_path / "advised.npz")
+
+    return follow

@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter
 from typing import NamedTuple
 
+CONTROLS = dict(zip("btnvfr0Z", "\b\t\n\v\f\r\0\x1a", strict=True))
 LINE_END = re.compile(r"\r\n|\r|\n")
 
 
@@ -21,9 +22,12 @@ class Row(NamedTuple):
 
 
 class SlowReader:
-    def __init__(self, text, separator, quote='"', escape=None):
+    def __init__(self, text, separator, quote='"', escape=None, comment=None):
         self.text = text if text.endswith("\n") else text + "\n"
-        self.separator, self.quote, self.escape = separator, quote, escape
+        self.in_runs = separator == "spaces"
+        self.separator, self.quote, self.comment = " " if self.in_runs else separator, quote, comment
+        self.inner_escape = escape and escape[0]
+        self.escape = None if escape == '\\"' else escape
 
     def line_at(self, at):
         return 1 + len(LINE_END.findall(self.text[:at]))
@@ -36,12 +40,18 @@ class SlowReader:
             at += 1
         return at
 
+    def after_run(self, at):
+        while self.in_runs and at < len(self.text) and self.text[at] in " \t":
+            at += 1
+        return at
+
     def unquoted(self, at):
-        value = ""
+        value, start = "", at
         while not self.ends_field(at):
-            at += self.text[at] == self.escape
-            value, at = value + self.text[at], at + 1
-        return value, at
+            is_escaped = self.text[at] == self.escape
+            at += is_escaped
+            value, at = value + (CONTROLS.get(self.text[at], self.text[at]) if is_escaped else self.text[at]), at + 1
+        return "" if self.escape and self.text[start:at] == "\\N" else value, at
 
     def field(self, start):
         """Its value, and where it ends."""
@@ -50,13 +60,19 @@ class SlowReader:
             return self.unquoted(start)
         value, at = "", start + 1
         while at < len(text) and (text[at] != self.quote or text[at + 1] == self.quote):
-            at += text[at] in (self.escape, self.quote)
-            value, at = value + text[at], at + 1
+            if text[at] == self.quote:
+                value, at = value + self.quote, at + 2
+            elif text[at] != self.inner_escape:
+                value, at = value + text[at], at + 1
+            elif self.escape or text[at + 1] in (self.quote, self.inner_escape):
+                value, at = value + CONTROLS.get(text[at + 1], text[at + 1]), at + 2
+            else:
+                value, at = value + text[at : at + 2], at + 2
         if at < len(text):
             if self.ends_field(end := self.after_padding(at + 1)):
                 return value, end
             as_typed, end = self.unquoted(start)
-            if end > at:
+            if end > at and (self.inner_escape or text[at - 1] != "\\"):
                 return as_typed, end
         raise Refused(self.line_at(start))
 
@@ -65,14 +81,19 @@ class SlowReader:
         while at < len(self.text):
             while self.text[at] == "\ufeff":
                 at += 1
+            if self.text[at] == self.comment:
+                at = LINE_END.search(self.text, at).end()
+                continue
             start, fields, spellings = at, [], []
+            at = self.after_run(at)
             while True:
                 value, end = self.field(at)
                 fields.append(value)
                 spellings.append(self.text[at:end].strip(" \t"))
-                if not self.text.startswith(self.separator, end):
+                end = self.after_run(end)
+                if end == len(self.text) or self.text[end] in "\r\n":
                     break
-                at = end + len(self.separator)
+                at = end if self.in_runs else end + len(self.separator)
             at = end + (2 if self.text.startswith("\r\n", end) else 1)
             yield Row(
                 self.line_at(start), fields, self.text[start:end], set(spellings) <= set(empty), spellings == [""]

@@ -10,7 +10,9 @@ from .flags import add_spec_arguments, spec_from
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "fastsparse build INPUT... -o OUT.npz [flags]"
     parser.epilog = "example: fastsparse build ratings.csv -o out.npz --label rating --one-hot userId"
-    parser.add_argument("inputs", nargs="+", metavar="INPUT", help="CSV, Parquet or Arrow files, globs, folders, or -")
+    parser.add_argument(
+        "inputs", nargs="+", metavar="INPUT", help="CSV, JSON Lines or Parquet files, globs, folders, archives, or -"
+    )
     parser.add_argument("-o", "--output", metavar="OUT.npz", help="the file, or with --shards the folder, to write")
     add_spec_arguments(parser)
     output = parser.add_argument_group("output")

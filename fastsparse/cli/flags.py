@@ -25,6 +25,16 @@ class _Once(argparse.Action):
         setattr(namespace, self.dest, value)
 
 
+class _OfLastJoin(argparse.Action):
+    def __call__(
+        self, parser: argparse.ArgumentParser, namespace: argparse.Namespace, value: Any, option: str | None = None
+    ) -> None:
+        if not namespace.join:
+            parser.error(f"{option} belongs after the --join that it is for")
+        last = Spec(join=namespace.join[-1]).join[0]
+        namespace.join[-1] = {**last, self.dest.removeprefix("join_"): value}
+
+
 def _add_options(group: argparse._ArgumentGroup, options: Mapping[str, Option]) -> None:
     for word, option in options.items():
         shown = f" (default: {option.default})" if option.default else ""
@@ -59,7 +69,10 @@ def add_spec_arguments(parser: argparse.ArgumentParser) -> None:
     _add_options(parser.add_argument_group("other roles, and the type"), RESULT_OPTIONS)
     more = parser.add_argument_group("more columns")
     more.add_argument("--extract", action="append", metavar="NAME=COL:REGEX", help="the first group of a match")
-    more.add_argument("--join", action="append", metavar="FILE:KEY", help="the columns of a side table")
+    more.add_argument("--join", action="append", metavar="FILE:KEY", help="the columns of a side table; KEY may be A,B")
+    for word, about in [("columns", "the names of its columns"), ("separator", "between its fields")]:
+        metavar = READING_OPTIONS[word].metavar
+        more.add_argument(flag(f"join_{word}"), action=_OfLastJoin, metavar=metavar, help=f"after a --join: {about}")
     more.add_argument("--time", action="append", metavar="NAME=COL:PART", help=", ".join(TIME_PARTS))
     _add_options(more, TIME_OPTIONS)
     recipes = parser.add_argument_group("whole recipes")

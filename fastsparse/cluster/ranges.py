@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..errors import SpecError
-from ..files.locations import absolute
 from ..read.sources import Source
 
 # The cuts do not depend on the cluster's size, so that a rerun on another cluster keeps finished work.
@@ -16,8 +15,7 @@ _BLOCKS_PER_RANGE = 16  # when the block size is given
 
 class InputFile(NamedTuple):
     number: int
-    name: str  # as the user gave it
-    location: str  # as workers find it
+    source: Source  # as workers find it
     size: int
 
 
@@ -36,16 +34,20 @@ class InputRange(NamedTuple):
 def input_files(sources: Sequence[Source]) -> list[InputFile]:
     files = []
     for number, source in enumerate(sources):
-        if source.location is None or (found := source.identity()) is None:
-            raise SpecError("--scheduler needs files that every worker can read, not a pipe or a table in memory")
-        files.append(InputFile(number, source.location, absolute(source.location), found.size))
+        if (found := source.identity()) is None:
+            raise SpecError(
+                "--scheduler needs files that every worker can read, not a pipe, a generator or a table in memory"
+            )
+        files.append(InputFile(number, source.for_workers(), found.size))
     return files
 
 
 def ranges_of(files: Sequence[InputFile], block_size: int | None) -> list[InputRange]:
     share = -(-sum(file.size for file in files) // _FEWEST_RANGES)
     step = block_size * _BLOCKS_PER_RANGE if block_size else min(max(share, _SMALLEST_RANGE), _LARGEST_RANGE)
-    starts = ((file, start) for file in files for start in range(0, max(file.size, 1), step))
-    return [
-        InputRange(number, file, start, min(start + step, file.size)) for number, (file, start) in enumerate(starts)
-    ]
+    ranges: list[InputRange] = []
+    for file in files:
+        size = step if file.source.can_be_divided else max(file.size, 1)
+        for start in range(0, max(file.size, 1), size):
+            ranges.append(InputRange(len(ranges), file, start, min(start + size, file.size)))
+    return ranges

@@ -11,11 +11,9 @@ from ..engine.progress import Progress
 from ..engine.scanning import Scan
 from ..engine.writing import Writer
 from ..errors import Advice, FastsparseError, InputError, Place
-from ..files.changes import identity
 from ..model.label import FirstLabel
 from ..model.learner import Mergeable, dtypes_for
 from ..read.input import Input
-from ..read.sources import Source
 from ..scan.rows import RowSet
 from ..scan.spill import Spill
 from ..store.shards import ShardFolder, load_json, write_json
@@ -42,18 +40,15 @@ def _opened(work: Work, file: InputFile, block_size: int | None = None) -> Itera
     setting = work.setting
     request = setting.request if file.number else setting.first_request
     request = request._replace(block_size=block_size or request.block_size)
-    try:
-        found = identity(file.location)
-        if found is None or found.size != file.size:
-            cause = "a worker sees no such file, or one of another size"
-            raise Place(file.name).error(cause, Advice("all must share one copy"))
-        with (
-            closing(Source(file.location).open(request)) as opened,
-            closing(Spill(setting.options.spill_dir or tempfile.gettempdir())) as spill,
-        ):
-            yield Scan(work.model, [*work.learners, *setting.selectors], setting.has_label, spill, threads=1), opened
-    except InputError as error:  # under the name that the user gave
-        raise error.place._replace(source=error.source and file.name).error(error.cause, error.advice) from None
+    found = file.source.identity()
+    if found is None or found.size != file.size:
+        cause = "a worker sees no such file, or one of another size"
+        raise Place(file.source.name).error(cause, Advice("all must share one copy"))
+    with (
+        closing(file.source.open(request)) as opened,
+        closing(Spill(setting.options.spill_dir or tempfile.gettempdir())) as spill,
+    ):
+        yield Scan(work.model, [*work.learners, *setting.selectors], setting.has_label, spill, threads=1), opened
 
 
 def _scan_range(

@@ -1,7 +1,8 @@
 """Named columns: those of the input, and those that are computed from one."""
 
 from abc import ABC, abstractmethod
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -18,10 +19,26 @@ RecordCell = Cell | list[Cell] | Lists  # what a column holds for one record; Li
 class Column(ABC):
     """A function of the input column named `input`. `spelling` is training's, if anything depends on it."""
 
+    gatherer: "Gatherer | None" = None  # if that column is not read, but made from several that are
+
     def __init__(self, input: str, missing: MissingWords, spelling: Spelling | None) -> None:
         self.input = input
         self.missing = missing
         self.spelling = spelling
+
+    @property
+    def read_inputs(self) -> tuple[str, ...]:
+        """The columns that a reader must give for it."""
+        if self.gatherer is None:
+            return (self.input,)
+        return tuple(name for part in self.gatherer.parts.values() for name in part.read_inputs)
+
+    def gathered(self, cells_of: Callable[[str], Cells]) -> Cells:
+        """The cells of `input`, from those of `read_inputs`."""
+        return self.gatherer.of_cells(cells_of) if self.gatherer else cells_of(self.input)
+
+    def gathered_one(self, value_of: Callable[[str], object]) -> object:
+        return self.gatherer.of_record(value_of) if self.gatherer else value_of(self.input)
 
     @abstractmethod
     def read(self, cells: Cells) -> Cells:
@@ -43,6 +60,14 @@ class Column(ABC):
         if isinstance(cells, Coded) and cells.values.lengths().max(initial=0) * len(cells) > limit:
             return cells.values.lengths()[cells.index]
         return None
+
+
+class Gatherer(Protocol):
+    parts: Mapping[str, Column]
+
+    def of_cells(self, cells_of: Callable[[str], Cells]) -> Cells: ...
+
+    def of_record(self, value_of: Callable[[str], object]) -> object: ...
 
 
 class InputColumn(Column):
@@ -75,6 +100,7 @@ class Derived(Column):
     def __init__(self, parent: Column, missing: MissingWords, spelling: Spelling | None) -> None:
         super().__init__(parent.input, missing, spelling)
         self.parent = parent
+        self.gatherer = parent.gatherer
 
     @abstractmethod
     def compute(self, cells: Cells) -> Cells:

@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
+from ..core.nesting import splits_of
 from ..errors import Advice, InputError, listed, quoted
 
 _LONGEST_NORMALISED = 500  # any early cell may come here, and normalising many combining marks is slow
@@ -19,7 +20,8 @@ def loose(name: str) -> str:
 class Names:
     """The columns of one input."""
 
-    def __init__(self, names: Sequence[str], source: str, is_text: bool = True) -> None:
+    def __init__(self, names: Sequence[str], source: str, is_text: bool = True, has_fields: bool = False) -> None:
+        self._has_fields = has_fields or not is_text  # a dot in a CSV's header means nothing
         self.names = list(names)
         self.source = source
         self.is_text = is_text
@@ -30,6 +32,7 @@ class Names:
             raise InputError(
                 f"the column name {listed(twice)} occurs twice in {listed(self.names)}", source, advice=advice
             )
+        self._within: dict[str, list[str]] | None = None
         self._loose: dict[str, list[int]] | None = None
 
     def __contains__(self, name: str) -> bool:
@@ -38,6 +41,15 @@ class Names:
     def resembles(self, name: str) -> bool:
         """Whether any column matches the name."""
         return bool(self._loosely(name))
+
+    def within(self, name: str) -> list[str]:
+        """The columns that are fields of this one, as `style.colour` is of `style`."""
+        if self._within is None:
+            self._within = {}
+            for own in (own for own in self.names if "." in own and self._has_fields):
+                for key, _ in splits_of(own):
+                    self._within.setdefault(loose(key), []).append(own)
+        return self._within.get(loose(name), []) if self._within else []
 
     def _loosely(self, name: str) -> list[int]:
         if self._loose is None:
@@ -59,13 +71,15 @@ class Names:
     def position(self, name: str) -> int:
         position = self.find(name)
         if position is None:
-            advice = Advice("the columns are {0}{1}", listed(self.names), self._hint(name))
+            advice = Advice("the columns are {0}{1}", listed(self.names), self.hint(name))
             raise InputError(f"there is no column {quoted(name)}", self.source, advice=advice)
         return position
 
-    def _hint(self, name: str) -> Advice:
+    def hint(self, name: str) -> Advice:
         import difflib
 
+        if fields := self.within(name):
+            return Advice(" (name a field of it, such as {0})", quoted(fields[0]))
         if close := difflib.get_close_matches(name, self.names[:2000], 1, 0.75):
             return Advice(" (did you mean {0}?)", quoted(close[0]))
         if self.is_text and self.names and self.names[0].startswith(("#", "%")):

@@ -140,15 +140,22 @@ def _coded(index: np.ndarray, values: Texts, missing: np.ndarray | None) -> Code
     return Coded(index, values)
 
 
-def _lists(array: pa.Array) -> Lists:
+def list_pointers(array: pa.Array) -> np.ndarray:
+    """Where each list lies among the array's flattened items."""
+    if not len(array):
+        return np.zeros(1, np.int64)
     import pyarrow.compute as pc
 
     lengths = from_arrow(pc.list_value_length(array))
     assert isinstance(lengths, Integers)
+    return pointers_of(np.maximum(lengths.values, 0))
+
+
+def _lists(array: pa.Array) -> Lists:
     items = from_arrow(array.flatten())
     if isinstance(items, Lists):
         raise CellError(0, "it holds lists of lists, which cannot be encoded")
-    return Lists(pointers_of(np.maximum(lengths.values, 0)), items)
+    return Lists(list_pointers(array), items)
 
 
 def _cast_to_text(array: pa.Array) -> Texts:

@@ -306,12 +306,17 @@ class Lists:
         return Lists.joined([self, others]).take(_places_with(len(self), index))
 
     def texts(self) -> Texts:
-        raise self.error()
+        raise self.error(self.first_list())
+
+    def first_list(self) -> int:
+        """The first cell that is certainly one, for a message."""
+        item = 0 if self.unsplit is None else int(self.unsplit.argmin())
+        return int(self.pointers.searchsorted(item, "right")) - 1 if self.pointers[-1] else 0
 
     @staticmethod
-    def error() -> CellError:
+    def error(index: int = 0) -> CellError:
         """For code that needs single values."""
-        return CellError(0, "it holds lists", Advice("only {multi_hot} can encode those"))
+        return CellError(index, "it holds lists", Advice("only {multi_hot} can encode those"))
 
     def error_in_item(self, error: CellError) -> CellError:
         """An item's error as that of its cell."""

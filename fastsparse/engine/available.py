@@ -1,6 +1,6 @@
 """The columns that a spec can name in training, and what its ranges and defaults stand for among them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from itertools import groupby
 
 from ..columns.joined import SideTable
@@ -26,7 +26,8 @@ class AvailableColumns:
             if name in given or name in made[:at]:
                 cause = f"--extract or --time makes a column {quoted(name)}, but that name is taken"
                 raise SpecError(cause, Advice("choose another"))
-        self._names = Names([*given, *made], first.names.source, first.names.is_text)
+        has_fields = not all(side.names.is_text for side in sides)
+        self._names = Names([*given, *made], first.names.source, first.names.is_text, has_fields)
 
     def _real(self, name: str) -> str:
         """The column's name as its file spells it."""
@@ -63,10 +64,12 @@ class AvailableColumns:
 
     def _expanded(self, names: Iterable[str], leaks: set[str]) -> list[str]:
         """A range leaves out the `leaks`, which would give the label away."""
-        expanded = []
+        expanded: list[str] = []
         for name in names:
             low, dots, high = name.partition("..")
-            if not dots or self._names.find(name) is not None:
+            if self._names.find(name) is None and (fields := self._names.within(name)):
+                expanded += (each for each in fields if each not in leaks)
+            elif not dots or self._names.find(name) is not None:
                 expanded.append(name)
             elif (numbered := expand_ranges((name,))) != (name,):
                 expanded += (each for each in numbered if self._real(each) not in leaks)
@@ -81,13 +84,14 @@ class AvailableColumns:
         runs = groupby(names, lambda name: "multi_hot" if name in lists else "one_hot")
         return [{kind: list(run)} for kind, run in runs]
 
-    def load_side_tables(self, used: Sequence[str]) -> list[SideTable]:
-        """Each with those of the used columns that it holds."""
+    def load_side_tables(self, used: Sequence[str], as_lists: Set[str]) -> list[SideTable]:
+        """Each with those of the used columns that it holds. Nothing needs single values of those `as_lists`."""
         holders = {name: self._holder_of(name) for name in used}
         tables = []
         for side in self._sides:
             wanted = [name for name, holder in holders.items() if holder is side.names]
-            tables.append(side.load(wanted, exact_names=any(map(self._first.names.resembles, wanted))))
+            exact_names = any(map(self._first.names.resembles, wanted))
+            tables.append(side.load(wanted, exact_names, lists_allowed=bool(wanted) and as_lists >= set(wanted)))
         return tables
 
     def _holder_of(self, name: str) -> Names | None:

@@ -5,13 +5,15 @@ from contextlib import ExitStack, closing
 from typing import NamedTuple
 
 from ..columns.extracted import check_pattern
+from ..columns.names import Names
 from ..errors import InputError, SpecError, flag, listed, quoted
 from ..model.model import Model, TrainingInput
 from ..read.input import Input, ReadRequest
-from ..read.sources import Source
+from ..read.sources import Source, all_fields
 from ..read.text.dropped import Inherited
 from ..spec import Spec
 from ..spec.checks import expand_ranges
+from ..spec.joins import key_names, key_text
 from ..spec.kinds import kind_of
 from ..spec.options import READING_OPTIONS
 from .available import AvailableColumns
@@ -41,32 +43,79 @@ def _open_first(sources: Sequence[Source], request: ReadRequest) -> OpenedInputs
     raise InputError("there are no rows", first.names.source)
 
 
-def _mentioned(spec: Spec) -> list[str]:
-    names = [name for entry in spec.features for name in entry[kind_of(entry)]]
-    names += [entry.column for entry in spec.extract + spec.time] + [join.key for join in spec.join]
+def _mentioned(spec: Spec, without_kind: str = "") -> list[str]:
+    features = [entry for entry in spec.features if kind_of(entry) != without_kind]
+    names = [name for entry in features for name in entry[kind_of(entry)]]
+    names += [entry.column for entry in spec.extract + spec.time]
+    names += [name for join in spec.join for name in key_names(join)]
     return list(dict.fromkeys([*names, *([spec.label] if spec.label else []), *spec.keep]))
+
+
+def _taken_as_lists(spec: Spec, also_used: Sequence[str]) -> set[str]:
+    return set(_mentioned(spec)) - {*_mentioned(spec, without_kind="multi_hot"), *also_used}
+
+
+def _with_extracts_resolved(spec: Spec, tables: Sequence[Names]) -> Spec:
+    """NAME=COL:REGEX is cut at its first colon, but a column may hold one too, as RecBole's `class:token_seq` does."""
+    known = [*tables, Names(list({entry.name: None for entry in spec.extract + spec.time}), "")]
+    entries = []
+    for entry in spec.extract:
+        pieces = f"{entry.column}:{entry.pattern}".split(":")
+        cuts = range(entry.column.count(":") + 1, len(pieces))
+        choices = [{"column": ":".join(pieces[:cut]), "pattern": ":".join(pieces[cut:])} for cut in cuts]
+        found = (each for each in choices if each["pattern"] and any(own.resembles(each["column"]) for own in known))
+        entries.append({**entry, **next(found, {})})
+    return spec if entries == list(spec.extract) else Spec(**{**spec, "extract": entries})
+
+
+def _with_all_fields(inputs: OpenedInputs) -> OpenedInputs:
+    """For a spec that takes whichever columns there are. A stream cannot be read ahead, so it refuses a late one."""
+    if not all(source.can_be_read_again() for source in inputs.sources):
+        inputs.first.refuse_new_fields()
+        return inputs
+    inputs.first.close()
+    shape = all_fields(inputs.sources, inputs.first_request)
+    return _open_first(inputs.sources, inputs.first_request._replace(shape=shape))
 
 
 def bind(
     spec: Spec, sources: Sequence[Source], also_used: Sequence[str], block_size: int | None, optional_label: bool
 ) -> Binding:
     """For training. With `optional_label`, a label or kept column that the input lacks is dropped."""
-    for entry in spec.extract:
-        check_pattern(entry.pattern)
     made = [entry.name for entry in spec.extract + spec.time]
     with ExitStack() as opened:
         sides = [opened.enter_context(closing(SideFile(spec, join, sources))) for join in spec.join]
-        named = expand_ranges((*_mentioned(spec), *spec.ignore, *also_used))
-        expected = [name for name in named if name not in made and all(side.names.find(name) is None for side in sides)]
+        spec = Spec(**{**spec, "join": [side.join for side in sides]}) if sides else spec
+
+        def from_input(names: Sequence[str]) -> list[str]:
+            own = (name for name in expand_ranges(tuple(names)) if name not in made)
+            return [
+                name for name in own if not any(side.names.resembles(name) or side.names.within(name) for side in sides)
+            ]
+
+        expected = from_input([*_mentioned(spec), *spec.ignore, *also_used])
         optional = [spec.label] if optional_label and spec.label else []
         inputs = _open_first(sources, ReadRequest(spec, expected, optional, block_size))
         try:
+            if inputs.first.has_records and (not spec.features or any(".." in name for name in expected)):
+                inputs = _with_all_fields(inputs)
+            spec = _with_extracts_resolved(spec, [inputs.first.names, *(side.names for side in sides)])
+            for entry in spec.extract:
+                check_pattern(entry.pattern)
+            # Every row has a label, so the first ones must.
+            certain = [spec.label, *(spec.keep if optional_label else ())]
+            named = [name for name in from_input([*_mentioned(spec), *spec.ignore, *also_used]) if ".." not in name]
+            inputs.first.admit([name for name in named if name not in certain], named)
             columns = AvailableColumns(inputs.first, sides, made)
             spec = columns.spelled_out(columns.without_absent(spec) if optional_label else spec)
             if inputs.first.reordered:
                 spec = spec.updated(by_position=True)  # so that --like does the same
             used = list(dict.fromkeys([*_mentioned(spec), *also_used]))
-            model = Model(spec, columns.load_side_tables(used), TrainingInput(inputs.first.dropped))
+            model = Model(
+                spec,
+                columns.load_side_tables(used, _taken_as_lists(spec, also_used)),
+                TrainingInput(inputs.first.dropped),
+            )
             return Binding(model, inputs, columns.other_than([*used, *spec.ignore]))
         except Exception:
             inputs.first.close()
@@ -77,7 +126,9 @@ def bind_fitted(model: Model, changes: Spec, sources: Sequence[Source], block_si
     """For --like. `changes` are the flags given beside it."""
     model = _changed(model, changes, sources).supplying(frozenset())
     inputs = _open_first(sources, request_for(model, block_size, changes))
-    return Binding(model.supplying(model.joined_among(inputs.first.names)), inputs, None)
+    model = model.supplying(model.joined_among(inputs.first.names))
+    inputs.first.admit(model.inputs_of(model.features), model.inputs_of(model.row_learners()))
+    return Binding(model, inputs, None)
 
 
 def _changed(model: Model, changes: Spec, sources: Sequence[Source]) -> Model:
@@ -87,9 +138,11 @@ def _changed(model: Model, changes: Spec, sources: Sequence[Source]) -> Model:
     spec = _changed_spec(model, changes)
     tables = list(model.side_tables)
     for at, join in enumerate(spec.join):
-        if any(newer.key == join.key for newer in changes.join):
+        if key_text(join) in map(key_text, changes.join):
             with closing(SideFile(spec, join, sources)) as side:
-                tables[at] = side.load(list(tables[at].columns), tables[at].exact_names)
+                wanted = list(tables[at].columns)
+                lists_allowed = bool(wanted) and _taken_as_lists(spec, ()) >= set(wanted)
+                tables[at] = side.load(wanted, tables[at].exact_names, lists_allowed)
     return model.under(spec, tables)
 
 
@@ -107,15 +160,15 @@ def _changed_spec(model: Model, changes: Spec) -> Spec:
         words["header"] = None
     spec = Spec(**words).updated(**changes)
     if len(spec.join) > len(model.spec.join):
-        keys = listed([join.key for join in model.spec.join]) or "none"
+        keys = listed(list(map(key_text, model.spec.join))) or "none"
         raise SpecError(f"--join can only replace a join of the training run, whose keys are: {keys}")
     return Spec(**{**spec, "keep": list(dict.fromkeys(spec.keep)) or None})
 
 
 def request_for(model: Model, block_size: int | None, like_flags: Spec | None) -> ReadRequest:
     """How to read a model's inputs. `like_flags` are those given beside --like, or None in training."""
-    needed = dict.fromkeys(column.input for column in model.columns(model.features).values())
-    label = [model.column(model.label.name).input] if model.label else []
+    needed = model.inputs_of(model.features)
+    label = model.inputs_of([model.label] if model.label else [])
     label = [name for name in label if name not in needed]
     if like_flags is None:
         return ReadRequest(model.spec, [*needed, *label], [], block_size)

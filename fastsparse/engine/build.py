@@ -65,7 +65,7 @@ class Build:
         def is_wanted(learner: AnyRowLearner) -> bool:
             if not learner.fitted:
                 return True
-            is_present = self.inputs.first.names.find(model.column(learner.name).input) is not None
+            is_present = all(self.inputs.first.names.find(name) is not None for name in model.inputs_of([learner]))
             return is_present and learner.name not in model.spec.ignore
 
         spellers = [speller for speller in model.spellers.values() if not speller.fitted]
@@ -73,7 +73,7 @@ class Build:
 
     def _unused_by_fitted(self) -> list[str]:
         names = self.inputs.first.names
-        read = [column.input for column in self.model.columns([*self.learners, *self.selectors]).values()]
+        read = self.model.inputs_of([*self.learners, *self.selectors])
         used = {names.find(name) for name in [*read, *self.model.spec.ignore]}
         return [name for at, name in enumerate(names.names) if at not in used]
 
@@ -81,7 +81,7 @@ class Build:
         """The output folders, with a fingerprint of all that their parts depend on. Call it before fitting."""
         options = self.options
         # A pipe or a table is never the same twice.
-        inputs = [source.identity() or os.urandom(16) for source in self.inputs.sources]
+        inputs = [(source.identity() or os.urandom(16), source.path_values) for source in self.inputs.sources]
         spec = json.dumps(stored_spec(self.model), sort_keys=True)
         state = stored_state(self.model) if self.is_like else stored_side_tables(self.model)
         shapes = [(name, array.dtype, array.shape) for name, array in state.items()]

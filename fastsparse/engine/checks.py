@@ -1,10 +1,12 @@
 """What makes a build stop between its stages, whoever runs them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
+from ..columns.names import Names
 from ..core.values.spelling import Spelling
-from ..errors import Advice, InputError, Place, quoted
+from ..errors import Advice, InputError, Place, listed, quoted
 from ..model.model import Model
+from ..spec.joins import key_text
 from .build import Build
 from .results import Census
 
@@ -21,11 +23,25 @@ def check_stage(build: Build, census: Census) -> None:
     if census.scanned == 0 and not build.allow_empty:
         is_one_file = len(build.inputs.sources) == 1
         raise InputError("there are no rows", build.inputs.first.names.source if is_one_file else None)
+    if not build.model.spec.allow_absent:
+        _refuse_absent_fields(build, [name for name, found in census.report.columns_found.items() if not found])
     _check_spellings(build)
     for selector in build.selectors if census.selected else ():
         selector.check_counts(census.selected)
     if census.unmatched and not build.is_like:
         _refuse_idle_joins(build.model, census)
+
+
+def _refuse_absent_fields(build: Build, absent: Sequence[str]) -> None:
+    """Any record may lack a field, but if all do, its name is more likely misspelt."""
+    if not absent:
+        return
+    first = build.inputs.first
+    shown = Names([name for name in first.names.names if name not in absent], first.names.source, is_text=False)
+    template = "the first ones have {0}{1}; pass {allow_absent} if it is missing in all of them"
+    advice = Advice(template, listed(shown.names), shown.hint(absent[0]))
+    source = shown.source if len(build.inputs.sources) == 1 else None
+    raise InputError(f"no record has a value in the column {quoted(absent[0])}", source, advice=advice)
 
 
 def _check_spellings(build: Build) -> None:
@@ -43,8 +59,13 @@ def _refuse_idle_joins(model: Model, census: Census) -> None:
     """A join that matches no training row has the wrong key or the wrong file."""
     for (join, table), unmatched in zip(model.joins(), census.unmatched, strict=True):
         if unmatched == census.selected[0]:
-            ours = quoted(census.report.unmatched_keys.get(join.key, ""))
-            theirs = quoted(table.keys.values[0])
-            cause = f"no row's {quoted(join.key)} is a key of this file"
-            examples = f"the input has keys such as {ours}, and this file such as {theirs}"
+            cause = f"no row's {quoted(key_text(join))} is a key of this file"
+            if table.parts:
+                theirs = [
+                    index.values[codes[0]] for index, codes in zip(table.parts.indexes, table.parts.codes, strict=True)
+                ]
+                examples = f"it has keys such as {listed(theirs)}"
+            else:
+                ours = quoted(census.report.unmatched_keys.get(key_text(join), ""))
+                examples = f"the input has keys such as {ours}, and this file such as {quoted(table.keys.values[0])}"
             raise Place(join.file).error(f"{cause}: {examples}", Advice("check the file and the key of {join}"))

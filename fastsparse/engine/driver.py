@@ -8,7 +8,6 @@ from ..core.values.spelling import Spelling
 from ..files.atomic import AtomicFile, writing_errors
 from ..files.changes import Watch
 from ..files.outputs import MATRIX, Outputs
-from ..read.sources import list_sources
 from ..spec.build_options import BuildOptions
 from ..store.shards import prepare_folder
 from .build import Build, BuildRequest
@@ -16,13 +15,14 @@ from .checks import Rescan, check_stage
 from .executor import Executor
 from .progress import Progress
 from .results import BuildResult
-from .side_tables import join_path
+from .side_tables import side_files, with_joins_resolved
 from .writing import finish_folders
 
 
 def run_build(request: BuildRequest, executor_type: type[Executor], progress: Progress) -> BuildResult:
-    sides = [side for join in request.spec.join for side in list_sources(join_path(join, request.sources))]
-    read = [(source.name, source.file) for source in [*request.sources, *sides] if source.file is not None]
+    request = request._replace(spec=with_joins_resolved(request.spec, request.sources))
+    read = [(source.name, file) for source in request.sources for file in source.files]
+    read += [named for join in request.spec.join for named in side_files(join, request.sources)]
     with Outputs([*(file for _, file in read), *request.also_read]) as outputs:
         _claim_outputs(request.options, outputs)
         watch = Watch(read)

@@ -32,7 +32,7 @@ class LocalExecutor(Executor):
         self._scan = Scan(build.model, [*build.learners, *build.selectors], build.has_label, spill, threads)
 
         self.progress.begin("reading", total_size(build.inputs.sources))
-        lanes = self._scan.lanes(build.inputs.first, build.inputs.sources[1:], build.read_request)
+        lanes = self._scan.lanes(build.inputs.first, build.inputs.sources, build.read_request)
         self._rows = self._scan.run(lanes, self.progress)
         self.watch.refuse_changes()
         self.census = Census(self._scan.report, self._rows.count)

@@ -21,12 +21,16 @@ class ReadingReport:
     recognised: Counter[str] = field(default_factory=Counter)
     skipped: Counter[str] = field(default_factory=Counter)
     gap_words: Counter[str] = field(default_factory=Counter)  # by column, such as NA among numbers
+    columns_found: dict[str, bool] = field(default_factory=dict)  # false while no record has had that field
     unmatched_keys: dict[str, str] = field(default_factory=dict)  # for a join's key column, a value that it lacks
 
     def add(self, other: "ReadingReport") -> None:
         self.recognised += other.recognised
         self.skipped += other.skipped
         self.gap_words += other.gap_words
+        self.columns_found |= {
+            name: found or self.columns_found.get(name, False) for name, found in other.columns_found.items()
+        }
         self.unmatched_keys = other.unmatched_keys | self.unmatched_keys
 
     @classmethod

@@ -1,8 +1,8 @@
 """One pass over some input, and the questions that can then be put to its rows."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, islice
 from weakref import WeakSet
 
 import numpy as np
@@ -12,11 +12,12 @@ from ..columns.names import Names
 from ..core.cells import Cells
 from ..core.gaps import are_gap_words
 from ..core.parallel import parallel_map, parallel_map_of_lanes
-from ..errors import Advice, InputError, Place, quoted
+from ..errors import Advice, CellError, InputError, Place, quoted
 from ..model.learner import AnyLearner, Attached
 from ..model.model import Model
 from ..read.input import Input, ReadRequest, ReadTask
 from ..read.sources import Source
+from ..scan.batch import Batch, ExtendedBatch
 from ..scan.recorder import Recorder
 from ..scan.rows import RowSet, SpilledBatch
 from ..scan.spill import Spill
@@ -26,6 +27,7 @@ from .results import ReadingReport
 from .selectors import AnyRowSelector
 
 _CELLS_WORTH_THREADS = 100_000
+_TASKS_A_THREAD = 2  # drawn at a time from a generator
 _Recorded = tuple[list[SpilledBatch], Counter[str]]  # what a task read, and what it skipped
 
 
@@ -42,16 +44,19 @@ class Scan:
         self._unfinished = WeakSet[Input]()
         self._recognised: dict[int, str] = {}  # by the input's number
         columns = model.columns(learners)
-        self._input_names = list(dict.fromkeys(column.input for column in columns.values()))
-        keys = {join.key: model.column(join.key) for join in model.spec.join}
+        self._input_names = model.inputs_of(learners)
+        self._gathered = {column.input: column for column in columns.values() if column.gatherer}
+        self._draws_on_this_thread = False
+        keys = {name: model.column(name) for name in model.key_columns}
         measured = {name: model.column(name) for name in model.number_and_time_columns(learners)}
-        self.recorder = Recorder(columns | keys | measured, self._input_names, spill)
+        recorded_names = [*self._input_names, *self._gathered]
+        self.recorder = Recorder(columns | keys | measured, recorded_names, spill)
         self._gap_words = {name: self.recorder.numbers(name, are_gap_words) for name in measured}
         self.attached = {learner: Attached(learner, self.recorder) for learner in learners}
         self.row_learners = [learner for learner in model.row_learners() if learner in self.attached]
         self._unmatched = [
-            self._watch_join(join.key, table) if keys[join.key].input in self._input_names else None
-            for join, table in model.joins()
+            self._watch_join(key, table) if keys[key].input in recorded_names else None
+            for key, table in zip(model.key_columns, model.side_tables, strict=True)
         ]
 
     def _watch_join(self, key: str, table: SideTable) -> ArrayStream | None:
@@ -71,8 +76,12 @@ class Scan:
 
     # Reading
 
-    def lanes(self, first: Input, others: Sequence[Source], request: ReadRequest) -> list[Iterator[ReadTask]]:
+    def lanes(self, first: Input, sources: Sequence[Source], request: ReadRequest) -> list[Iterator[ReadTask]]:
         """The tasks of each input. Files may be read side by side, but a pipe may have to wait for the one before."""
+        others = sources[1:]
+        self._draws_on_this_thread = any(source.is_generator() for source in sources)
+        if self._draws_on_this_thread and not all(source.is_generator() for source in sources):
+            self.threads = 1  # a task of text must run on the thread that drew it
 
         def opened_later(number: int, source: Source) -> Iterator[ReadTask]:
             yield from self.tasks(source.open(request), request, number)
@@ -86,7 +95,14 @@ class Scan:
         self._recognised[number] = opened.recognised if opened.names.names else "empty"
         if opened.names.names and not opened.excluded:
             self._refuse_more_columns(opened.names, is_like=request.inherited is not None)
-            yield from opened.tasks(opened.names.positions(self._input_names), self._has_label)
+            opened.admit(self._input_names)
+            positions = opened.names.positions(self._input_names)
+            for name, position in zip(self._input_names, positions, strict=True):
+                if opened.names.names[position] in opened.assumed:
+                    self.report.columns_found.setdefault(name, False)
+                else:
+                    self.report.columns_found[name] = True
+            yield from opened.tasks(positions, self._has_label)
         else:
             opened.close()
 
@@ -95,7 +111,7 @@ class Scan:
         model = self.model
         extra = None
         if model.label and not self._has_label and model.label.name not in model.spec.ignore:
-            if names.find(model.column(model.label.name).input) is not None:
+            if all(names.find(name) is not None for name in model.inputs_of([model.label])):
                 extra = f"the label {quoted(model.label.name)}"
         if not extra and is_like and (joined := model.joined_among(names) - model.supplied):
             extra = f"the joined column {quoted(min(joined))}"
@@ -122,9 +138,10 @@ class Scan:
             skipped = Counter[str]()
             for read in task():
                 try:
-                    spilled += self.recorder.record(read.batch)
+                    spilled += self.recorder.record(self._with_gathered(read.batch))
                 except InputError as error:
                     raise (read.explain(error) if read.explain else error) from None
+                self.report.columns_found.update(dict.fromkeys(read.found, True))
                 if read.fault:
                     raise read.fault
                 if read.skipped:
@@ -139,9 +156,31 @@ class Scan:
                 recorded.append(record(task))
                 cells = self.recorder.rows * len(self._input_names)
                 if cells >= _CELLS_WORTH_THREADS or (cells and len(recorded) > 2):
-                    return recorded + parallel_map_of_lanes(record, lanes[number:], self.threads)
+                    return recorded + self._record_on_threads(record, lanes[number:])
         self.threads = 1
         return recorded
+
+    def _record_on_threads(
+        self, record: Callable[[ReadTask], _Recorded], lanes: Sequence[Iterator[ReadTask]]
+    ) -> list[_Recorded]:
+        if not self._draws_on_this_thread or self.threads == 1:
+            return parallel_map_of_lanes(record, lanes, self.threads)
+        tasks = chain.from_iterable(lanes)
+        recorded = []
+        while some := list(islice(tasks, _TASKS_A_THREAD * self.threads)):
+            recorded += parallel_map(record, some, self.threads)
+        return recorded
+
+    def _with_gathered(self, batch: Batch) -> Batch:
+        """Adds the columns that are made from several of the input's."""
+        if not self._gathered or not batch.rows:
+            return batch
+        cells = dict(zip(self._input_names, batch.columns, strict=True))
+        try:
+            made = [column.gathered(cells.__getitem__) for column in self._gathered.values()]
+        except CellError as error:
+            raise error.placed(batch.place(error.index)) from None
+        return ExtendedBatch(batch, [*range(len(cells)), *made])
 
     # After reading
 
@@ -160,7 +199,7 @@ class Scan:
         waiting = [learner for learner in learners if not learner.fitted]
         if waiting and rows.count:
             # Largest first, so that no thread is left alone with a long sort at the end.
-            sizes = dict(zip(self._input_names, self.recorder.dictionaries.sizes().tolist(), strict=True))
+            sizes = dict(zip(self._input_names, self.recorder.dictionaries.sizes().tolist(), strict=False))
             waiting.sort(key=lambda learner: -sum(sizes.get(name, 0) for name in learner.columns[:1]))
             parallel_map(fit_one, waiting, self.threads)
 

@@ -1,39 +1,70 @@
-"""Loads the side table of a join."""
+"""Finds and opens the side file of a join."""
 
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 
-import numpy as np
-
 from ..columns.base import InputColumn
 from ..columns.joined import SideTable
 from ..columns.names import Names
-from ..core.cells import Cells, Lists, Texts, pointers_of
-from ..core.cells import first as first_true
-from ..core.dictionary import Dictionary
-from ..core.values.index import first_of_equals
 from ..core.values.missing import MissingWords
-from ..errors import Advice, CellError, InputError, Place, quoted
+from ..errors import Advice, InputError, quoted
+from ..files.locations import FileReference
 from ..model.model import OWN_READING_OPTIONS, join_reading
 from ..read.input import ReadRequest
-from ..read.sources import STDIN, Source, list_sources
+from ..read.listing import STDIN, archive_and_member
+from ..read.sources import Source, all_fields, list_sources
 from ..scan.batch import Batch
 from ..spec import Section, Spec
+from ..spec.joins import GivenTable, key_names
+from .side_rows import SideRows
 
 INPUT_FOLDER = "{input_folder}"
-_Copied = Texts | Lists  # cells that no longer lie in a batch's buffer
+_JOIN_FLAGS = {"columns": "{join_columns}", "separator": "{join_separator}"}
 
 
-def join_path(join: Section, sources: Sequence[Source]) -> str:
-    if not join.file.startswith(INPUT_FOLDER):
-        return join.file
-    location = sources[0].location
-    if location is None or location == STDIN:
+def _join_path(file: str, sources: Sequence[Source]) -> str:
+    if not file.startswith(INPUT_FOLDER):
+        return file
+    if sources[0].location in (None, STDIN):
         raise InputError(
-            f"{quoted(join.file)} lies beside the input, which is not a file", advice=Advice("name it with {join}")
+            f"{quoted(file)} lies beside the input, which is not a file", advice=Advice("name it with {join}")
         )
-    return (os.path.dirname(location) or ".") + join.file.removeprefix(INPUT_FOLDER)
+    return (os.path.dirname(sources[0].name) or ".") + file.removeprefix(INPUT_FOLDER)
+
+
+def _side_sources(join: Section, sources: Sequence[Source]) -> list[Source]:
+    given = join.file.table if isinstance(join.file, GivenTable) else _join_path(join.file, sources)
+    return list_sources(given, join.member)
+
+
+def side_files(join: Section, sources: Sequence[Source]) -> list[tuple[str, FileReference]]:
+    """What a join reads, by name, without looking into archives."""
+    if isinstance(join.file, GivenTable):
+        return []
+    path = _join_path(join.file, sources)
+    within = archive_and_member(path)
+    return [(side.name, file) for side in list_sources(within[0] if within else path) for file in side.files]
+
+
+def with_joins_resolved(spec: Spec, sources: Sequence[Source]) -> Spec:
+    """FILE:KEY is cut at its last colon, but a key may hold one too, as RecBole's `item_id:token` does."""
+    joins = [_resolved(join, sources) for join in spec.join]
+    return spec if joins == list(spec.join) else Spec(**{**spec, "join": joins})
+
+
+def _resolved(join: Section, sources: Sequence[Source]) -> Section:
+    choices = [join]
+    while ":" in os.path.basename(choices[-1].file) and isinstance(join.key, str):
+        file, _, start = choices[-1].file.rpartition(":")
+        choices.append(Section({**join, "file": file, "key": f"{start}:{choices[-1].key}"}))
+    for choice in choices if len(choices) > 1 else ():
+        try:
+            _side_sources(choice, sources)
+        except InputError:
+            continue
+        return choice
+    return join
 
 
 @contextmanager
@@ -42,108 +73,68 @@ def _explained() -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        if not error.advice or error.advice.options.isdisjoint(OWN_READING_OPTIONS):
+        if not error.advice or not (own := error.advice.options.intersection(OWN_READING_OPTIONS)):
             raise
-        example = 'join = [{ file = "...", key = "id", columns = ["id", "name"] }]'
-        advice = Advice("{0}. A joined file takes such options from a {spec} file: {1}", error.advice, example)
+        advice = error.advice.renamed(_JOIN_FLAGS)
+        if not own <= _JOIN_FLAGS.keys():
+            example = 'join = [{ file = "...", key = "id", header = true }]'
+            advice = Advice("{0}. A joined file takes other such options from a {spec} file: {1}", advice, example)
         raise error.place.error(error.cause, advice) from None
 
 
 class SideFile:
-    """An opened side file."""
+    """An opened side file. `join` is the spec's entry, with a key of several columns as a tuple."""
 
     def __init__(self, spec: Spec, join: Section, sources: Sequence[Source]) -> None:
         reading = join_reading(spec, join)
-        self.key = join.get("side_key", join.key)
         self._cleaner = InputColumn("", MissingWords(reading.missing, reading.decimal), None)
-        files = list_sources(join_path(join, sources))
+        own_key = join.get("side_key", join.key)
         with ExitStack() as opened, _explained():
-            request = ReadRequest(reading, [self.key])
-            self._inputs = [opened.enter_context(closing(file.open(request))) for file in files]
-            own = self._inputs[0].names
-            key_position = own.position(self.key)
+            files = _side_sources(join, sources)
+            request = ReadRequest(reading, _parts_of(own_key))
+            first = opened.enter_context(closing(files[0].open(request)))
+            if first.has_records and all(file.can_be_read_again() for file in files):
+                request = request._replace(shape=all_fields(files, request))
+                first = opened.enter_context(closing(files[0].open(request)))
+            self._keys = (
+                [own_key] if isinstance(own_key, str) and first.names.resembles(own_key) else _parts_of(own_key)
+            )
+            key_positions = first.names.positions(self._keys)
+            self.join = Section({**join, "key": _parts_of(join.key)}) if len(self._keys) > 1 else join
+            if len(key_names(self.join)) != len(self._keys):
+                raise InputError("`key` and `side_key` name different numbers of columns", first.names.source)
             opened.pop_all()
+        self._first = first
+        self._others = files[1:]
+        self._request = request
         prefix = join.get("prefix", "")
-        self._own_names = {prefix + name: name for at, name in enumerate(own.names) if at != key_position}
-        self.names = Names(list(self._own_names), own.source)
-        self.list_columns = [prefix + name for name in self._inputs[0].list_columns]
+        own_names = enumerate(first.names.names)
+        self._own_names = {prefix + name: name for at, name in own_names if at not in key_positions}
+        self.names = Names(list(self._own_names), first.names.source, first.names.is_text)
+        self.list_columns = [prefix + name for name in first.list_columns]
 
-    def load(self, wanted: Sequence[str], exact_names: bool) -> SideTable:
-        names = [self.key, *(self._own_names[self.names.names[at]] for at in self.names.positions(wanted))]
-        seen = Dictionary()
-        keys = []
-        columns: list[list[_Copied]] = [[] for _ in wanted]
-        for batch in self._batches(names):
-            key_cells, *others = (self._clean(batch, at, name) for at, name in enumerate(names))
-            own_keys, rows = self._new_keys(batch, key_cells, seen)
-            keys.append(Texts.joined([own_keys]))
-            for column, cells in zip(columns, others, strict=True):
-                column.append(_copied(cells.take(rows)))
-        if not len(seen):
-            raise InputError("the file to join has no rows", self.names.source)
-        whole_columns = dict(zip(wanted, map(_with_empty_last, columns), strict=True))
-        all_keys = Texts.joined(keys)
-        self._refuse_equal_keys(all_keys)
-        return SideTable(all_keys, whole_columns, exact_names)
+    def load(self, wanted: Sequence[str], exact_names: bool, lists_allowed: bool) -> SideTable:
+        """With `lists_allowed`, a key may have many rows."""
+        own_names = [self._own_names[self.names.names[at]] for at in self.names.positions(wanted)]
+        rows = SideRows(self.names.source, self._keys, own_names, self._cleaner)
+        for batch in self._batches([*self._keys, *own_names]):
+            rows.add(batch)
+        return rows.table(wanted, exact_names, lists_allowed)
 
     def _batches(self, names: Sequence[str]) -> Iterator[Batch]:
-        for opened in self._inputs:
-            for task in opened.tasks(opened.names.positions(names), has_label=True):
-                for read in task():
-                    if read.batch.rows:
-                        yield read.batch
-                    if read.fault:
-                        raise read.fault
-
-    def _clean(self, batch: Batch, column: int, name: str) -> Cells:
-        try:
-            return self._cleaner.read(batch.columns[column])
-        except CellError as error:
-            raise error.in_column(name).placed(batch.place(error.index)) from None
-
-    def _new_keys(self, batch: Batch, cells: Cells, seen: Dictionary) -> tuple[Texts, np.ndarray]:
-        """The batch's keys, and the rows that have them. A row without a key matches nothing."""
-        try:
-            texts = cells.texts()
-        except CellError as error:
-            raise error.in_column(self.key).placed(batch.place(0)) from None
-        rows = np.flatnonzero(texts.lengths())
-        keys = texts.take(rows)
-        next_codes = np.arange(len(seen), len(seen) + len(rows))
-        if (repeat := first_true(seen.add(keys.without_origins()) != next_codes)) is not None:
-            cause = f"the key {quoted(keys[repeat])} occurs twice in {quoted(self.key)}"
-            raise batch.place(rows[repeat]).error(cause, Advice("a join needs each once"))
-        return keys, rows
-
-    def _refuse_equal_keys(self, keys: Texts) -> None:
-        """A typed file and another can spell one key in two ways."""
-        try:
-            firsts = first_of_equals(keys)
-        except CellError as error:
-            raise error.in_column(self.key).placed(Place(self.names.source)) from None
-        if (repeat := first_true(firsts != np.arange(len(keys)))) is not None:
-            both = f"{quoted(keys[firsts[repeat]])} and {quoted(keys[repeat])}"
-            raise InputError(
-                f"{both} are one key of {quoted(self.key)}", self.names.source, advice=Advice("a join needs each once")
-            )
+        for source in [None, *self._others]:
+            with _explained(), closing(source.open(self._request) if source else self._first) as opened:
+                opened.admit(names)
+                for task in opened.tasks(opened.names.positions(names), has_label=True) if opened.names.names else ():
+                    for read in task():
+                        if read.batch.rows:
+                            yield read.batch
+                        if read.fault:
+                            raise read.fault
 
     def close(self) -> None:
-        for opened in self._inputs:
-            opened.close()
+        self._first.close()
 
 
-def _copied(cells: Cells) -> _Copied:
-    if isinstance(cells, Lists):
-        return Lists(cells.pointers, Texts.joined([cells.items.texts()]))
-    return Texts.joined([cells.texts()])
-
-
-def _with_empty_last(batches: Sequence[_Copied]) -> _Copied:
-    """One column. Its last cell is for the rows that match no key."""
-    lists = [cells for cells in batches if isinstance(cells, Lists)]
-    if not lists:
-        return Texts.joined([*(cells.texts() for cells in batches), Texts.of([""])])
-    if len(lists) < len(batches):
-        raise InputError("a joined column holds lists in some of its files, and single values in others")
-    lengths = np.concatenate([*(np.diff(cells.pointers) for cells in lists), [0]])
-    return Lists(pointers_of(lengths), Texts.joined([cells.items.texts() for cells in lists]))
+def _parts_of(key: str | Sequence[str]) -> tuple[str, ...]:
+    return tuple(part.strip() for part in key.split(",")) if isinstance(key, str) else tuple(key)

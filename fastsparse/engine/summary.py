@@ -13,6 +13,7 @@ from ..core.values.written import Number, Time, read_value
 from ..errors import Advice, counted, listed, printable, quoted, without_secrets
 from ..model.features.categories import CategoricalFeature
 from ..read.text.sample import is_number
+from ..spec.joins import key_text
 from .results import BuildResult
 
 _SMALL_VOCABULARY = 1000
@@ -21,6 +22,7 @@ _MOST_LINES = 60
 _SKIPPED = {
     "blank line": ("skipped {}", "blank line"),
     "comment": ("skipped {}", "comment"),
+    "bad JSON": ("dropped {} without a JSON object", "line"),
     "bare line": ("skipped {} of bare separators", "line"),
     "skipped row": ("dropped {} of the wrong length, or repeating the header", "row"),
     "padded row": ("padded {} with missing values", "row"),
@@ -67,7 +69,7 @@ def summarise(result: BuildResult, seconds: float) -> str:
             table = (
                 "the table stored in training (--join gives a newer)" if result.is_like else os.path.basename(join.file)
             )
-            lines.append(f"join: no match in {table} for the {join.key} of {counted(unmatched, 'row')}")
+            lines.append(f"join: no match in {table} for the {key_text(join)} of {counted(unmatched, 'row')}")
     lines += _shortened([f"note: {note}" for note in _notes(result)])
     return "\n".join([*map(printable, lines), f"took {seconds:.2f} s"])
 

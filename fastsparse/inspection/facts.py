@@ -10,6 +10,7 @@ from ..dataset.batches import RowFinder
 from ..dataset.dataset import Dataset, check_class_numbers
 from ..errors import InputError, counted
 from ..files.changes import identity
+from ..spec.joins import key_text
 from ..store.parts import RowRange, stacked
 from ..store.texts import kept_dtype, kept_rows
 from .survey import Survey, text_classes
@@ -40,7 +41,7 @@ def of_matrix(survey: Survey) -> Facts:
         "label": _label(survey),
         "kept": {name: str(kept_dtype(data.parts[0], member)) for name, member in data.about.get("kept", {}).items()},
         "joins": [
-            {"file": join.file, "key": join.key, "unmatched": unmatched}
+            {"file": join.file, "key": key_text(join), "unmatched": unmatched}
             for join, unmatched in zip(joins, data.about.get("unmatched", ()), strict=False)
         ],
     }

@@ -10,13 +10,14 @@ import numpy as np
 
 from ..columns.base import Column, InputColumn
 from ..columns.extracted import Extracted
-from ..columns.joined import Joined, SideTable
+from ..columns.joined import Joined, SideTable, key_of_several
 from ..columns.names import Names, loose
 from ..core.lazy import lazy
 from ..core.values.missing import MissingWords
 from ..core.values.spelling import Spelling
 from ..errors import Advice, SpecError, quoted
 from ..spec import Section, Spec
+from ..spec.joins import key_names, key_text
 from ..spec.options import READING_OPTIONS, TIME_OPTIONS
 from .features import features_of
 from .features.numbers import NumberFeature
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
     from ..columns.times import TimeReader
 
 # Beyond these, a side file is taken to be written as the main file is.
-OWN_READING_OPTIONS = ("separator", "columns", "header", "no_header", "by_position", "skip_rows")
+OWN_READING_OPTIONS = ("separator", "columns", "header", "no_header", "by_position", "skip_rows", "member")
 
 
 def join_reading(spec: Spec, join: Section) -> Section:
@@ -70,13 +71,19 @@ class Model:
     def joins(self) -> list[tuple[Section, SideTable]]:
         return list(zip(self.spec.join, self.side_tables, strict=True))
 
+    @lazy
+    def key_columns(self) -> list[str]:
+        """For each join, the name of the column that finds its rows. A key of several has one made for it."""
+        numbered = enumerate(self.spec.join, 1)
+        return [join.key if isinstance(join.key, str) else f"{key_text(join)} (join {at})" for at, join in numbered]
+
     def _spelled_names(self) -> list[str]:
         """The columns in use whose text is read for its own sake: by a hash, or by a pattern."""
         spec = self.spec
         used = {name for feature in self.features for name in feature.columns} | {spec.label, *spec.keep}
-        parents = {entry.name: entry.column for entry in spec.extract + spec.time}
-        parents |= {name: join.key for join, table in self.joins() for name in table.columns}
-        while more := {parent for name, parent in parents.items() if name in used} - used:
+        parents: dict[str, Sequence[str]] = {entry.name: [entry.column] for entry in spec.extract + spec.time}
+        parents |= {name: key_names(join) for join, table in self.joins() for name in table.columns}
+        while more := {parent for name, own in parents.items() if name in used for parent in own} - used:
             used |= more
         hashed = [name for feature in self.features if feature.reads_spelling for name in feature.columns]
         return [*hashed, *(entry.column for entry in spec.extract if entry.name in used)]
@@ -138,14 +145,21 @@ class Model:
                 from ..columns.times import TimePart
 
                 return TimePart(self.column(entry.column, dependents), self._time_reader(entry), entry.part, spelling)
-        for join, table in self.joins():
+        for key, (join, table) in zip(self.key_columns, self.joins(), strict=True):
+            if name == key and table.parts:
+                parts = {part: self.column(part, dependents) for part in key_names(join)}
+                return key_of_several(name, parts, table.parts)
             if name in table.columns and name not in self.supplied:
                 missing = self._missing_words(join_reading(self.spec, join))
-                return Joined(self.column(join.key, dependents), table, name, missing, spelling)
+                return Joined(self.column(key, dependents), table, name, missing, spelling)
         return InputColumn(name, self._missing, spelling)
 
     def columns(self, learners: Iterable[AnyLearner]) -> dict[str, Column]:
         return {name: self.column(name) for learner in learners for name in learner.columns}
+
+    def inputs_of(self, learners: Iterable[AnyLearner]) -> list[str]:
+        """The columns that a reader must give for them."""
+        return list(dict.fromkeys(name for column in self.columns(learners).values() for name in column.read_inputs))
 
     def _time_options(self, entry: Section) -> Section:
         return Section(self.spec.only(TIME_OPTIONS) | entry.only(TIME_OPTIONS))

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..columns.names import Names
+from ..core.nesting import splits_of, value_at
 from ..errors import CellError, Place, quoted
 from .model import Model
 
@@ -15,8 +16,9 @@ class RecordReader:
 
     def __init__(self, model: Model) -> None:
         self._columns = model.columns(model.features)
-        self._input_names = list(dict.fromkeys(column.input for column in self._columns.values()))
-        positions = {name: at for at, name in enumerate(self._input_names)}
+        self._input_names = model.inputs_of(model.features)
+        self._gathered = {column.input: column for column in self._columns.values() if column.gatherer}
+        positions = {name: at for at, name in enumerate([*self._input_names, *self._gathered])}
         readers = {name: (column.read_one, positions[column.input]) for name, column in self._columns.items()}
         # For each feature: itself, its offset, and how to read each of its columns from a record's values.
         self._steps = [
@@ -32,15 +34,30 @@ class RecordReader:
                 pass  # a name may be spelled another way
         names = Names(list(map(str, record)), f"record {number}", is_text=False)
         values = list(record.values())
-        return [values[position] for position in names.positions(self._input_names)]
+        nested: dict[str, object] = {}
+        for name in (name for name in self._input_names if "." in name and name not in names):
+            for key, rest in splits_of(name):
+                if nested.get(name) is None and (position := names.find(key)) is not None:
+                    nested[name] = value_at(values[position], rest)
+        positions = iter(names.positions([name for name in self._input_names if name not in nested]))
+        return [nested[name] if name in nested else values[next(positions)] for name in self._input_names]
 
     def columns_of(self, records: Sequence[Record], first_number: int = 1) -> dict[str, Sequence[Any]]:
         """The values that the features need, as a table for a scan."""
         rows = [self._values_of(record, number) for number, record in enumerate(records, first_number)]
         return dict(zip(self._input_names, zip(*rows, strict=True), strict=True))
 
+    def _gather(self, values: Sequence[object], number: int) -> list[object]:
+        by_name = dict(zip(self._input_names, values, strict=True))
+        try:
+            return [column.gathered_one(by_name.__getitem__) for column in self._gathered.values()]
+        except CellError as error:
+            raise error.placed(Place(None, number, "record")) from None
+
     def append_row(self, record: Record, number: int, indices: list[int], data: list[float]) -> None:
         values = self._values_of(record, number)
+        if self._gathered:
+            values += self._gather(values, number)
         for feature, offset, readers in self._steps:
             try:
                 entries = feature.encode_record([read(values[at]) for read, at in readers], self._columns)

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..columns.joined import SideTable
+from ..columns.joined import KeyParts, SideTable
 from ..core.cells import Lists, Texts
 from ..core.json_arrays import json_array
 from ..core.values.spelling import Spelling
-from ..spec import Spec
+from ..spec import Section, Spec
+from ..spec.joins import key_names
 from ..spec.options import OPTIONS
 from ..spec.sections import Words
 from .model import Model, TrainingInput
@@ -48,6 +49,10 @@ def stored_side_tables(model: Model) -> State:
             own |= store_texts((cells.items if isinstance(cells, Lists) else cells).texts(), str(number))
             if isinstance(cells, Lists):
                 own[f"{number}_items"] = np.diff(cells.pointers)
+                own |= {} if cells.unsplit is None else {f"{number}_unsplit": cells.unsplit}
+        for number, index in enumerate(table.parts.indexes) if table.parts else ():
+            own |= store_texts(index.values, f"part{number}")
+        own |= {"part_codes": np.concatenate(table.parts.codes)} if table.parts else {}
         state |= prefixed(f"join{at}/", own)
     return state
 
@@ -58,8 +63,8 @@ def restored_model(words: Words, state: State, version: int) -> Model:
     facts = stored_json(state, "training/json")
     dropped = None if facts["dropped"] is None else frozenset(facts["dropped"])
     training_input = TrainingInput(dropped, bool(facts["by_version_1"]))
-    joins = range(len(words.get("join", ())))
-    tables = [_restored_table(section_of(state, f"join{at}/"), training_input) for at in joins]
+    joins = enumerate(Spec(join=words.get("join")).join)
+    tables = [_restored_table(section_of(state, f"join{at}/"), join, training_input) for at, join in joins]
     model = Model(_as_given(words, facts["defaulted"]), tables, training_input)
     if model.dtype != words["dtype"]:
         model = Model(model.spec.updated(dtype=words["dtype"]), tables, training_input)
@@ -86,14 +91,22 @@ def _as_given(words: Words, defaulted: Sequence[str]) -> Spec:
     return Spec(**{word: value for word, value in resolved.items() if word not in same})
 
 
-def _restored_table(state: State, training_input: TrainingInput) -> SideTable:
+def _restored_table(state: State, join: Section, training_input: TrainingInput) -> SideTable:
     keys = stored_texts(state, "keys")
     columns: dict[str, Texts | Lists] = {}
     for number, name in enumerate(stored_texts(state, "names").tolist()):
         cells = columns[name] = stored_texts(state, str(number))
         if f"{number}_items" in state:
-            columns[name] = Lists(stored_pointers(stored_array(state, f"{number}_items", "i"), len(cells)), cells)
+            unsplit = (
+                stored_array(state, f"{number}_unsplit", "b", len(cells)) if f"{number}_unsplit" in state else None
+            )
+            pointers = stored_pointers(stored_array(state, f"{number}_items", "i"), len(cells))
+            columns[name] = Lists(pointers, cells, unsplit)
         if len(columns[name]) != len(keys) + 1:
             raise ValueError("a joined column has the wrong length")
     exact_names = bool(stored_array(state, "exact_names", "b", 1)[0])
-    return SideTable(keys, columns, exact_names, exact_keys=training_input.by_version_1)
+    parts = None
+    if (count := len(key_names(join))) > 1:
+        codes = stored_array(state, "part_codes", "i", count * len(keys)).reshape(count, -1)
+        parts = KeyParts([stored_texts(state, f"part{number}") for number in range(count)], list(codes))
+    return SideTable(keys, columns, exact_names, exact_keys=training_input.by_version_1, parts=parts)

@@ -35,6 +35,8 @@ def upgraded(words: Words, state: State, version: int) -> tuple[Words, State]:
 def _from_version_1(words: Words, old: State) -> tuple[Words, State]:
     has_numeric = any("numeric" in feature for feature in words["features"])
     defaults = _VERSION_1_DEFAULTS | {"dtype": "float64" if has_numeric else "float32"}
+    if not any("multi_hot" in feature for feature in words["features"]):
+        del defaults["item_separator"]  # which is no longer the default, and so would stand in the spec for nothing
     resolved = defaults | dict(words)
     text_origins = {
         f"join{at}": origins.of_text(join.get("decimal", resolved["decimal"]))

@@ -1,94 +1,42 @@
-"""The bytes of one file: decompressed, and as UTF-8."""
+"""The bytes of one file: unpacked, and as UTF-8."""
 
 import codecs
 import io
 import os
-import re
 import stat
-from collections.abc import Callable
-from contextlib import AbstractContextManager
-from typing import IO, TYPE_CHECKING, Any, TypeAlias
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import IO, TYPE_CHECKING
 
-from ..errors import Advice, InputError, listed
+from ..errors import Advice, InputError, Place
+from ..files.atomic import writing_errors
 from ..files.locations import reading_errors
+from . import archives
+from .compression import (
+    COMPRESSIONS,
+    HEAD_BYTES,
+    SKIPPABLE,
+    ByteStream,
+    Rewound,
+    after_skippable_frame,
+    decompressed,
+    format_of,
+    read_fully,
+)
 
 if TYPE_CHECKING:
-    import bz2
-    import lzma
-
     from _typeshed import WriteableBuffer
-
-# Whatever has `read` and `readinto`: a caller's file, or the stream of a decompressor or a file system.
-_Stream: TypeAlias = Any
 
 _READ_STEP = 1 << 18  # a decompressor's result is copied under the GIL, which is quick while it is in cache
 _PIPE_BUFFER = 1 << 13  # a read waits until it is full, and Python 3.14 made the default sixteen times as large
-_SIGNATURES = {
-    "gzip": rb"\x1f\x8b",
-    "zstd": rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18",
-    "lz4": rb"\x04\x22\x4d\x18",
-    "bz2": rb"BZh[1-9](1AY&SY|\x17rE8P)",
-    "xz": rb"\xfd7zXZ\x00",
-    "zip": rb"PK(\x03\x04|\x05\x06)",
-    "parquet": rb"PAR1[\x00-\x08\x15]",
-    "arrow": rb"ARROW1\x00",
-    "arrow stream": rb"\xff\xff\xff\xff",
-}
-
-
-class _Rewound(io.RawIOBase):
-    """A stream with bytes that were already read from it put back."""
-
-    def __init__(self, head: bytes, rest: _Stream) -> None:
-        if isinstance(rest, _Rewound):  # or the chain would grow with every call
-            head = head + rest._head
-            rest = rest._rest
-        self._head: memoryview = memoryview(head)
-        self._rest: _Stream = rest
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: "WriteableBuffer") -> int:
-        if not self._head:
-            return self._rest.readinto(buffer)
-        size = min(len(memoryview(buffer)), len(self._head))
-        memoryview(buffer).cast("B")[:size] = self._head[:size]
-        self._head = self._head[size:]
-        return size
-
-
-class _Streams(io.RawIOBase):
-    """Consecutive bz2 or xz streams. The standard library would take a damaged later one for the end of the file."""
-
-    def __init__(
-        self, stream: _Stream, decompressor: Callable[[], "bz2.BZ2Decompressor | lzma.LZMADecompressor"]
-    ) -> None:
-        self._stream = stream
-        self._new = decompressor
-        self._current = decompressor()
-
-    def readinto(self, buffer: "WriteableBuffer") -> int:
-        while True:
-            packed = b""
-            if self._current.eof:
-                packed = self._current.unused_data
-                while not (packed := packed.lstrip(b"\0")):  # padding
-                    if not (packed := self._stream.read(1 << 16)):
-                        return 0
-                self._current = self._new()
-            elif self._current.needs_input and not (packed := self._stream.read(1 << 16)):
-                raise EOFError("it ends in the middle of a stream")
-            if data := self._current.decompress(packed, len(memoryview(buffer))):
-                memoryview(buffer).cast("B")[: len(data)] = data
-                return len(data)
+_MOST_LAYERS = 8
 
 
 class _Recoded(io.RawIOBase):
     """Text in another encoding as UTF-8. What does not decode stays invalid, and is reported with its line."""
 
-    def __init__(self, stream: _Stream, encoding: str) -> None:
-        self._text = io.TextIOWrapper(io.BufferedReader(_Rewound(b"", stream)), encoding, "fastsparse", newline="")
+    def __init__(self, stream: ByteStream, encoding: str) -> None:
+        self._text = io.TextIOWrapper(io.BufferedReader(Rewound(b"", stream)), encoding, "fastsparse", newline="")
         self._ready = io.BytesIO()
 
     def readinto(self, buffer: "WriteableBuffer") -> int:
@@ -102,66 +50,118 @@ codecs.register_error("fastsparse", lambda error: ("\udcff", error.end))
 
 
 class ByteSource:
-    def __init__(self, raw: IO[bytes], name: str, encoding: str, owned: bool) -> None:
+    """`stream` has the content, in the format `format`. `layers` are the compressions and archives around that.
+
+    It starts with its compression taken off. `unpack` goes on into archives.
+    """
+
+    def __init__(self, raw: IO[bytes], name: str, owned: bool) -> None:
         self.raw = raw
         self.name = name
         self.owned = owned
-        with reading_errors(name):
-            self.seekable = raw.seekable()
-            head = raw.read(16)
-            self.stream: _Stream = raw
-            if self.seekable:
-                raw.seek(-len(head), os.SEEK_CUR)
-            else:
-                self.stream = io.BufferedReader(_Rewound(head, raw), _PIPE_BUFFER)
-        self.format = next((name for name, start in _SIGNATURES.items() if re.match(start, head)), "text")
-        self._damaged = "cannot be read" if self.format == "text" else f"the {self.format} data is damaged or cut short"
-        with self.errors():
-            self.stream = self._decompressed(self.stream)
-        if encoding not in ("utf-8", "utf-8-sig") and not self.format.startswith(("parquet", "arrow")):
-            self.stream = _Recoded(self.stream, encoding)
-        self.is_plain = self.stream is raw and self.seekable  # so that a reader may start anywhere
+        self.layers: list[str] = []
+        self.format = "text"
+        self.stream: ByteStream = raw
+        self._copy: IO[bytes] | None = None
         self._delivered = 0
+        with self.errors():
+            self._raw_seeks = raw.seekable()
+            self._decompress()
 
-    def errors(self) -> AbstractContextManager[None]:
-        return reading_errors(self.name, self._damaged)
+    @property
+    def is_plain(self) -> bool:
+        """Whether the content is the file itself, so that a reader may start anywhere."""
+        return self.stream is self.raw and self._raw_seeks and not self.layers
 
-    def _decompressed(self, stream: _Stream) -> _Stream:
-        if self.format in ("zip", "parquet", "arrow") and not self.seekable:
-            raise InputError(
-                f"{self.format} data cannot be read from a pipe", self.name, advice=Advice("give the file's name")
-            )
-        if self.format == "gzip":
-            from isal import igzip
+    @contextmanager
+    def errors(self) -> Iterator[None]:
+        try:
+            with reading_errors(self.name, _damage([*self.layers, self.format])):
+                yield
+        except InputError as error:
+            if "requires too much memory" not in error.cause:
+                raise
+            advice = Advice("pipe it in from `zstd -dc --long=31`")
+            raise Place(self.name).error("its zstd window is over 128 MiB, which is the limit", advice) from None
 
-            return igzip.IGzipFile(fileobj=stream, mode="rb")
-        if self.format == "bz2":
-            from bz2 import BZ2Decompressor
+    def _decompress(self) -> None:
+        while True:
+            self.format = "text"
+            with self.errors():
+                head = read_fully(self.stream, HEAD_BYTES)
+            if self.is_plain:
+                self.raw.seek(-len(head), os.SEEK_CUR)
+            else:
+                self.stream = Rewound(head, self.stream)
+            self.format = format_of(head, self.name)
+            if self.format not in (SKIPPABLE, *COMPRESSIONS):
+                return
+            with self.errors():
+                if self.format == SKIPPABLE:
+                    self.stream = Rewound(b"", after_skippable_frame(self.stream))
+                else:
+                    self._enter(decompressed(self.buffered(), self.format))
 
-            return _Streams(stream, BZ2Decompressor)
-        if self.format == "xz":
-            from lzma import LZMADecompressor
+    def buffered(self) -> ByteStream:
+        """The content for a library that expects each read to be whole."""
+        return self.raw if self.is_plain else io.BufferedReader(self.stream, _PIPE_BUFFER)
 
-            return _Streams(stream, LZMADecompressor)
-        if self.format in ("zstd", "lz4"):
-            import pyarrow as pa
+    def _enter(self, inner: ByteStream) -> None:
+        if len(self.layers) == _MOST_LAYERS:
+            raise InputError(f"it is packed more than {_MOST_LAYERS} times over, which is the limit", self.name)
+        self.layers.append(self.format)
+        self.stream = inner
 
-            return pa.CompressedInputStream(io.BufferedReader(_Rewound(b"", stream)), self.format)
-        if self.format == "zip":
-            import zipfile
+    def enter_member(self, member: ByteStream) -> None:
+        """Makes a file of this archive the content."""
+        self._enter(member)
+        self._decompress()
 
-            archive = zipfile.ZipFile(stream)
-            files = [name for name in archive.namelist() if not re.search(r"/$|^__MACOSX/|(^|/)\.DS_Store$", name)]
-            if "xl/workbook.xml" in files:
-                raise InputError("this is an Excel workbook", self.name, advice=Advice("save the sheet as CSV first"))
-            if len(files) != 1:
-                raise InputError(
-                    f"a zip must hold exactly one file, not [{listed(files, 10)}]",
-                    self.name,
-                    advice=Advice("unpack it"),
-                )
-            return archive.open(files[0])
-        return stream
+    def unpack(self, encoding: str) -> None:
+        """Leaves text in UTF-8, or a typed file."""
+        while self.format in ("zip", "tar"):
+            with self.errors():
+                member = self._only_member()
+            self.enter_member(member)
+        if self.format == "text" and encoding not in ("utf-8", "utf-8-sig"):
+            self.stream = _Recoded(self.stream, encoding)
+
+    def _only_member(self) -> ByteStream:
+        if self.format == "tar":
+            return archives.only_tarred_file(self.as_tar(), self.name)
+        file = self.as_file()
+        files = archives.data_files(archives.zipped_files(file, self.name))
+        if len(files) != 1 or files[0].zipped is None:
+            raise archives.several_files_error(files, self.name)
+        return archives.open_zipped(file, files[0].zipped, self.name)
+
+    def as_tar(self) -> ByteStream:
+        return self.raw if self.is_plain else archives.ForwardOnly(self.stream)
+
+    def as_file(self) -> IO[bytes]:
+        """The content where it can seek, as zip, Parquet and Arrow files must: if need be, in a nameless copy."""
+        if self.is_plain:
+            return self.raw
+        if self._copy:
+            self._copy.close()
+        self._copy = temporary_file()
+        self.copy_to(self._copy, self.stream)
+        self._copy.seek(0)
+        return self._copy
+
+    def copy_to(self, file: IO[bytes], stream: ByteStream) -> None:
+        """Appends a stream of this file's content to a temporary file."""
+        import tempfile
+
+        room = memoryview(bytearray(_READ_STEP))
+        while True:
+            with self.errors():
+                size = stream.readinto(room)
+            with writing_errors(tempfile.gettempdir()):
+                file.write(room[:size])
+                file.flush()
+            if not size:
+                return
 
     def fill(self, buffer: memoryview) -> int:
         """Reads until the buffer is full or the data ends."""
@@ -177,7 +177,7 @@ class ByteSource:
         if self.is_plain:
             self.raw.seek(-len(data), os.SEEK_CUR)
         else:
-            self.stream = _Rewound(data, self.stream)
+            self.stream = Rewound(data, self.stream)
 
     def size_if_positional(self) -> int | None:
         """The size of a plain local file, which threads can read at any offset. Some, as in /proc, state none."""
@@ -188,8 +188,22 @@ class ByteSource:
 
     def progress(self) -> int:
         """How far into the file the reading is."""
-        return self.raw.tell() if self.seekable else self._delivered
+        return self.raw.tell() if self._raw_seeks else self._delivered
 
     def close(self) -> None:
+        if self._copy:
+            self._copy.close()
         if self.owned:
             self.raw.close()
+
+
+def temporary_file() -> IO[bytes]:
+    import tempfile
+
+    with writing_errors(tempfile.gettempdir()):
+        return tempfile.TemporaryFile()
+
+
+def _damage(formats: Sequence[str]) -> str:
+    named = [each for each in dict.fromkeys(formats) if each != "text"]
+    return f"the {' or '.join(named)} data is damaged or cut short" if named else "cannot be read"

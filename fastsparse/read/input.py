@@ -1,10 +1,11 @@
 """What every kind of input provides."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from ..columns.names import Names, loose
+from ..core.nesting import Shape
 from ..errors import Advice, counted, listed
 from ..scan.batch import ReadBatch
 from ..spec import Section
@@ -37,6 +38,7 @@ class ReadRequest(NamedTuple):
     block_size: int | None = None
     by_name: bool = False  # whether a header that --columns would rename keeps its names, if they are the right ones
     inherited: Inherited | None = None  # under --like
+    shape: Shape | None = None  # of all the records, where the first ones would not do
 
     def rename(self, own: Sequence[str]) -> list[str] | Misfit:
         """What `--header --columns` makes of a header, or why it cannot."""
@@ -72,6 +74,17 @@ class Input(ABC):
     recognised = ""  # for the summary
     excluded = False  # see `restrict`
     reordered = False  # see `is_reordered`
+    has_records = False  # whose fields may come and go, so that its first rows need not show all of its columns
+    assumed: Collection[str] = ()  # columns that `admit` added, and that no row has shown yet
+
+    def admit(self, needed: Sequence[str], optional: Sequence[str] = ()) -> None:  # noqa: B027
+        """Adds those of these columns that it does not list unasked, yet may have. Earlier positions become void."""
+
+    def add_fields_to(self, shape: Shape) -> None:  # noqa: B027
+        """If it has records, reads them all in place of `tasks`."""
+
+    def refuse_new_fields(self) -> None:  # noqa: B027
+        """Makes a field that is not among `names` an error."""
 
     @abstractmethod
     def tasks(self, positions: Sequence[int], has_label: bool) -> Iterator[ReadTask]:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, overload
 
 import numpy as np
 
@@ -30,9 +30,10 @@ class Batch:
         """
         return self.columns
 
-    def encode(self, dictionaries: Dictionaries, columns: np.ndarray, codes: np.ndarray) -> None:
-        """Fills a row of `codes` for each of these columns."""
-        dictionaries.encode_cells([(column, self.columns[column]) for column in columns.tolist()], codes)
+    def encode(self, dictionaries: Dictionaries, columns: np.ndarray, tables: np.ndarray, codes: np.ndarray) -> None:
+        """Fills a row of `codes` for each of these columns, from the table of that number."""
+        pairs = zip(tables.tolist(), columns.tolist(), strict=True)
+        dictionaries.encode_cells([(table, self.columns[column]) for table, column in pairs], codes)
 
     def between(self, start: int, stop: int) -> "Batch":
         columns = [cells.take(slice(start, stop)) for cells in self.columns]
@@ -42,6 +43,50 @@ class Batch:
         return Place(self.source, int(self.lines[row]), self.unit)
 
 
+class _Columns(Sequence[Cells]):
+    def __init__(self, own: Sequence[Cells], places: Sequence[int | Cells]) -> None:
+        self._own = own
+        self._places = places
+
+    def __len__(self) -> int:
+        return len(self._places)
+
+    @overload
+    def __getitem__(self, number: int) -> Cells: ...
+    @overload
+    def __getitem__(self, number: slice) -> "_Columns": ...
+    def __getitem__(self, number: int | slice) -> "Cells | _Columns":
+        if isinstance(number, slice):
+            return _Columns(self._own, self._places[number])
+        place = self._places[number]
+        return self._own[place] if isinstance(place, int) else place
+
+
+class ExtendedBatch(Batch):
+    """A batch with more columns of text or integers. `places` has for each its number in `own`, or its cells."""
+
+    def __init__(self, own: Batch, places: Sequence[int | Cells]) -> None:
+        super().__init__(own.source, _Columns(own.columns, places), own.lines, own.unit)
+        self._own = own
+        self._places = places
+
+    def typed_columns(self) -> Sequence[Cells]:
+        return _Columns(typed, self._places) if (typed := self._own.typed_columns()) else ()
+
+    def encode(self, dictionaries: Dictionaries, columns: np.ndarray, tables: np.ndarray, codes: np.ndarray) -> None:
+        """The batch's own columns go first, in its own quick way, and then move down to their rows."""
+        places = [self._places[column] for column in columns.tolist()]
+        rows = [row for row, place in enumerate(places) if isinstance(place, int)]
+        if rows:
+            self._own.encode(dictionaries, np.array([places[row] for row in rows]), tables[rows], codes[: len(rows)])
+        for old, new in reversed(list(enumerate(rows))):
+            if new != old:
+                codes[new] = codes[old]
+        for place, table, out in zip(places, tables.tolist(), codes, strict=True):
+            if not isinstance(place, int):
+                dictionaries.encode_cells([(table, place)], out[None])
+
+
 class ReadBatch(NamedTuple):
     """A batch, and what the reader met on the way to it."""
 
@@ -49,4 +94,5 @@ class ReadBatch(NamedTuple):
     nbytes: int = 0  # of input, for the progress bar
     skipped: Counter[str] | None = None  # what was left out or mended
     fault: InputError | None = None  # in the row after the batch; it counts unless the batch holds an earlier one
+    found: Sequence[str] = ()  # the columns among `Input.assumed` that have a value here
     explain: Callable[[InputError], InputError] | None = None  # adds what the reader knows to an error in a cell

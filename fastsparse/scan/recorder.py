@@ -106,7 +106,7 @@ class Recorder:
         coded = np.flatnonzero(is_coded)
         codes = _CODES.get(len(coded) * batch.rows, np.int32).reshape(len(coded), batch.rows)
         if len(coded):
-            batch.encode(self.dictionaries, coded, codes)
+            batch.encode(self.dictionaries, coded, coded, codes)
         sizes = self.dictionaries.sizes()
         remembered = {column for column in with_memo if self._remember(column, sizes[column])}
         results = self._run_streams(batch, remembered)
@@ -123,7 +123,8 @@ class Recorder:
         unsuited = set()
         for number, cells in enumerate(batch.typed_columns()):
             if isinstance(cells, Lists) and self._needs_codes[number]:
-                raise Lists.error().in_column(self._input_names[number]).placed(batch.place(0))
+                error = Lists.error(cells.first_list()).in_column(self._input_names[number])
+                raise error.placed(batch.place(error.index))
             if isinstance(cells, Floats | Timestamps | Lists):
                 unsuited.add(number)
         return [column for column, own in self._streams.items() if own.has_memo and column not in unsuited]

@@ -70,7 +70,7 @@ class SparseEncoder(TransformerMixin, BaseEstimator):
         options = {word: value for word in (*FEATURE_OPTIONS, "dtype") if (value := getattr(self, word)) is not None}
         spec = Spec.combined(self.spec, None, options)
         # In a pipeline, the label and the kept columns have usually been taken out of X.
-        request = BuildRequest(list_sources(X), spec, None, BuildOptions(), optional_label=True)
+        request = BuildRequest(list_sources(X, spec.member), spec, None, BuildOptions(), optional_label=True)
         result = run_build(request, LocalExecutor, Progress())
         self.encoding_ = Encoding(result.model)
         names = getattr(X, "column_names", None) or getattr(X, "columns", None)

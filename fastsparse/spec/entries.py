@@ -2,10 +2,11 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from ..errors import Advice, SpecError, flag, printable, quoted
 from .checks import Check, Given, one_of, text, words
+from .joins import GivenTable
 from .kinds import KINDS
 from .options import FEATURE_OPTIONS, READING_OPTIONS, TIME_OPTIONS, TIME_PARTS, Option
 from .sections import Section, Words
@@ -77,18 +78,27 @@ def _time(entry: Given, where: str) -> Section:
     return Section(check_words(entry, checks | checks_of(TIME_OPTIONS), where, required=checks))
 
 
-def _path(value: Given) -> str:
-    return text(os.fspath(value) if isinstance(value, os.PathLike) else value)
+def _side_file(value: Given) -> str:
+    is_table = (
+        hasattr(type(value), "schema") or hasattr(value, "columns") or isinstance(value, list | Mapping | Iterator)
+    )
+    return GivenTable.of(value) if is_table else text(os.fspath(value) if isinstance(value, os.PathLike) else value)
+
+
+def _key(value: Given) -> str | tuple[str, ...]:
+    """Whether text with commas is several columns shows only when the side file is open."""
+    names = (text(value),) if isinstance(value, str) else words(value)
+    if len(set(names)) < max(len(names), 1):
+        raise ValueError("a name, or a list of different names")
+    return names if len(names) > 1 else names[0]
 
 
 def _join(entry: Given, where: str) -> Section:
     # The colon in `scheme://user:password@host` starts no key, and nor does that of a drive, as in `C:\films.csv`.
     without_key = r"[^/]+://[^/:]*:[^:]*$|(?:file:/*|\\\\\?\\)?[A-Za-z]:[\\/][^:]*$"
     entry = _from_flag(entry, "join", "FILE:KEY", rf"(?!{without_key})(?P<file>.+):(?P<key>[^:]+)")
-    checks: dict[str, Check] = {"file": _path, "key": text, "side_key": text, "prefix": text} | checks_of(
-        READING_OPTIONS
-    )
-    return Section(check_words(entry, checks, where, required=["file", "key"]))
+    checks: dict[str, Check] = {"file": _side_file, "key": _key, "side_key": _key, "prefix": text}
+    return Section(check_words(entry, checks | checks_of(READING_OPTIONS), where, required=["file", "key"]))
 
 
 ENTRY_CHECKS = {"features": _feature, "extract": _extract, "time": _time, "join": _join}

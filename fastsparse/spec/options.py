@@ -49,7 +49,11 @@ READING_OPTIONS = {
         "skip|missing",
         "for an empty line in a file of one column, or bare separators at the end of a file without a label",
     ),
-    "reader": Option(one_of("auto", "pyarrow"), "auto", "auto|pyarrow", "pyarrow has it parse all text and Parquet"),
+    "member": Option(text, None, "NAME", "the file, or pattern of files, to read from an archive of several"),
+    "allow_absent": Option(switch, False, "", "a field that no JSON record has is missing, and no error"),
+    "reader": Option(
+        one_of("auto", "pyarrow"), "auto", "auto|pyarrow", "pyarrow has it parse all text, JSON values and Parquet"
+    ),
 }
 
 FEATURE_OPTIONS = {

@@ -31,6 +31,8 @@ class Section(Mapping[str, Any]):
     thousands: str | None
     bad_rows: str
     blank_lines: str | None
+    member: str | None
+    allow_absent: bool
     reader: str
     # Options of features
     min_frequency: float | None
@@ -62,7 +64,7 @@ class Section(Mapping[str, Any]):
     pattern: str
     part: str
     file: str
-    key: str
+    key: str | tuple[str, ...]
 
     _given: Words
 

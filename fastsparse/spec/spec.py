@@ -8,6 +8,7 @@ from ..errors import Advice, SpecError, counted, flag, listed, printable, quoted
 from ..files.locations import location_of
 from .checks import Given
 from .entries import ENTRY_CHECKS, check_words, checks_of
+from .joins import GivenTable, key_text
 from .kinds import KINDS, kind_of
 from .options import FEATURE_OPTIONS, OPTIONS, READING_OPTIONS, TIME_OPTIONS
 from .sections import Section, Words, plain_value
@@ -98,27 +99,27 @@ class Spec(Section):
 
     def _joins_with(self, newer: Sequence[Section]) -> list[Words]:
         joins = [dict(join) for join in self.join]
-        for key in dict.fromkeys(join.key for join in newer):
-            ours = [join for join in joins if join["key"] == key]
-            theirs = [dict(join) for join in newer if join.key == key]
+        for key in dict.fromkeys(map(key_text, newer)):
+            ours = [own for own, join in zip(joins, self.join, strict=False) if key_text(join) == key]
+            theirs = [dict(join) for join in newer if key_text(join) == key]
             if not ours:
                 joins += theirs
             elif len(ours) != len(theirs):
                 cause = f"the spec joins {counted(len(ours), 'table')} on {quoted(key)}"
                 raise SpecError(cause, Advice("replace each, in order"))
             for old, new in zip(ours, theirs, strict=False):
-                old.update(new)
+                old.update(new, key=old["key"])
         return joins
 
     def without_secrets(self) -> "Spec":
-        """The spec as it may be stored or shown: a joined file's URI can hold a password."""
-        if all(join.file == without_secrets(join.file) for join in self.join):
+        """The spec as it may be stored or shown: a joined file's URI can hold a password, and a table its rows."""
+        if all(join.file == without_secrets(join.file) and not isinstance(join.file, GivenTable) for join in self.join):
             return self
-        return Spec(**{**self, "join": [{**join, "file": without_secrets(join.file)} for join in self.join]})
+        return Spec(**{**self, "join": [{**join, "file": without_secrets(str(join.file))} for join in self.join]})
 
     def defaults(self) -> Words:
         """The words that the spec leaves to their defaults, among those that bear on it."""
-        bearing = [word for word in READING_OPTIONS if word not in ("reader", "no_header")]
+        bearing = [word for word in READING_OPTIONS if word not in ("reader", "no_header", "allow_absent")]
         bearing += [word for kind in dict.fromkeys(map(kind_of, self.features)) for word in KINDS[kind].options]
         bearing += [*(TIME_OPTIONS if self.time else ()), *(["label_type"] if self.label else [])]
         defaults = {word: plain_value(OPTIONS[word].default) for word in bearing if word not in self}

@@ -28,7 +28,7 @@ def test_slips_on_the_command_line(cli, write, tmp_path):
         (["--one-hot", "user", "film"], "commas between"),
         (["--one-hot", "usr"], "did you mean 'user'?"),
         (["--spec", output], "goes to --like"),
-        (["--join", f"{write('2::x' + chr(10), 'side.dat')}:film"], "takes such options from a --spec file"),
+        (["--join", f"{write('2::x' + chr(10), 'side.dat')}:film"], "name the columns with --join-columns"),
         (["-o", other], "exists and is not an .npz file"),
     ]:
         status, _, message = cli("build", path, "-o", tmp_path / "b.npz", *arguments)

@@ -15,6 +15,7 @@ import fastsparse
 from fastsparse.cluster import rounds, work
 from fastsparse.cluster.executor import DaskExecutor
 from fastsparse.cluster.ranges import InputFile, ranges_of
+from fastsparse.read.source import Source
 from fastsparse.store.shards import ShardFolder
 
 from ..clusters import BLOCK, check, client, s3_port, submitted, wait_until  # noqa: F401
@@ -181,7 +182,7 @@ def test_a_cancelled_build_says_how_to_go_on(client, source, out, monkeypatch):
 
 
 def test_many_ranges_cost_each_task_nothing():
-    ranges = ranges_of([InputFile(0, "day", "/day", 1 << 40)], None)
+    ranges = ranges_of([InputFile(0, Source("/day"), 1 << 40)], None)
     assert len(ranges) == 4096 and ranges[-1].stop == 1 << 40
     folder = ShardFolder("/out", "0" * 16, ())
     folder.finished = {

@@ -1,13 +1,16 @@
 """Side tables."""
 
+import pickle
+
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fastsparse import InputError, SpecError, build
+from fastsparse import Encoding, InputError, SpecError, build, load
 
 from ..support import as_csv, assert_same_matrix, decoded
 
@@ -111,7 +114,116 @@ def test_two_joins_on_one_key(write, tmp_path):
     assert build({"k": [1]}, like=data, join=joins(11, 21)).X.toarray().tolist() == [[11, 21]]
     with pytest.raises(SpecError, match="joins 2 tables on 'k'; replace each"):
         build({"k": [1]}, like=data, join=joins(11))
-    write("k,v\n1,a\n", "side/a.csv")
-    pq.write_table(pa.table({"k": [2], "v": [["a"]]}), tmp_path / "side/b.parquet")
-    with pytest.raises(InputError, match="lists in some of its files"):
-        build({"k": [1]}, join=f"{tmp_path}/side:k")
+    write("k,v\n1,a|b\n", "side/a.csv")
+    pq.write_table(pa.table({"k": [2], "v": [["a|b"]]}), tmp_path / "side/b.parquet")
+    assert decoded(build({"k": [1, 2]}, join=f"{tmp_path}/side:k", multi_hot="v")) == [["v=a", "v=b"], ["v=a|b"]]
+
+
+part = st.sampled_from(["1", "2", "x", "1,2"])
+
+
+@given(
+    side=st.dictionaries(st.tuples(part, part, part), cells, min_size=1),
+    keys=st.lists(st.tuples(part, part | st.just(""), part), max_size=20),
+    memo=st.sampled_from([1, 100]),
+)
+def test_a_key_of_several_columns_equals_the_merged_file(write, tmp_path, side, keys, memo):
+    keys = [*keys, min(side)]
+    path = write(as_csv(["c", "tag", "A", "b"], [(c, tag, a, b) for (a, b, c), tag in side.items()]), "side.csv")
+    main = write(as_csv("abc", keys))
+    words = {"one_hot": "a,tag", "multi_hot": "tag", "header": True}
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("fastsparse.scan.memo.MEMO_CELLS", memo)
+        joined = build(main, words, tmp_path / "a.npz", join=f"{path}:a,b,c", block_size=12)
+    merged = build(write(as_csv([*"abc", "tag"], [(*key, side.get(key, "")) for key in keys]), "merged.csv"), words)
+    assert decoded(joined) == decoded(merged)
+    assert joined.about["unmatched"] == [sum(key not in side for key in keys)]
+    assert_same_matrix(build(main, like=tmp_path / "a.npz", join=f"{path}:a,b,c").X, merged.X)
+    records = [dict(zip("abc", key, strict=True)) for key in keys]
+    assert_same_matrix(Encoding.load(tmp_path / "a.npz").transform(records), merged.X)
+
+
+def test_the_parts_of_a_key_match_by_value_and_may_be_made(write):
+    weather = {
+        "file": write("place,year,sky\n7,2020,wet\n07,2020,odd\n7,2021,dry\n", "w.csv"),
+        "side_key": "place,year",
+    }
+    words = {"join": weather | {"key": ["town", "y"]}, "time": "y=seen:year", "one_hot": "sky"}
+    assert decoded(build({"town": ["7", "7.0"], "seen": ["2021-01-01", "2020-05-05"]}, **words)) == [
+        ["sky=dry"],
+        ["sky=wet"],
+    ]
+    with pytest.raises(InputError, match="row 1: column 'town': '7' could be any of '007', '07'"):
+        build(
+            {"town": [7], "seen": ["2021-01-01"]},
+            **words | {"join": words["join"] | {"file": {"place": ["007", "07"], "year": [1, 2], "sky": ["a", "b"]}}},
+        )
+    with pytest.raises(InputError, match="no row's 'town,y' is a key of this file: it has keys such as '7', '2020'"):
+        build({"town": ["8"], "seen": ["2021-01-01"]}, **words)
+    with pytest.raises(InputError, match="different numbers of columns"):
+        build({"town": ["8"]}, join=weather | {"key": "town"})
+    with pytest.raises(SpecError, match="different names"):
+        build({"town": ["8"]}, join=weather | {"key": ["town", "town"]})
+
+
+def test_a_key_with_a_comma_in_its_name(write):
+    side = write('"a,b",c\n1,x\n', "side.csv")
+    assert decoded(build({"a,b": [1]}, join=f"{side}:a,b", one_hot="c")) == [["c=x"]]
+
+
+def test_tables_in_memory_as_side_tables(tmp_path):
+    frame = pd.DataFrame({"id": [1, 2], "colour": ["red", "blue"], "secret": "unused"})
+    records = frame.to_dict("records")
+    for table in (frame, pa.table(frame), pl.from_pandas(frame), records, iter(records), frame.to_dict("list")):
+        data = build({"id": [2, 3]}, output=tmp_path / "a.npz", join={"file": table, "key": "id"}, one_hot="colour")
+        assert decoded(data) == [["colour=blue"], ["colour=<missing>"]]
+        assert b"unused" not in pickle.dumps(data.encoding.spec) + (tmp_path / "a.npz").read_bytes()
+    newer = {"file": pd.DataFrame({"id": [3], "colour": ["blue"]}), "key": "id"}
+    assert decoded(build({"id": [3]}, like=tmp_path / "a.npz", join=newer)) == [["colour=blue"]]
+
+
+def test_a_side_table_of_json_with_a_late_field(write):
+    side = write("".join(f'{{"id": {n}}}\n' for n in range(9000)) + '{"id": -1, "tags": ["a"]}\n', "side.jsonl")
+    assert decoded(build({"id": [-1, 3]}, join=f"{side}:id", ignore="id")) == [["tags=a"], []]
+
+
+def test_a_side_table_without_a_header_from_flags(cli, write, tmp_path):
+    command = ["build", write("film\n2\n"), "-o", tmp_path / "a.npz", "--one-hot", "genre"]
+    join = ["--join", f"{write('1~Drama' + chr(10) + '2~War', 'side.dat')}:film"]
+    assert "give --join-separator" in cli(*command, *join)[2]
+    assert "name the columns with --join-columns" in cli(*command, *join, "--join-separator", "~")[2]
+    assert cli(*command, *join, "--join-separator", "~", "--join-columns", "film,genre")[0] == 0
+    assert decoded(load(tmp_path / "a.npz")) == [["genre=War"]]
+    assert "belongs after the --join" in cli(*command, "--join-columns", "a", *join)[2]
+    join = ["--join", f"{write('id,kind' + chr(10) + '2,War', 'side.csv')}:film", "--join-columns", "film,genre"]
+    assert "takes other such options from a --spec file" in cli(*command, *join)[2]
+
+
+def test_many_rows_for_a_key_become_a_list(write, tmp_path):
+    side = write("id,tag\n1,a\n2,b|c\n1,d\n1,\n1,a\n", "side.csv")
+    main = write("id\n1\n2\n3\n")
+    rows = [["tag=a", "tag=d"], ["tag=b", "tag=c"], []]
+    assert decoded(build(main, output=tmp_path / "a.npz", join=f"{side}:id", multi_hot="tag")) == rows
+    assert (
+        decoded(build(main, like=tmp_path / "a.npz"))
+        == decoded(build(main, like=tmp_path / "a.npz", join=f"{side}:id"))
+        == rows
+    )
+    assert_same_matrix(
+        Encoding.load(tmp_path / "a.npz").transform([{"id": n} for n in (1, 2, 3)]), load(tmp_path / "a.npz").X
+    )
+    for words in ({}, {"one_hot": "tag"}, {"multi_hot": "tag", "keep": "tag"}):
+        with pytest.raises(InputError, match="line 4: the key '1' occurs twice.*--multi-hot"):
+            build(main, join=f"{side}:id", **words)
+
+
+def test_the_tags_of_movielens(real_data):
+    folder = real_data / "ml-latest-small"
+    ratings = pd.read_csv(folder / "ratings.csv")
+    tags = pd.read_csv(folder / "tags.csv", keep_default_na=False)
+    for key in (["movieId"], ["userId", "movieId"]):
+        merged = ratings.merge(tags.groupby(key).tag.agg(list).reset_index(), how="left")
+        expected = build({"tag": [own if isinstance(own, list) else [] for own in merged.tag]}, multi_hot="tag")
+        data = build(folder / "ratings.csv", join=f"{folder}/tags.csv:{','.join(key)}", multi_hot="tag")
+        assert data.feature_names == expected.feature_names
+        assert_same_matrix(data.X, expected.X)

@@ -108,7 +108,7 @@ def test_unusual_but_clear(read, name, text, words, first_row):
         ("a,b,c\n1,2,3\n", {"header": True, "columns": "p,q"}, "the header has 3 fields, but --columns names 2"),
         ("a,b,a\n1,2,3\n", {}, "'a' occurs twice in 'a', 'b', 'a'"),
         ("a,b\n1,2\n", {"one_hot": "c"}, "there is no column 'c'; the columns are 'a', 'b'"),
-        ("a b\n1 2\n", {"one_hot": "a"}, "the columns are 'a b' .*--separator"),
+        ("a~b\n1~2\n", {"one_hot": "a"}, "the columns are 'a~b' .*--separator"),
         ("a b,A_B\n1,2\n", {"one_hot": "ab"}, "'ab' could be any of 'a b', 'A_B'"),
     ],
 )

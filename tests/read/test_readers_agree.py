@@ -21,7 +21,7 @@ from ..support import as_csv, cells_of
 
 SEPARATORS = [",", "\t", "::", ";", " ", "§", "→", "aba", ":::", "<|>", ", ", "\x1f", "\x01"]
 PIECES = ["a", "b", "ab", "7", ":", ",", ";", " ", "\t", "é", "¢", "←", "\x1f", "'", "\\", '"', "\n", "\r\n", "\r"]
-PIECES += ["\ufeff", "x" * 13, "y" * 61]
+PIECES += ["\ufeff", "N", "#", "x" * 13, "y" * 61]
 SEEDS = range(int(os.environ.get("FASTSPARSE_FUZZ_SEEDS", 4)))
 
 
@@ -43,14 +43,14 @@ def agreed(data, columns, block_sizes, **words):
     return expected
 
 
-def check(text, columns, separator, block_sizes, quote=None, escape=None, bad_rows="error", blank_lines="skip"):
+def check(
+    text, columns, separator, block_sizes, quote=None, escape=None, bad_rows="error", blank_lines="skip", comment=None
+):
     words = {"separator": separator, "quote": quote, "escape": escape, "bad_rows": bad_rows, "blank_lines": blank_lines}
-    found = agreed(text.encode(), columns, block_sizes, **words)
-    slow = SlowReader(text, separator, {None: '"', "none": None}.get(quote, quote), escape)
+    found = agreed(text.encode(), columns, block_sizes, comment=comment, **words)
+    slow = SlowReader(text, separator, {None: '"', "none": None}.get(quote, quote), escape, comment)
     try:
-        expected = slow.table(
-            columns, bad_rows, blank_lines, doubt_quotes=not (quote or escape) and separator in ("\t", "::")
-        )
+        expected = slow.table(columns, bad_rows, blank_lines, doubt_quotes=not quote and separator in ("\t", "::"))
     except Refused as refusal:
         assert found[0] == refusal.args[0], (text, columns, separator, quote, escape, bad_rows)
     else:
@@ -81,9 +81,23 @@ def test_fuzzed_text(seed):
         sizes = [chance.randint(1, 9), chance.randint(10, 130)]
         check(
             random_text(chance, columns, separator), columns, separator, sizes,
-            quote=chance.choice([None, None, '"', "'", "none"]), escape=chance.choice([None, None, "\\"]),
+            quote=chance.choice([None, None, '"', "'", "none"]), escape=chance.choice([None, None, "\\", '\\"']),
             bad_rows=chance.choice(["error", "skip", "pad"]), blank_lines=chance.choice([None, "skip", "missing"]),
         )  # fmt: skip
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_fuzzed_text_with_comments_or_runs_of_spaces(seed):
+    chance = random.Random(seed)
+    for _ in range(30):
+        columns, separator = chance.randint(2, 4), chance.choice([",", "\t", "spaces", "spaces"])
+        text = random_text(chance, columns, chance.choice([" ", "  "]) if separator == "spaces" else separator)
+        lines = text.splitlines(keepends=True)
+        for _ in range(chance.randint(0, 3)):
+            lines.insert(chance.randint(0, len(lines)), "#" + "".join(chance.choices(PIECES[:-9], k=4)) + "\n")
+        sizes = [chance.randint(1, 9), chance.randint(10, 130)]
+        words = {"bad_rows": chance.choice(["error", "skip", "pad"]), "escape": chance.choice([None, None, "\\"])}
+        check("".join(lines), columns, separator, sizes, quote='"', comment="#", **words)
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -7,7 +7,6 @@ import lzma
 import os
 import subprocess
 import sys
-import tarfile
 import threading
 import zipfile
 
@@ -63,17 +62,6 @@ def test_archives_of_several_streams(read, kind):
     assert cells_of(read(first + second)) == ROWS
     with pytest.raises(InputError, match="damaged or cut short"):
         read(STREAMS[kind](TEXT) + b"?" + second[1:])
-
-
-def test_archives_that_hold_no_single_table(read):
-    with pytest.raises(InputError, match="exactly one file, not .'a.csv', 'b.csv'"):
-        read(zipped(TEXT, ["a.csv", "b.csv"]))
-    with pytest.raises(InputError, match="Excel workbook"):
-        read(zipped(b"<x/>", ["xl/workbook.xml", "xl/styles.xml"]))
-    with tarfile.open(fileobj=(packed := io.BytesIO()), mode="w:gz") as archive:
-        archive.addfile(tarfile.TarInfo("a.csv"))
-    with pytest.raises(InputError, match="tar archive"):
-        read(packed.getvalue())
 
 
 def test_files_are_matched_by_name(write, tmp_path):
@@ -139,9 +127,8 @@ def test_pipes(pack):
     assert cells_of(through_a_pipe(pack(TEXT))) == ROWS
 
 
-def test_a_zip_needs_a_file():
-    with pytest.raises(InputError, match="zip data cannot be read from a pipe"):
-        through_a_pipe(zipped(b"a\nx\n"))
+def test_a_zip_through_a_pipe():
+    assert cells_of(through_a_pipe(zipped(TEXT))) == ROWS
 
 
 def test_standard_input(write, tmp_path):

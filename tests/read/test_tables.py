@@ -24,7 +24,7 @@ def test_frames_as_users_have_them():
     with pytest.raises(InputError, match="a Series is not an input"):
         data.encoding.transform(frame.iloc[0])
     with pytest.raises(SpecError, match="join.1..file must be"):
-        build(frame, join={"file": frame, "key": "c"})
+        build(frame, join={"file": 3, "key": "c"})
 
 
 def test_a_typed_file_does_not_change_how_another_is_read(write, tmp_path):
@@ -107,12 +107,11 @@ def test_arrow_text_is_not_copied():
         ({"c": [[1]]}, {"one_hot": "c"}, "row 1: column 'c': it holds lists"),
         ({"c": [[1]]}, {"hash": "c"}, "it holds lists"),
         ({"c": [[[1]]]}, {}, "lists of lists"),
-        ({"c": [{"a": 1}]}, {}, "type struct.*--ignore"),
+        (pa.table({"c": pa.array([[("a", 1)]], pa.map_(pa.string(), pa.int8()))}), {}, "type map.*--ignore"),
         ({"c": [b"\xff"]}, {}, "not UTF-8"),
         ({"c": ["\ud800"]}, {}, "lone surrogate"),
         ({"c": [object()]}, {}, "cannot be encoded"),
         ({"c": [1.0, np.inf]}, {"numeric": "c"}, "row 2: column 'c': 'inf' is not a finite number"),
-        ({"c": [["a"], "b|c"]}, {}, "both lists and text"),
         ({"c": "abc"}, {}, "a sequence for each column"),
         ([{"c": 1}, 3], {}, "nothing but dicts"),
         ({"c": [1, 2], "y": [np.inf, 1.0]}, {"label": "y"}, "row 1: .*the label is infinite"),
@@ -126,7 +125,7 @@ def test_arrow_text_is_not_copied():
         ({"c": [1]}, {"header": True, "columns": "a,b"}, "--columns names 2"),
         (pa.table({"c": pa.DictionaryArray.from_arrays([5], ["a"], safe=False)}), {}, "outside its dictionary"),
         (42, {}, "int is not an input"),
-        (iter([42]), {}, "must yield tables"),
+        (iter([42]), {}, "must yield dicts, tables"),
     ],
 )
 def test_bad_tables(source, words, cause):

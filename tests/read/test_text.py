@@ -50,8 +50,6 @@ def test_text_that_is_not_utf8(read, line):
         ("a,b\nx,y\n".encode("utf-16"), {}, "line 1: the byte 0xff at the start of the line .*utf-16"),
         ("a,b\nx,y\n".encode("utf-16-le"), {}, "line 1: .*NUL bytes.*--encoding"),
         (b"a,b\nx,y\nx,\x81\n", {"encoding": "cp1252"}, "line 3: the text is not cp1252"),
-        ('{"a": 1, "b": "x"}\n{"a": 2, "b": "y"}\n', {}, "this is JSON"),
-        ('[\n  {\n    "a": 1\n  }\n]\n', {}, "this is JSON"),
         ('a\tb\n1\t"open\n2\tplain\n3\tmore\n', {}, "line 2: .*never closes.*--quote"),
         ('a;"b\n1;x\n', {}, "line 1: .*never closes"),
         ('"a,b\n1,x\n', {}, "line 1: .*never closes"),
@@ -179,7 +177,7 @@ def test_decimal_commas(read):
 
 
 def test_skipping_very_many_lines_of_an_archive(read, monkeypatch):
-    monkeypatch.setattr("fastsparse.read.text.head._SAMPLE_BYTES", 100)
+    monkeypatch.setattr("fastsparse.read.text.top._SAMPLE_BYTES", 100)
     assert cells_of(read(gzip.compress(b"-\n" * 100_000 + b"a,b\n1,x\n"), skip_rows=100_000)) == [["1", "x"]]
 
 
@@ -271,7 +269,7 @@ def test_like_a_file_with_a_header(read):
 
 @pytest.mark.parametrize("top", ["", "a\n" + "x\n" * 40_000], ids=["first", "later"])
 def test_the_limit_on_row_length(read, monkeypatch, top):
-    for module in ("head", "cutter"):
+    for module in ("top", "cutter"):
         monkeypatch.setattr(f"fastsparse.read.text.{module}.MAX_ROW_BYTES", 1 << 17)
     with pytest.raises(InputError, match=f"line {top.count(chr(10)) + 1}: the row is longer than"):
         read(top + "y" * (1 << 20) + "\n", block_size=4096)

@@ -74,7 +74,7 @@ def test_pickled_objects_keep_working(monkeypatch):
     monkeypatch.chdir(FOLDER)
     assert_same_matrix(unpickled("sparse_encoder").transform(SALES), EXPECTED)
     assert unpickled("one_hot_encoder").transform([["Brill", 3]]).toarray().tolist() == [[0, 1, 1, 0]]
-    assert build(SALES, unpickled("spec")).encoding.spec == ENCODINGS["file"]().spec
+    assert build(SALES, unpickled("spec"), item_separator="|").encoding.spec == ENCODINGS["file"]().spec
 
 
 def test_an_inherited_skip_of_version_1_drops_only_what_is_no_row(read, tmp_path):
@@ -92,7 +92,7 @@ def test_a_stored_encoding_outlasts_a_change_of_the_defaults(tmp_path, monkeypat
     data = build(table, output=tmp_path / "a.npz", hash="c", multi_hot="c", time="h=t:hour", one_hot="h")
     stored, pickled = json.loads(members_of(tmp_path / "a.npz")["spec"].tobytes()), pickle.dumps(data.encoding)
     assert stored["hash_width"] == 2**20 and Encoding.load(tmp_path / "a.npz").spec == data.encoding.spec
-    for word, default in {"hash_width": 8, "item_separator": ";", "time_zone": "Asia/Tokyo", "decimal": ","}.items():
+    for word, default in {"hash_width": 8, "time_zone": "Asia/Tokyo", "decimal": ","}.items():
         monkeypatch.setitem(options.OPTIONS, word, options.OPTIONS[word]._replace(default=default))
     assert build(table, hash="c").shape[1] == 8
     for encoding in (Encoding.load(tmp_path / "a.npz"), pickle.loads(pickled)):

@@ -1,6 +1,7 @@
 """Python's objects as the cells that a typed table of them would give."""
 
-from collections.abc import Collection, Iterable
+import re
+from collections.abc import Collection, Iterable, Mapping
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from numbers import Integral, Real
@@ -8,7 +9,7 @@ from typing import TypeGuard
 
 import numpy as np
 
-from ...errors import CellError
+from ...errors import Advice, CellError, quoted
 from .. import origins
 from ..cells import Texts, spell_float
 from ..origins import Cell
@@ -16,6 +17,7 @@ from .styles import PLAIN_DIGITS, TimeStyle
 from .written import Number, Time, read_value
 
 LIST_TYPES = (list, tuple, set, np.ndarray)
+NOT_UNICODE = "it holds text with a lone surrogate, which is not Unicode"
 MISSING: Cell = "", origins.TEXT
 
 
@@ -45,6 +47,11 @@ def spell(value: object) -> Cell:
         if np.datetime_data(exact.dtype)[0] in ("Y", "M"):
             raise CellError(0, "a duration in months or years has no fixed length")
         return spell_float(exact / np.timedelta64(1, "s")), origins.MOMENT
+    if isinstance(value, Mapping):
+        advice = Advice("name one after a dot, such as {0}", quoted(f".{next(iter(value), 'field')}"))
+        raise CellError(0, "it holds an object with fields of its own", advice)
+    if is_list_value(value):
+        raise CellError(0, "it holds lists of lists, which cannot be encoded")
     return _spell_with_arrow(value)
 
 
@@ -57,11 +64,15 @@ def is_list_value(value: object) -> TypeGuard[Collection]:
 
 
 def spell_all(values: Iterable[object]) -> Texts:
-    cells = [spell(value) for value in values]
+    cells: list[Cell] = []
     try:
+        cells.extend(map(spell, values))
         return Texts.of_cells(cells)
+    except CellError as error:
+        raise error.at(len(cells)) from None
     except UnicodeError:
-        raise CellError(0, "it holds text with a lone surrogate, which is not Unicode") from None
+        index = next((at for at, (text, _) in enumerate(cells) if re.search("[\ud800-\udfff]", text)), len(cells))
+        raise CellError(index, NOT_UNICODE) from None
 
 
 def _spell_decimal(value: Decimal) -> str:

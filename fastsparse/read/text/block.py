@@ -73,14 +73,14 @@ class SplitFields(Sequence[Cells]):
         position, gap = self.columns[column].tolist()
         return Texts(self.text, self.starts[position :: self.width], self.ends[position :: self.width], gap)
 
-    def described(self, chosen: np.ndarray) -> Descriptor:
+    def described(self, chosen: np.ndarray, tables: np.ndarray) -> Descriptor:
         """`Texts.fields` for many columns at once, since a wide file has thousands."""
         positions, gaps = self.columns[chosen].T
         fields = np.empty((len(chosen), table.COLUMN_FIELDS), np.int64)
         fields[:, table.DATA_SIZE] = len(self.text)
         fields[:, table.STRIDE] = self.width
         fields[:, table.GAP] = gaps
-        fields[:, table.TABLE] = chosen
+        fields[:, table.TABLE] = tables
         described = Descriptor.of_numbers(fields)
         offsets = positions * self.ends.itemsize
         described.point(slice(None), table.DATA, self.text)
@@ -97,8 +97,8 @@ class SplitBatch(Batch):
     def typed_columns(self) -> Sequence[Cells]:
         return ()
 
-    def encode(self, dictionaries: Dictionaries, columns: np.ndarray, codes: np.ndarray) -> None:
-        dictionaries.encode(self._fields.described(columns), codes)
+    def encode(self, dictionaries: Dictionaries, columns: np.ndarray, tables: np.ndarray, codes: np.ndarray) -> None:
+        dictionaries.encode(self._fields.described(columns, tables), codes)
 
 
 class Parser:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.scratch import Scratch
-from ...kernels import lines, split
+from ...kernels import json_lines, lines, split
 from ...kernels.fields import LF
 from ..bytes import ByteSource
 from .block import TextBlock
@@ -21,6 +21,7 @@ from .dialect import MAX_ROW_BYTES, Dialect, WholeRows, row_too_long
 
 LARGEST_BLOCK = 16 << 20
 _LEAST_OVERLAP = 1 << 12
+_SPARE = 1 + max(split.PADDING, json_lines.PADDING)
 _REJOINED = Scratch()
 
 BlockReader = Callable[[], Iterator[TextBlock]]  # to be called by the thread that drew it, before it draws another
@@ -71,7 +72,7 @@ class BlockCutter:
         self._data = data
         self._dialect = dialect
         overlap = min(max(4 * row_bytes, _LEAST_OVERLAP), block_size)
-        self._chunking = Chunking(block_size, overlap, spare=1 + split.PADDING + len(dialect.separator_bytes))
+        self._chunking = Chunking(block_size, overlap, spare=_SPARE + len(dialect.separator_bytes))
         self._limit = limit
         self._has_label = False
         self._on_bare = 0

@@ -1,107 +1,32 @@
 """A file of delimited text as an input."""
 
-import os
 from collections.abc import Iterator, Sequence
-from functools import partial
-
-import numpy as np
 
 from ...columns.names import Names
 from ...kernels import tidy
-from ...scan.batch import ReadBatch
-from ..bytes import ByteSource
-from ..input import Input, Position, ReadRequest, ReadTask
+from ..input import ReadRequest
 from .block import Parser
-from .cutter import LARGEST_BLOCK, BlockCutter, BlockReader
-from .head import SAMPLE_LINES, Head, read_sample
-from .layout import skip_lines
-
-# Each block costs a few hundred microseconds under the GIL, and each thread's first one costs fresh memory.
-_BLOCK_ROWS = 8_000
-_USUAL_BLOCK = 8 << 20  # each block takes some Python, which only one thread can run at a time
-_SMALLEST_BLOCK = 1 << 20
-_FEWEST_BLOCKS = 32
+from .cutter import BlockReader
+from .head import Head
+from .lines import BlockParser, LinesInput
+from .top import Top
 
 
-def _block_size(row_bytes: int, file_size: int | None) -> int:
-    usual = _USUAL_BLOCK if file_size is None else min(file_size // _FEWEST_BLOCKS, _USUAL_BLOCK)
-    return min(max(_BLOCK_ROWS * row_bytes, usual, _SMALLEST_BLOCK), LARGEST_BLOCK)
-
-
-class TextInput(Input):
-    def __init__(self, data: ByteSource, request: ReadRequest) -> None:
-        head = Head(data, request)
-        self.names = Names(head.layout.names, data.name)
+class TextInput(LinesInput):
+    def __init__(self, top: Top, request: ReadRequest) -> None:
+        head = Head(top, request)
+        self.names = Names(head.layout.names, top.data.name)
         self.reordered = head.layout.reordered
         self.dropped = head.dropped
-        self.recognised = head.description
-        self._data = data
+        self.recognised = ", ".join([*top.notes, head.layout.description])
         self._reading = request.reading
-        self._dialect = head.layout.dialect
-        self._block_size = request.block_size or _block_size(head.row_bytes, data.size_if_positional())
-        self._row_bytes = head.row_bytes
-        self._cutter = self._cutter_from(head.line, None)
-        self._end = 0  # of a restricted range
+        self.start_at(top, head.layout.dialect, head.layout.data_line, request.block_size)
 
-    def _cutter_from(self, line: int, limit: int | None) -> BlockCutter:
-        return BlockCutter(self._data, self._dialect, self._block_size, self._row_bytes, line, limit)
+    def parser(self, positions: Sequence[int]) -> BlockParser:
+        parser = Parser(self.names.source, self.dialect, self._reading, positions)
+        return lambda block: [parser.parse(block)]
 
-    def tasks(self, positions: Sequence[int], has_label: bool) -> Iterator[ReadTask]:
-        parser = Parser(self._data.name, self._dialect, self._reading, positions)
+    def block_readers(self, has_label: bool) -> Iterator[BlockReader]:
         # Every row has a label, so where there is one, a line of bare separators is no row.
         on_bare = tidy.SKIP if has_label and self._reading.blank_lines != "missing" else tidy.KEEP
-
-        def parse(read_blocks: BlockReader) -> Iterator[ReadBatch]:
-            return map(parser.parse, read_blocks())
-
-        return (partial(parse, read_blocks) for read_blocks in self._cutter.readers(has_label, on_bare))
-
-    def restrict(self, start: int, stop: int, exact_start: int | None, first_line: int | None) -> Position:
-        if not self._data.is_plain:
-            return super().restrict(start, stop, exact_start, first_line)
-        raw = self._data.raw
-        first_row = raw.tell()
-        size = raw.seek(0, os.SEEK_END)
-        start = self._row_start(start, first_row, size) if exact_start is None else exact_start
-        self._end = max(self._row_start(stop, first_row, size), start)
-        limit = None if self._end == size else self._end - start
-        line = first_line or self._cutter.line
-        self._cutter = self._cutter_from(line, limit)
-        raw.seek(start)
-        return Position(start, line)
-
-    def _row_start(self, position: int, first_row: int, size: int) -> int:
-        """A line start after the position that has data after it, or the end. It may lie inside quotes."""
-        if position <= first_row:
-            return first_row
-        self._data.raw.seek(position)
-        sample = read_sample(self._data, self._cutter.line)
-        rest_of_line = skip_lines(sample, 1)
-        position += rest_of_line
-        sample = sample[rest_of_line:]
-        while position < size and not self._dialect.data_end(np.frombuffer(sample and sample + b"\n", np.uint8)):
-            position += len(sample)
-            sample = read_sample(self._data, self._cutter.line)
-            if not sample:
-                return size
-        return min(position + self._likely_row(sample), size)
-
-    def _likely_row(self, sample: bytes) -> int:
-        """The first line start from which sound rows follow. A good guess matters: a wrong one costs a second task."""
-        text = np.frombuffer(sample, np.uint8)
-        start = 0
-        for line in sample.splitlines(keepends=True)[: 5 * SAMPLE_LINES]:
-            if size := self._dialect.cut(text[start:])[0]:
-                tidied = self._dialect.tidy_sample(text[start : start + size], bad_rows="error")
-                if len(tidied.lines) and not tidied.fault:
-                    return start
-            start += len(line)
-        return 0
-
-    def reached(self) -> Position:
-        if not self._data.is_plain:
-            return super().reached()
-        return Position(self._end - self._cutter.unused_bytes, self._cutter.line)
-
-    def close(self) -> None:
-        self._data.close()
+        return self._cutter.readers(has_label, on_bare)

@@ -159,7 +159,7 @@ class Dialect:
         self.on_doubtful_line = _ON_BLANK[reading.blank_lines]
         self.on_blank = self.on_doubtful_line if width == 1 else tidy.SKIP
         # Those who write tabs or `::` often quote nothing, so there a quote needs no partner.
-        self.doubts_quotes = separator in ("\t", "::") and "quote" not in reading and self.inner_escape < 0
+        self.doubts_quotes = separator in ("\t", "::") and "quote" not in reading
         self.empty_quote = self.quote if names > 1 else -1  # alone on its line, `""` is a value
 
     def split(self, data: np.ndarray, size: int) -> WholeRows | None:

@@ -15,14 +15,19 @@ def mismatch_advice(
 ) -> Advice:
     """`lines_above` are those before the data, if the names come from a header. `others` try other separators."""
     own_header = Advice("{skip_rows} {0} {columns}", lines_above)
+    width = sample.width(first_data)
     for other in others:
-        if other.width(first_data) == len(names) > 1:
+        is_likely = other.separator != SPACES or width == 1
+        if (
+            is_likely
+            and len(names) > 1
+            and all(len(cells) == len(names) for cells in other.rows()[first_data:] or [[]])
+        ):
             separator = Advice("{separator} {0}", _typed(other.separator))
             if lines_above is None:
                 return Advice("that holds for every row, so pass {0}", separator)
             template = "the rows have another separator than the header, so pass {0} {1} {2}"
             return Advice(template, separator, own_header, _list_of(names))
-    width = sample.width(first_data)
     if lines_above is None:
         return Advice("that holds for every row, so give {columns} {0:,} names", width)
     if width == len(names) + 1:

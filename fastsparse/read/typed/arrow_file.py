@@ -10,15 +10,13 @@ from .tables import TypedInput, without_index
 
 
 class ArrowFileInput(TypedInput):
-    recognised = "Arrow"
-
     def __init__(self, data: ByteSource, request: ReadRequest) -> None:
         self.data = data
         with data.errors():
-            self._reader = (pa.ipc.open_file if data.format == "arrow" else pa.ipc.open_stream)(data.stream)
-        schema = without_index(self._reader.schema)
-        super().__init__(data.name, schema.names, request)
-        self.note_schema(schema)
+            is_file = data.format == "arrow"
+            self._reader = pa.ipc.open_file(data.as_file()) if is_file else pa.ipc.open_stream(data.buffered())
+        self.recognised = ", ".join([*data.layers, "Arrow"])
+        self.take_schema(data.name, without_index(self._reader.schema), request)
 
     def _record_batches(self) -> Iterator[pa.RecordBatch]:
         reader = self._reader

@@ -1,8 +1,7 @@
 """Tables in memory: frames, records, columns and streams of batches."""
 
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from datetime import datetime
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import chain, pairwise
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -10,15 +9,18 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 import pyarrow as pa
 
-from ...core.arrow import NOT_UTF8, first_invalid_utf8, from_arrow, is_list
-from ...core.cells import Cells, Lists, Texts, pointers_of
-from ...core.values.scalars import LIST_TYPES, is_list_value, spell_all
-from ...errors import Advice, CellError, InputError
+from ...columns.names import Names, loose
+from ...core.cells import Cells
+from ...core.nesting import LeafPath, Shape, splits_of, value_at
+from ...core.values.scalars import is_list_value
+from ...errors import Advice, InputError
 from ...files.locations import reading_errors
 from ...scan.batch import ReadBatch
 from ..input import ReadRequest, ReadTask
+from .nested import cells_at, leaves_of
 from .objects import NAME, check_columns, is_row
-from .tables import TypedInput, lead_rows, without_index
+from .tables import Leaf, TypedInput, lead_rows, without_index
+from .values import arrow_or_objects, cells_of_column, cells_of_objects
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -31,47 +33,65 @@ class TableInput(TypedInput):
     """A pandas frame, a list of records, a dict of columns, or whatever gives Arrow batches."""
 
     recognised = "a table"
+    _may_hold_dicts: Collection[str] = ()
 
     def __init__(self, table: Any, request: ReadRequest) -> None:
         self._tables: Iterable[_Table] = ()
         self._columns: list[_Column] | None = None
+        self._is_like = request.inherited is not None
         if found := _named_columns(table, request.reading.columns):
-            names, self._columns = found
+            roots, self._columns = found
+            if len(self._columns) != len(roots) or len(set(map(len, self._columns))) > 1:
+                raise InputError("the columns differ in length, or in number from their names", NAME)
+            self._take_objects(roots, self._columns, request)
+            return
+        with reading_errors(NAME):
+            first, self._tables = _arrow_stream(table)
+        if isinstance(first, pa.Schema):
+            self.take_schema(NAME, without_index(first), request)
         else:
-            with reading_errors(NAME):
-                schema, self._tables = _arrow_stream(table)
-            schema = without_index(schema)
-            names = schema.names
-        super().__init__(NAME, names, request)
-        if self._columns is None:
-            self.note_schema(schema)
-        elif len(self._columns) != len(names) or len(set(map(len, self._columns))) > 1:
-            raise InputError("the columns differ in length, or in number from their names", self.source)
-        else:
-            named = zip(self.names.names, self._columns, strict=True)
-            self.list_columns = [name for name, column in named if _holds_lists(column)]
+            self._take_objects(list(map(str, first.columns)), [column for _, column in first.items()], request)
 
-    def cells_of(self, column: Any) -> Cells:
-        cells = from_arrow(column) if isinstance(column, pa.Array) else _from_objects(column)
-        if isinstance(cells, Texts) and cells.span is not None and first_invalid_utf8(cells.span) is not None:
-            raise CellError(0, NOT_UTF8)
-        return cells
+    def _take_objects(self, roots: Sequence[str], columns: Sequence[_Column], request: ReadRequest) -> None:
+        asked_within = {loose(key) for name in request.expected for key, _ in splits_of(name)}
+        paths = (_leaves_in(column, loose(root) in asked_within) for root, column in zip(roots, columns, strict=True))
+        self.take_columns(NAME, roots, paths, request)
+        self._may_hold_dicts = {
+            root for root, column in zip(roots, columns, strict=True) if _arrow_type(column) is None
+        }
+
+    def admit(self, needed: Sequence[str], optional: Sequence[str] = ()) -> None:
+        """At serving, every row's dict may lack a field that training had."""
+        for name in needed if self._is_like else ():
+            for key, rest in splits_of(name):
+                if self.roots.get(key) in self._may_hold_dicts and not self.names.resembles(name):
+                    self.names = Names([*self.names.names, name], NAME, is_text=False)
+                    self.leaves.append(Leaf(self.roots[key], (rest,)))
+
+    def cells_of(self, root: Any, leaf: Leaf) -> Cells:
+        if leaf.keys and isinstance(root, list):
+            return cells_of_objects([value_at(value, ".".join(leaf.keys)) for value in root])
+        return cells_at(root, leaf.keys, cells_of_column)
 
     def tasks(self, positions: Sequence[int], has_label: bool) -> Iterator[ReadTask]:
         if self._columns is not None:
-            yield from self._tasks_of_columns([self._columns[position] for position in positions], positions, 0)
+            own = self.roots_in(list(self.roots.values()), positions)
+            yield from self._tasks_of_columns([self._columns[at] for at in own], positions, 0)
             return
         first = 0
         for table in self._tables:
             if hasattr(table, "iloc"):
-                own = self.positions_in(list(map(str, table.columns)), positions)
+                own = self.roots_in(list(map(str, table.columns)), positions)
                 yield from self._tasks_of_columns([table.iloc[:, at] for at in own], positions, first)
             else:
                 yield from self.sliced(table, positions, first)
             first += len(table)
 
     def _tasks_of_columns(self, given: list[_Column], positions: Sequence[int], first: int) -> Iterator[ReadTask]:
-        columns = list(map(_to_arrow, given))
+        columns = [
+            list(column) if self.leaves[position].keys and _arrow_type(column) is None else arrow_or_objects(column)
+            for column, position in zip(given, positions, strict=True)
+        ]
         rows = len(columns[0])
         step = self.batch_rows(positions)
         edges = {0, rows, *range(lead_rows(step), rows, step)}
@@ -113,7 +133,8 @@ def _named_columns(table: Any, given_names: Sequence[str] | None) -> tuple[Seque
     return None
 
 
-def _arrow_stream(source: Any) -> tuple[pa.Schema, Iterable[_Table]]:
+def _arrow_stream(source: Any) -> tuple["pa.Schema | pd.DataFrame", Iterable[_Table]]:
+    """What shows the columns, and the tables."""
     if hasattr(source, "collect_batches"):  # a polars LazyFrame
         source = iter(source.collect_batches())
     if isinstance(source, pa.Table | pa.RecordBatch):
@@ -124,7 +145,9 @@ def _arrow_stream(source: Any) -> tuple[pa.Schema, Iterable[_Table]]:
     if isinstance(source, Iterator):
         tables = (_one_table(item) for item in source)
         first = next(tables, None)
-        return (pa.schema([]), []) if first is None else (_schema_of(first), chain([first], tables))
+        if first is None:
+            return pa.schema([]), []
+        return first if hasattr(first, "iloc") else first.schema, chain([first], tables)
     raise InputError(
         f"a {type(source).__name__} is not an input", advice=Advice("give paths, a table, records or record batches")
     )
@@ -134,59 +157,27 @@ def _one_table(item: Any) -> _Table:
     if hasattr(item, "iloc") or isinstance(item, pa.Table | pa.RecordBatch):
         return item
     if not hasattr(item, "__arrow_c_stream__"):
-        raise InputError(f"a stream must yield tables or record batches, not a {type(item).__name__}")
+        raise InputError(f"a stream must yield dicts, tables or record batches, not a {type(item).__name__}")
     return pa.table(item)
 
 
-def _schema_of(table: _Table) -> pa.Schema:
-    """Of a pandas frame: its names, and which columns hold lists."""
-    if not hasattr(table, "iloc"):
-        return table.schema
-    columns = table.items()
-    return pa.schema([(str(name), pa.list_(pa.null()) if _holds_lists(own) else pa.null()) for name, own in columns])
-
-
-def _holds_lists(column: Any) -> bool:
-    dtype = getattr(column, "dtype", object)
-    if hasattr(dtype, "pyarrow_dtype") or hasattr(column, "type"):
-        return is_list(getattr(dtype, "pyarrow_dtype", None) or column.type)
-    if dtype is not object and dtype != np.dtype(object):
-        return False
-    first = next((value for value in column if value is not None and value is not np.nan), None)
-    return is_list_value(first)
-
-
-def _to_arrow(column: Any) -> pa.Array | pa.ChunkedArray | list[Any]:
-    """An Arrow array, or else Python objects, where Arrow would force one type's meaning on another."""
+def _arrow_type(column: Any) -> pa.DataType | None:
     if isinstance(column, pa.Array | pa.ChunkedArray):
-        return column
-    dtype = getattr(column, "dtype", np.dtype(object))
-    if str(getattr(getattr(dtype, "categories", None), "dtype", dtype)).startswith(("interval", "period")):
-        column = column.map(str, na_action="ignore")
-    try:
-        array = pa.array(column, from_pandas=True)
-    except (pa.ArrowException, OverflowError, UnicodeError, TypeError):
-        return list(column)
-    if dtype != np.dtype(object) or pa.types.is_string(array.type) or pa.types.is_integer(array.type):
-        return array
-    values = [value for value in column if not isinstance(value, float) or value == value]
-    if is_list(array.type) and all(issubclass(kind, LIST_TYPES) for kind in _types_in(values)):
-        values = list(chain.from_iterable(value for value in values if value is not None))
-    # Arrow would move times into one zone, and cut off the nanoseconds that pandas' own have.
-    zones = {value.tzinfo for value in values if isinstance(value, datetime)}
-    has_nanoseconds = bool(zones) and any(getattr(value, "nanosecond", 0) for value in values)
-    is_uniform = len(_types_in(values)) <= 1 and len(zones) <= 1 and not has_nanoseconds
-    return array if is_uniform and not pa.types.is_time(array.type) else list(column)
+        return column.type
+    return getattr(getattr(column, "dtype", None), "pyarrow_dtype", None)
 
 
-def _types_in(values: Iterable[Any]) -> set[type]:
-    return {kind for kind in set(map(type, values)) if kind.__name__ not in ("NoneType", "NaTType", "NAType")}
-
-
-def _from_objects(values: list[Any]) -> Cells:
-    if not any(map(is_list_value, values)):
-        return spell_all(values)
-    if any(isinstance(value, str) and value.strip() for value in values):
-        raise CellError(0, "it holds both lists and text", Advice("make every cell one or the other"))
-    lists = [value if is_list_value(value) else [value] for value in values]
-    return Lists(pointers_of(np.array(list(map(len, lists)))), spell_all(chain(*lists)))
+def _leaves_in(column: Any, is_asked_within: bool) -> list[LeafPath]:
+    """Unless a field of it is asked for, its first value tells whether all of them need a look."""
+    if (kind := _arrow_type(column)) is not None:
+        return leaves_of(kind)
+    dtype = getattr(column, "dtype", object)
+    if dtype is not object and dtype != np.dtype(object):
+        return [LeafPath((), False)]
+    values = (value for value in column if value is not None and value is not np.nan)
+    first = next(values, None)
+    is_list = is_list_value(first)
+    if is_list_value(first):
+        items = (item for value in chain([first], values) if is_list_value(value) for item in value)
+        first = next((item for item in items if item is not None), None)
+    return Shape(column).leaves() if is_asked_within or isinstance(first, Mapping) else [LeafPath((), is_list)]

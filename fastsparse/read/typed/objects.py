@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence, Set, Sized
 
 import numpy as np
 
-from ...core.values.scalars import LIST_TYPES
 from ...errors import Advice, InputError
 
 NAME = "the table"
@@ -35,11 +34,6 @@ def check_columns(data: Mapping) -> None:
         raise InputError(
             "these Series have different indexes", NAME, advice=Advice("line them up with pandas.DataFrame(...) first")
         )
-
-
-def mixes_lists_and_text(values: Sequence[object]) -> bool:
-    types = set(map(type, values))
-    return any(issubclass(kind, str) for kind in types) and any(issubclass(kind, LIST_TYPES) for kind in types)
 
 
 def is_row(item: object) -> bool:

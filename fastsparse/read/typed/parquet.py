@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, overload
 import numpy as np
 import pyarrow as pa
 
+from ...core.arrow import from_arrow
 from ...core.cells import Cells
 from ...core.csr import translate_codes
 from ...core.dictionary import Dictionaries
@@ -15,8 +16,9 @@ from ...files.locations import is_uri
 from ...scan.batch import Batch, Lines, ReadBatch
 from ..bytes import ByteSource
 from ..input import Position, ReadRequest, ReadTask
+from .nested import cells_at
 from .parquet_pages import IndexedColumn, may_be_indexed, read_indexed
-from .tables import TypedInput, without_index
+from .tables import Leaf, TypedInput, without_index
 
 if TYPE_CHECKING:
     import pyarrow.parquet as pq
@@ -58,50 +60,52 @@ class _GroupBatch(Batch):
     def typed_columns(self) -> Sequence[Cells]:
         return [column.values if isinstance(column, IndexedColumn) else column for column in self._columns.columns]
 
-    def encode(self, dictionaries: Dictionaries, columns: np.ndarray, codes: np.ndarray) -> None:
-        for number, out in zip(columns.tolist(), codes, strict=True):
+    def encode(self, dictionaries: Dictionaries, columns: np.ndarray, tables: np.ndarray, codes: np.ndarray) -> None:
+        for number, table, out in zip(columns.tolist(), tables.tolist(), codes, strict=True):
             column = self._columns.columns[number]
             if not isinstance(column, IndexedColumn):
-                dictionaries.encode_cells([(number, column)], out[None])
+                dictionaries.encode_cells([(table, column)], out[None])
                 continue
             if number not in self._translations:
                 self._translations[number] = np.empty(len(column.values), np.int32)
-                dictionaries.encode_cells([(number, column.values)], self._translations[number][None])
+                dictionaries.encode_cells([(table, column.values)], self._translations[number][None])
             translate_codes(column.indices[self._columns.rows], self._translations[number], out)
 
 
 class ParquetInput(TypedInput):
-    recognised = "Parquet"
     batch_cells = 1 << 21  # each batch from Arrow brings its dictionaries anew
 
-    def __init__(self, data: ByteSource, request: ReadRequest) -> None:
+    def __init__(self, data: ByteSource, location: str | None, request: ReadRequest) -> None:
+        """`location` is that of the bytes themselves, if they have one."""
         import pyarrow.parquet as pq
 
         self.data = data
         with data.errors():
             # Arrow's own file reads without the GIL, and from several threads at once.
-            local = data.owned and not is_uri(data.name)
-            self._file = pa.OSFile(os.fsencode(data.name)) if local else pa.PythonFile(data.raw, "r")
+            is_local = location is not None and not is_uri(location)
+            self._file = pa.OSFile(os.fsencode(str(location))) if is_local else pa.PythonFile(data.as_file(), "r")
             self.metadata = pq.read_metadata(self._file)
             schema = pq.ParquetFile(self._file, metadata=self.metadata).schema_arrow
         self._groups = range(self.metadata.num_row_groups)
         schema = without_index(schema)
-        super().__init__(data.name, schema.names, request)
-        self.note_schema(schema)
+        self.recognised = ", ".join([*data.layers, "Parquet"])
+        self.take_schema(data.name, schema, request)
         leaves = [self.metadata.schema.column(number) for number in range(self.metadata.num_columns)]
         kinds = dict(zip(schema.names, schema.types, strict=True))
         self._indexable = {
             leaf.name: (number, leaf)
-            for number, leaf in enumerate(leaves)
+            for number, leaf in enumerate(leaves if request.reading.reader != "pyarrow" else [])
             if leaf.path == leaf.name and leaf.name in kinds and may_be_indexed(leaf, kinds[leaf.name])
         }
-        if request.reading.reader == "pyarrow":
-            self._indexable = {}
         is_from_arrow = b"ARROW:schema" in (self.metadata.metadata or {})
-        self._int96 = {leaf.path for leaf in leaves if leaf.physical_type == "INT96" and not is_from_arrow}
+        int96 = [leaf.path for leaf in leaves if leaf.physical_type == "INT96" and not is_from_arrow]
+        self._int96 = {path.replace(".list.element", "") for path in int96}
+        self._paths = {leaf.path for leaf in leaves}
         self._text = {field.name for field in schema if field.type in (pa.string(), pa.large_string())}
 
     def restrict(self, start: int, stop: int, exact_start: int | None, first_line: int | None) -> Position:
+        if not self.data.is_plain:
+            return super().restrict(start, stop, exact_start, first_line)
         size = self._file.size()
         count = self.metadata.num_row_groups
         self._groups = range(start * count // size, stop * count // size)
@@ -138,9 +142,9 @@ class ParquetInput(TypedInput):
         found = {}
         room = _INDEXED_BYTES if about.num_rows >= _ROWS_WORTH_INDEXING else 0
         for position in positions:
-            if self._own_names[position] not in self._indexable:
+            if self.leaves[position].root not in self._indexable:
                 continue
-            number, leaf = self._indexable[self._own_names[position]]
+            number, leaf = self._indexable[self.leaves[position].root]
             chunk = about.column(number)
             needed = 4 * about.num_rows + max(chunk.total_uncompressed_size, chunk.total_compressed_size)
             if needed <= room and (column := read_indexed(self._file, leaf, chunk, about.num_rows)):
@@ -151,7 +155,9 @@ class ParquetInput(TypedInput):
     def _read_with_arrow(self, group: int, positions: Sequence[int], first: int, step: int) -> Iterator[Batch]:
         import pyarrow.parquet as pq
 
-        wanted = [self._own_names[position] for position in positions]
+        leaves = [self.leaves[position] for position in positions]
+        # A field of a struct can be read alone. One within a list has another path in the file.
+        wanted = list(dict.fromkeys(leaf.path if leaf.path in self._paths else leaf.root for leaf in leaves))
         about = self.metadata.row_group(group)
         if not wanted:
             for start in range(0, about.num_rows, step):
@@ -187,13 +193,17 @@ class ParquetInput(TypedInput):
                         f"row group {group + 1} does not hold the {about.num_rows} rows that it states"
                     )
                 record_batch.validate(full=True)
-            yield self.batch((self._column(record_batch, name) for name in wanted), positions, first, len(record_batch))
+            yield self.batch((record_batch.column(leaf.root) for leaf in leaves), positions, first, len(record_batch))
             first += len(record_batch)
 
-    def _column(self, record_batch: pa.RecordBatch, name: str) -> pa.Array:
-        """Spark, Hive and Impala write INT96 times in UTC, without saying so. Arrow's writers say what they mean."""
-        column = record_batch.column(name)
-        return column.view(pa.timestamp("us", "UTC")) if name in self._int96 and not column.type.tz else column
+    def cells_of(self, root: pa.Array, leaf: Leaf) -> Cells:
+        return cells_at(root, leaf.keys, _in_utc if leaf.path in self._int96 else from_arrow)
 
     def close(self) -> None:
         self.data.close()
+
+
+def _in_utc(times: pa.Array) -> Cells:
+    """Spark, Hive and Impala write INT96 times in UTC, without saying so. Arrow's writers say what they mean."""
+    is_naive = pa.types.is_timestamp(times.type) and not times.type.tz
+    return from_arrow(times.view(pa.timestamp("us", "UTC")) if is_naive else times)

@@ -3,61 +3,95 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
+from typing import NamedTuple
 
 import pyarrow as pa
 
 from ...columns.names import Names
-from ...core.arrow import from_arrow, is_list
+from ...core.arrow import from_arrow
 from ...core.cells import Cells
+from ...core.nesting import LeafPath
 from ...errors import CellError, Place
 from ...scan.batch import Batch, ReadBatch
 from ..input import Input, Misfit, ReadRequest, ReadTask, is_reordered
+from .nested import cells_at, leaves_of
 
 _FEWEST_ROWS = 1 << 11
 _MOST_ROWS = 1 << 17
 
 
+class Leaf(NamedTuple):
+    """Where a column is in the table: in the table's own column `root`, or in a field of that."""
+
+    root: str
+    keys: tuple[str, ...] = ()
+
+    @property
+    def path(self) -> str:
+        return ".".join([self.root, *self.keys])
+
+
 class TypedInput(Input):
+    """`leaves` runs beside `names`."""
+
     batch_cells = 1 << 20  # so that a batch's codes stay in cache
 
-    def __init__(self, name: str, names: Sequence[str], request: ReadRequest) -> None:
-        self.source = name
+    def take_columns(
+        self, source: str, roots: Sequence[str], paths: Iterable[Sequence[LeafPath]], request: ReadRequest
+    ) -> None:
+        """`paths` has the leaves of each of the table's own columns."""
+        self.source = source
         self._block_size = request.block_size
-        self._own_names = list(names)
+        names = roots
         if request.reading.columns and request.reading.header:
-            renamed = request.rename(names)
+            renamed = request.rename(roots)
             if isinstance(renamed, Misfit):
-                raise Place(name).error(*renamed)
-            names, self.reordered = renamed, is_reordered(names, renamed)
-        self.names = Names(names, name, is_text=False)
+                raise Place(source).error(*renamed)
+            names = renamed
+            self.reordered = is_reordered(roots, renamed)
+        tops = Names(names, source, is_text=False)
+        self.roots = dict(zip(names, roots, strict=True))
+        leaves: dict[str, Leaf] = {}
+        lists = []
+        for name, root, own in zip(names, roots, paths, strict=True):
+            for keys, is_list in own:
+                whole = ".".join([name, *keys])
+                if not keys or whole not in tops:  # a column that has that very name wins
+                    leaves.setdefault(whole, Leaf(root, keys))
+                    lists += [whole] if is_list else []
+        self.names = Names(list(leaves), source, is_text=False)
+        self.leaves = list(leaves.values())
+        self.list_columns = lists
 
-    def note_schema(self, schema: pa.Schema) -> None:
-        fields = list(zip(self.names.names, schema, strict=True))
+    def take_schema(self, source: str, schema: pa.Schema, request: ReadRequest) -> None:
+        self.take_columns(source, schema.names, map(leaves_of, schema.types), request)
         index = _index_names(schema)
-        self.list_columns = [name for name, field in fields if is_list(field.type)]
-        self.index_columns = [name for name, field in fields if field.name in index]
+        self.index_columns = [name for name, root in self.roots.items() if root in index]
 
     def batch_rows(self, positions: Sequence[int]) -> int:
         if self._block_size:
             return max(self._block_size // (8 * len(positions)), 1)
         return min(max(self.batch_cells // len(positions), _FEWEST_ROWS), _MOST_ROWS)
 
-    def batch(self, columns: Iterable[pa.Array], positions: Sequence[int], first: int, rows: int) -> Batch:
+    def batch(self, roots: Iterable[pa.Array], positions: Sequence[int], first: int, rows: int) -> Batch:
+        """`roots` has, for each position, the table's own column that holds it."""
         converted = []
-        for column, position in zip(columns, positions, strict=True):
+        for column, position in zip(roots, positions, strict=True):
             try:
-                converted.append(self.cells_of(column))
+                converted.append(self.cells_of(column, self.leaves[position]))
             except CellError as error:
-                raise error.in_column(self.names.names[position]).placed(Place(self.source)) from None
+                place = Place(self.source, first + error.index + 1, "row") if error.index else Place(self.source)
+                raise error.in_column(self.names.names[position]).placed(place) from None
         return Batch(self.source, converted, range(first + 1, first + rows + 1), "row")
 
-    def cells_of(self, column: pa.Array) -> Cells:
-        return from_arrow(column)
+    def cells_of(self, root: pa.Array, leaf: Leaf) -> Cells:
+        return cells_at(root, leaf.keys, from_arrow)
 
-    def positions_in(self, names: Sequence[str], positions: Sequence[int]) -> list[int]:
-        """Where a later table of a stream has these columns of the first."""
-        own = Names(names, self.source, is_text=False)
-        return own.positions([self._own_names[position] for position in positions])
+    def roots_in(self, names: Sequence[str], positions: Sequence[int]) -> list[int]:
+        """Where a table with these names, such as a later one of a stream, has the root of each column."""
+        roots = list(dict.fromkeys(self.leaves[position].root for position in positions))
+        found = dict(zip(roots, Names(names, self.source, is_text=False).positions(roots), strict=True))
+        return [found[self.leaves[position].root] for position in positions]
 
     def sliced(self, table: pa.Table | pa.RecordBatch, positions: Sequence[int], first: int) -> Iterator[ReadTask]:
         """Tasks for an Arrow table or record batch that has `first` rows before it."""
@@ -68,7 +102,7 @@ class TypedInput(Input):
 
         # Not `pa.table`, which in pyarrow 18 crashes on string views.
         whole = table if isinstance(table, pa.Table) else pa.Table.from_batches([table])
-        chosen = whole.select(self.positions_in(table.schema.names, positions))
+        chosen = whole.select(self.roots_in(table.schema.names, positions))
         lead = 0 if first else lead_rows(step)
         for batch in chosen[:lead].to_batches() + chosen[lead:].to_batches(step):
             yield partial(read, batch, first)

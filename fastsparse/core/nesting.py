@@ -1,0 +1,85 @@
+"""Fields within fields. `style.colour` names the `colour` of `style`, and `items.id` the `id` of each of `items`."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
+
+from .values.scalars import is_list_value
+
+MAX_DEPTH = 200
+
+
+class LeafPath(NamedTuple):
+    """The keys that lead to values which have no fields of their own."""
+
+    keys: tuple[str, ...]
+    is_list: bool
+
+    def within(self, key: str) -> "LeafPath":
+        return LeafPath((key, *self.keys), self.is_list)
+
+
+class Shape:
+    """All that some Python values have held between them."""
+
+    def __init__(self, values: Iterable[object] = ()) -> None:
+        self.types: set[type] = set()  # of the single values, apart from gaps
+        self.fields: dict[str, Shape] | None = None
+        self.items: Shape | None = None
+        for value in values:
+            self.add(value)
+
+    def add(self, value: object, depth: int = 0) -> None:
+        if value is None or type(value) in self.types:
+            return
+        if depth < MAX_DEPTH and isinstance(value, Mapping):
+            fields = self.fields = self.fields or {}
+            for key, own in value.items():
+                (fields.get(key) or fields.setdefault(str(key), Shape())).add(own, depth + 1)
+        elif depth < MAX_DEPTH and is_list_value(value):
+            self.items = self.items or Shape()
+            for item in value:
+                self.items.add(item, depth + 1)
+        elif not _is_gap(value):
+            self.types.add(type(value))
+
+    def leaves(self) -> list[LeafPath]:
+        """In order of appearance. What has been nothing but empty is a leaf too."""
+        found = [leaf.within(key) for key, shape in (self.fields or {}).items() for leaf in shape.leaves()]
+        if self.items:
+            found += [leaf._replace(is_list=True) for leaf in self.items.leaves()]
+        if self.types or not found:
+            found.insert(0, LeafPath((), False))
+        return found
+
+    def columns(self) -> dict[str, bool]:
+        """For records: the name of each leaf, and whether it ever holds a list."""
+        columns: dict[str, bool] = {}
+        for keys, is_list in self.leaves():
+            if keys:
+                columns[".".join(keys)] = columns.get(".".join(keys), False) or is_list
+        return columns
+
+
+def _is_gap(value: object) -> bool:
+    return (isinstance(value, float) and value != value) or type(value).__name__ in ("NAType", "NaTType")
+
+
+def splits_of(name: str) -> Iterator[tuple[str, str]]:
+    """Each way to read a name as a key and a name within it, since a key may hold dots itself."""
+    return ((name[:at], name[at + 1 :]) for at, character in enumerate(name) if character == ".")
+
+
+def value_at(value: object, name: str) -> object:
+    """None where the field is absent. The lists on the way give one list."""
+    if isinstance(value, dict | Mapping):
+        found = value.get(name)
+        for key, rest in splits_of(name) if found is None else ():
+            if (found := value_at(value.get(key), rest)) is not None:
+                break
+        if found is None and not isinstance(next(iter(value), ""), str):
+            return value_at({str(key): own for key, own in value.items()}, name)
+        return found
+    if not is_list_value(value):
+        return None
+    each = (value_at(item, name) for item in value)
+    return [item for found in each for item in (found if is_list_value(found) else [found])]

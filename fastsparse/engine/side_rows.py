@@ -1,0 +1,125 @@
+"""Gathers the rows of a side file into a table with one row for each key."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..columns.base import InputColumn
+from ..columns.joined import KeyParts, SideTable
+from ..core.cells import Cells, Integers, Lists, Texts, first, pointers_of
+from ..core.dictionary import Dictionary
+from ..core.values.index import first_of_equals
+from ..errors import Advice, CellError, InputError, Place, listed, quoted
+from ..scan.batch import Batch
+
+_Copied = Texts | Lists  # cells that no longer lie in a batch's buffer
+_ONCE = Advice("a join needs each once, unless all its columns in use go to {multi_hot}, which takes them as lists")
+
+
+class SideRows:
+    """Batches have the columns `keys`, and then `names`."""
+
+    def __init__(self, source: str, keys: Sequence[str], names: Sequence[str], cleaner: InputColumn) -> None:
+        self._source = source
+        self._keys = keys
+        self._names = [*keys, *names]
+        self._cleaner = cleaner
+        self._columns: list[list[_Copied]] = [[] for _ in self._names]
+        self._places: list[Batch] = []  # without cells
+        self._starts = [0]
+
+    def add(self, batch: Batch) -> None:
+        """A row without a key matches nothing, and is left out."""
+        columns = [self._clean(batch, at) for at in range(len(self._names))]
+        rows = np.flatnonzero(np.all([cells.texts().lengths() > 0 for cells in columns[: len(self._keys)]], axis=0))
+        for kept, cells in zip(self._columns, columns, strict=True):
+            chosen = cells.take(rows)
+            kept.append(Lists.joined([chosen]) if isinstance(chosen, Lists) else Texts.joined([chosen.texts()]))
+        lines = batch.lines if len(rows) == batch.rows else np.asarray(batch.lines)[rows]
+        self._places.append(Batch(batch.source, [], lines, batch.unit))
+        self._starts.append(self._starts[-1] + len(rows))
+
+    def _clean(self, batch: Batch, column: int) -> Cells:
+        try:
+            cells = self._cleaner.read(batch.columns[column])
+            return cells.texts() if column < len(self._keys) else cells
+        except CellError as error:
+            raise error.in_column(self._names[column]).placed(batch.place(error.index)) from None
+
+    def _place(self, row: int) -> Place:
+        number = bisect_right(self._starts, row) - 1
+        return self._places[number].place(row - self._starts[number])
+
+    def table(self, names: Sequence[str], exact_names: bool, lists_allowed: bool) -> SideTable:
+        if not self._starts[-1]:
+            raise InputError("the file to join has no rows", self._source)
+        whole = list(map(_whole, self._columns))
+        parts = [cells.texts() for cells in whole[: len(self._keys)]]
+        coded = [self._coded(part, name) for part, name in zip(parts, self._keys, strict=True)]
+        groups = coded[0][1]
+        for values, codes in coded[1:]:
+            groups = Dictionary().add(Integers(groups.astype(np.int64) * len(values) + codes))
+        firsts = _first_rows(groups)
+        columns = whole[len(parts) :]
+        if len(firsts) < len(groups):
+            if not lists_allowed:
+                raise self._repeat_error(parts, firsts[groups])
+            columns = [_grouped(cells, groups) for cells in columns]
+        by_name = dict(zip(names, map(_with_empty_last, columns), strict=True))
+        if len(parts) == 1:
+            return SideTable(coded[0][0], by_name, exact_names)
+        key_parts = KeyParts([values for values, _ in coded], [codes[firsts] for _, codes in coded])
+        return SideTable(Integers(np.arange(len(firsts))).texts(), by_name, exact_names, parts=key_parts)
+
+    def _coded(self, cells: Texts, name: str) -> tuple[Texts, np.ndarray]:
+        """The distinct values in order of appearance, and each cell's among them. Two files may spell one otherwise."""
+        codes = Dictionary().add(cells.without_origins())
+        distinct = cells.take(_first_rows(codes))
+        try:
+            equals = first_of_equals(distinct)
+        except CellError as error:
+            raise error.in_column(name).placed(Place(self._source)) from None
+        if (equals != np.arange(len(equals))).any():
+            equal_codes = equals[codes]
+            codes = Dictionary().add(Integers(equal_codes))
+            distinct = distinct.take(equal_codes[_first_rows(codes)])
+        return Texts.joined([distinct]), codes
+
+    def _repeat_error(self, parts: Sequence[Texts], first_rows: np.ndarray) -> InputError:
+        row = first(first_rows != np.arange(len(first_rows))) or 0
+        earlier, later = (listed([part[at] for part in parts]) for at in (first_rows[row], row))
+        names = quoted(",".join(self._keys))
+        cause = (
+            f"the key {later} occurs twice in {names}"
+            if earlier == later
+            else f"{earlier} and {later} are one key of {names}"
+        )
+        return self._place(row).error(cause, _ONCE)
+
+
+def _first_rows(codes: np.ndarray) -> np.ndarray:
+    """Of codes that were given in order of appearance."""
+    return np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
+
+
+def _as_lists(cells: _Copied) -> Lists:
+    return cells if isinstance(cells, Lists) else Lists.of_singles(cells)
+
+
+def _whole(batches: Sequence[_Copied]) -> _Copied:
+    if any(isinstance(cells, Lists) for cells in batches):
+        return Lists.joined(list(map(_as_lists, batches)))
+    return Texts.joined([cells.texts() for cells in batches])
+
+
+def _grouped(cells: _Copied, groups: np.ndarray) -> Lists:
+    in_order = _as_lists(cells).take(np.argsort(groups, kind="stable"))
+    return Lists(in_order.pointers[pointers_of(np.bincount(groups))], in_order.items, in_order.unsplit)
+
+
+def _with_empty_last(cells: _Copied) -> _Copied:
+    """The last cell is for the rows that match no key."""
+    if isinstance(cells, Lists):
+        return Lists.joined([cells, Lists(np.zeros(2, np.int64), Texts.of([]))])
+    return Texts.joined([cells, Texts.of([""])])

@@ -1,0 +1,1 @@
+"""Inputs whose rows each name their own fields: JSON Lines, and generators of dicts."""

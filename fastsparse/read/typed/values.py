@@ -1,0 +1,65 @@
+"""Columns of Python's objects as cells."""
+
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from ...core.arrow import NOT_UTF8, first_invalid_utf8, from_arrow, is_list
+from ...core.cells import Cells, Lists, Texts, pointers_of
+from ...core.values.scalars import LIST_TYPES, is_list_value, spell_all
+from ...errors import CellError
+
+
+def arrow_or_objects(column: Any) -> pa.Array | pa.ChunkedArray | list[Any]:
+    """An Arrow array, or else Python objects, where Arrow would force one type's meaning on another."""
+    if isinstance(column, pa.Array | pa.ChunkedArray):
+        return column
+    dtype = getattr(column, "dtype", np.dtype(object))
+    if str(getattr(getattr(dtype, "categories", None), "dtype", dtype)).startswith(("interval", "period")):
+        column = column.map(str, na_action="ignore")
+    try:
+        array = pa.array(column, from_pandas=True)
+    except (pa.ArrowException, OverflowError, UnicodeError, TypeError):
+        return list(column)
+    if dtype != np.dtype(object) or pa.types.is_string(array.type) or pa.types.is_integer(array.type):
+        return array
+    values = [value for value in column if not isinstance(value, float) or value == value]
+    if is_list(array.type) and all(issubclass(kind, LIST_TYPES) for kind in _types_in(values)):
+        values = list(chain.from_iterable(value for value in values if value is not None))
+    # Arrow would move times into one zone, and cut off the nanoseconds that pandas' own have.
+    zones = {value.tzinfo for value in values if isinstance(value, datetime)}
+    has_nanoseconds = bool(zones) and any(getattr(value, "nanosecond", 0) for value in values)
+    types = _types_in(values)
+    is_uniform = len(types) <= 1 and len(zones) <= 1 and not has_nanoseconds
+    is_refused = any(issubclass(kind, (Mapping, *LIST_TYPES)) for kind in types)  # objects can tell in which row
+    return array if is_uniform and not is_refused and not pa.types.is_time(array.type) else list(column)
+
+
+def _types_in(values: Iterable[Any]) -> set[type]:
+    return {kind for kind in set(map(type, values)) if kind.__name__ not in ("NoneType", "NaTType", "NAType")}
+
+
+def cells_of_column(column: pa.Array | list[Any]) -> Cells:
+    """For a stretch of what `arrow_or_objects` gave."""
+    cells = from_arrow(column) if isinstance(column, pa.Array) else cells_of_objects(column)
+    if isinstance(cells, Texts) and cells.span is not None and first_invalid_utf8(cells.span) is not None:
+        raise CellError(0, NOT_UTF8)
+    return cells
+
+
+def cells_of_objects(values: list[Any]) -> Cells:
+    are_lists = np.fromiter(map(is_list_value, values), bool, len(values))
+    if not are_lists.any():
+        return spell_all(values)
+    lists = [value if is_list else [value] for value, is_list in zip(values, are_lists.tolist(), strict=True)]
+    lengths = np.array(list(map(len, lists)))
+    pointers = pointers_of(lengths)
+    try:
+        items = spell_all(chain(*lists))
+    except CellError as error:
+        raise error.at(pointers.searchsorted(error.index, "right") - 1) from None
+    return Lists(pointers, items, None if are_lists.all() else np.repeat(~are_lists, lengths))
