@@ -10,6 +10,7 @@ ratings = str(input_file("ratings-20000000.tsv"))
 forget()
 for module, *arguments in [
     ["race"],
+    ["twins"],
     ["scaling"],
     ["interfaces"],
     ["onehot"],

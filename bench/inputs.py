@@ -2,9 +2,13 @@
 
 import os
 import shutil
+import tarfile
+import zipfile
+from itertools import chain
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from . import shapes, workloads
 
@@ -32,18 +36,42 @@ def _gzip(plain: Path, packed: Path) -> None:
         shutil.copyfileobj(source, target)
 
 
+def _tar(plain: Path, packed: Path) -> None:
+    with tarfile.open(packed, "w") as archive:
+        archive.add(plain, plain.name)
+
+
+def _zip(plain: Path, packed: Path) -> None:
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        archive.write(plain, plain.name)
+
+
+def _write_by_occupation(path: Path, table: pa.Table, as_partitions: bool) -> None:
+    """One file or a folder of partitions, with the same rows in the same order."""
+    values = sorted(pc.unique(table["occupation"]).to_pylist(), key=lambda value: f"{value}/")
+    groups = [table.filter(pc.field("occupation") == value) for value in values]
+    steps = [[pa.table(batch) for batch in group.combine_chunks().to_batches(workloads.STEP)] for group in groups]
+    if not as_partitions:
+        workloads.write(path, chain.from_iterable(steps))
+    for value, own in zip(values, steps, strict=True) if as_partitions else ():
+        (folder := path / f"occupation={value}").mkdir(parents=True)
+        workloads.write(folder / f"part-0{path.suffix}", (each.drop_columns("occupation") for each in own))
+
+
 def _make(path: Path) -> None:
-    if path.suffix == ".gz":
+    if pack := {".gz": _gzip, ".tar": _tar, ".zip": _zip}.get(path.suffix):
         plain = input_file(path.stem)
         path.parent.mkdir(exist_ok=True)
-        _gzip(plain, path)
+        pack(plain, path)
         return
     kind, rows, variant = (*path.stem.split("-"), "")[:3]
     tables = shapes.tables(kind, int(rows)) if kind in shapes.SHAPES else getattr(workloads, kind)(int(rows))
     if variant == "sorted":
         tables = iter(pa.concat_tables(tables).sort_by("user_id").to_batches(workloads.STEP))
         tables = (pa.table(batch) for batch in tables)
-    if variant in _FILE_COUNTS:
+    if variant in ("grouped", "partitions"):
+        _write_by_occupation(path, pa.concat_tables(tables), as_partitions=variant == "partitions")
+    elif variant in _FILE_COUNTS:
         path.mkdir()
         table = pa.concat_tables(tables)
         size = len(table) // _FILE_COUNTS[variant]

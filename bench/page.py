@@ -27,6 +27,8 @@ def main() -> None:
     tables["headlines"] = {title: tables["main"][title] | {"Aim": ""} for title in HEADLINES}
 
     def filled(marked: re.Match) -> str:
+        if marked[2] not in tables:  # it was not measured this time
+            return marked[0]
         return f"{marked[1]}\n{markdown(tables[marked[2]])}\n<!-- end -->"
 
     for page in (ROOT / "README.md", ROOT / "docs" / "performance.md"):

@@ -62,6 +62,7 @@ RACES = {
         Race("ratings 20M, quoted CSV", "ratings-20000000.csv", ALL, 3.5),
         Race("ratings 20M, `::`", "ratings-20000000.dat", ("duckdb",), 6),
         Race("ratings 20M, Parquet", "ratings-20000000.parquet", LIBRARIES, 3),
+        Race("ratings 5M, JSON Lines", "ratings-5000000.jsonl", ALL, 1),
         Race("clicks 4M, TSV", "clicks-4000000.tsv", LIBRARIES, 3.5),
         Race("clicks 4M, Parquet", "clicks-4000000.parquet", LIBRARIES, 3),
         Race("clicks 4M, criteo preset", "clicks-4000000.tsv", ("criteo-polars", "criteo-arrow"), 3, CRITEO),

@@ -19,6 +19,7 @@ import numpy as np  # noqa: E402
 NAME = os.path.basename(PATH)
 FILES = sorted(os.path.join(PATH, name) for name in os.listdir(PATH)) if os.path.isdir(PATH) else [PATH]
 RATINGS, PARQUET = NAME.startswith("ratings"), NAME.endswith(".parquet")
+JSON = NAME.endswith(".jsonl")  # of ratings
 SEPARATOR = {".dat": "::", ".tsv": "\t"}.get(os.path.splitext(NAME)[1], ",")
 QUOTE = '"' if SEPARATOR == "," else ""
 LABEL = "rating" if RATINGS else "label"
@@ -125,6 +126,8 @@ def with_polars():
     types |= dict.fromkeys(counts, pl.Int32)
     if PARQUET:
         lazy = pl.scan_parquet(FILES).cast(types)
+    elif JSON:
+        lazy = pl.scan_ndjson(FILES, schema=types | dict.fromkeys(["title", *TEXT], pl.String)).cast(types)
     else:
         lazy = pl.scan_csv(FILES, separator=SEPARATOR, quote_char=QUOTE or None, schema_overrides=types)
     if RATINGS:
@@ -172,6 +175,10 @@ def with_arrow():
         import pyarrow.parquet as pq
 
         table = pq.ParquetFile(PATH, read_dictionary=["title", *TEXT] if RATINGS else None).read(list(types))
+    elif JSON:
+        from pyarrow import json
+
+        table = json.read_json(PATH, parse_options=json.ParseOptions(pa.schema(types), False, "ignore"))
     else:
         from pyarrow import csv
 
@@ -218,6 +225,9 @@ def with_duckdb():
     db.execute("set enable_progress_bar=false")
     picks = ",".join("title[-5:-2]::smallint as year" if name == "year" else name for name in FEATURES)
     source = f"read_csv({FILES},delim='{SEPARATOR}',quote='{QUOTE}',header=true)"
+    if JSON:
+        types = dict.fromkeys([LABEL, "movie_id", "user_id", "age", "occupation"], "int")
+        source = f"read_ndjson({FILES},columns={types | dict.fromkeys(['title', *TEXT], 'varchar')})"
     db.execute(f"create table t as select {LABEL},{picks} from {source}")
     for name in TEXT:
         db.execute(f"create type e_{name} as enum (select distinct coalesce({name},'~') from t order by 1)")

@@ -3,7 +3,7 @@
 usage: python -m bench.workloads FILE ROWS
 
 The file's name says what to make: it starts with `ratings` or `clicks`, and ends in `.tsv`, `.csv`,
-`.dat` (`::`) or `.parquet`.
+`.dat` (`::`), `.jsonl` or `.parquet`.
 """
 
 import sys
@@ -97,6 +97,13 @@ def write(path: Path, tables: Iterator[pa.Table], quote_all: bool = False) -> No
             writer.write_table(first)
             for table in tables:
                 writer.write_table(table)
+        return
+    if path.suffix == ".jsonl":
+        import polars as pl
+
+        with path.open("wb") as file:
+            for table in tables:
+                pl.DataFrame(table).write_ndjson(file)
         return
     separator = SEPARATORS[path.suffix]
     with path.open("wb") as file:

@@ -50,8 +50,10 @@ _FIELDS = {
 }
 # A directive that means nothing, or something else, without one of these others.
 _NEEDS = {"I": "p", "p": "I", "G": "V", "V": "G", "U": _WEEKDAYS, "W": _WEEKDAYS}
-_WIDTHS = {"Y": 4, "y": 2, "m": 2, "b": 3, "d": 2, "H": 2, "M": 2, "S": 2}
+_WIDTHS = {"a": 3, "Z": 3, "Y": 4, "y": 2, "m": 2, "b": 3, "d": 2, "H": 2, "M": 2, "S": 2}
 _MONTHS = np.frombuffer(b"JanFebMarAprMayJunJulAugSepOctNovDec", "S3")
+_DAYS = np.frombuffer(b"ThuFriSatSunMonTueWed", "S3")  # from the first of 1970
+_ZONES = np.frombuffer(b"UTCGMT", "S3")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -159,8 +161,11 @@ class TimeFormat:
             if token[0] != "%":
                 bad |= (own != as_bytes(token)[:, None]).any(axis=0)
             elif token == "%b":
-                matches = np.ascontiguousarray(own.T).view("S3") == _MONTHS
-                fields["m"] = (matches.argmax(axis=1) + 1) * matches.any(axis=1)
+                fields["m"] = _positions(own, _MONTHS) + 1
+            elif token == "%a":
+                fields["a"] = _positions(own, _DAYS)
+            elif token == "%Z":
+                bad |= _positions(own, _ZONES) < 0
             elif token == "%z":
                 fields["z"] = _offsets(own, bad)
             elif token == "%y":
@@ -174,6 +179,8 @@ class TimeFormat:
         first_day, next_first_day = ((months + step).view("M8[M]").astype("M8[D]").view(np.int64) for step in (0, 1))
         bad |= (year < 1) | (month < 1) | (month > 12) | (day < 1) | (day > next_first_day - first_day)
         bad |= (hour > 23) | (minute > 59) | (second > 59)
+        if "a" in fields:
+            bad |= (first_day + day - 1) % 7 != fields["a"]
         seconds = (first_day + day - 1) * DAY + hour * 3600 + minute * 60 + second - offset
         return Parsed(seconds * 10**6 + fraction, bad)
 
@@ -193,6 +200,15 @@ class TimeFormat:
 def _agrees(found: datetime, as_written: time.struct_time) -> bool:
     """Python lets a wrong weekday pass, and day 366 of a shorter year."""
     return (found.weekday(), found.timetuple().tm_yday) == (as_written.tm_wday, as_written.tm_yday)
+
+
+def _positions(by_position: np.ndarray, words: np.ndarray) -> np.ndarray:
+    """Of each cell among words of three letters, or -1."""
+    cells = np.ascontiguousarray(np.pad(by_position, ((0, 1), (0, 0))).T).view(np.uint32).ravel()
+    found = np.full(len(cells), -1)
+    for at, word in enumerate(words.astype("S4").view(np.uint32)):
+        found[cells == word] = at
+    return found
 
 
 def _numbers(by_position: np.ndarray, bad: np.ndarray) -> np.ndarray:

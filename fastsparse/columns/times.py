@@ -144,6 +144,10 @@ def _from_iso(texts: Texts) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     is_zoned = len(texts) > 0 and re.search(_HAS_OFFSET, texts[0]) is not None
     if (ticks := _cast(array, is_zoned)) is not None:
         return ticks, np.full(len(texts), is_zoned), bad
+    if not re.match(_ISO, texts[0]):  # most likely none is, and then the passes below would be for nothing
+        spelled = read_spelled_times(texts)
+        if not spelled[2].any():
+            return spelled
     # Arrow takes neither a mix of times with and without an offset, nor every spelling of a fraction or of UTC.
     array = pc.replace_substring_regex(array, r"(:\d\d:\d\d)[.,](\d{1,6})\d*", r"\1.\2")
     array = pc.replace_substring_regex(array, r"(:\d\d(?:\.\d+)?) ?(?:UTC|GMT)$", r"\1Z")

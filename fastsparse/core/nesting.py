@@ -43,11 +43,11 @@ class Shape:
             self.types.add(type(value))
 
     def leaves(self) -> list[LeafPath]:
-        """In order of appearance. What has been nothing but empty is a leaf too."""
+        """In order of appearance. What has only been null or an empty list is a leaf too, but no empty object."""
         found = [leaf.within(key) for key, shape in (self.fields or {}).items() for leaf in shape.leaves()]
         if self.items:
             found += [leaf._replace(is_list=True) for leaf in self.items.leaves()]
-        if self.types or not found:
+        if self.types or (self.fields is None and self.items is None):
             found.insert(0, LeafPath((), False))
         return found
 

@@ -1,5 +1,6 @@
 """`pyarrow.dataset` objects as sources: one for each file, so that threads and workers can share them."""
 
+import copy
 import os
 import pickle
 import zlib
@@ -84,6 +85,9 @@ class _DatasetInput(TypedInput):
         options = {"batch_size": self.batch_rows(positions), "batch_readahead": 1, "fragment_readahead": 1}
         if isinstance(self._part, ds.Fragment):
             options["schema"] = self._schema
+        elif isinstance(getattr(self._part, "format", None), ds.ParquetFileFormat):
+            options["fragment_scan_options"] = own = copy.copy(self._part.format.default_fragment_scan_options)
+            own.pre_buffer = False
         columns = list(dict.fromkeys(self.leaves[position].root for position in positions))
         with reading_errors(self.source):
             is_parquet = isinstance(self._part, ds.ParquetFileFragment)

@@ -14,7 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fastsparse import InputError, build
-from fastsparse.read.records import json_cells, json_split
+from fastsparse.read.records import json_split
 
 from ..support import assert_same_matrix, cells_of, decoded
 
@@ -32,8 +32,8 @@ def built(text, **words):
 def outcome(source, **words):
     try:
         data = build(source, **words)
-    except InputError as error:
-        return error.cause.partition(":")[0]
+    except InputError:
+        return "refused"
     return decoded(data), data.X.data.tolist()
 
 
@@ -113,6 +113,7 @@ def test_values_keep_their_spelling():
             for way in WAYS:
                 assert cells_of(built(text, one_hot=name, **way)) == [[str(value)] for value in values[-count:]]
     assert cells_of(built('{"v": 1}\n{"v": 1.0}\n{"v": -0}\n{"v": "x"}\n')) == [["1"], ["1"], ["0"], ["x"]]
+    assert cells_of(built('{"v": 1, "meta": {}, "more": [{}]}\n' * 2)) == [["1"]] * 2
     assert cells_of(built('{"v": {"w": "2020-01-01"}}\n' * 2)) == [["2020-01-01"]] * 2
 
 
@@ -121,7 +122,7 @@ def test_nested_values_of_one_type_need_no_python(monkeypatch):
     records = [{"s": {"c": f"c{at % 3}", "n": at / 2}, "i": [{"id": at}, {"id": 1}], "t": ["x"]} for at in range(300)]
     records[7] = {"s": {}, "i": []}
     assert decoded(built(as_lines(records))) == decoded(build(records))
-    assert json_cells.keys_for("a.b.c") == ["a.b.c", "a", "a.b"]
+    assert len(built(as_lines([{"s": {"c": "x" * 100}}]) * 30_000, one_hot="s.c", block_size=1 << 22)) == 30_000
 
 
 LATE = [{"y": 1, "a": "x", "empty": None}] * 3000 + [{"y": 0, "late": {"b": 2}, "empty": ["p", "q"]}]

@@ -1,7 +1,7 @@
 """Makes cells of the values in JSON records: those that a list of the same records would give.
 
-Single values become cells where they lie. pyarrow's JSON reader takes objects and arrays. What that refuses or would
-round, such as a mix of types or a very long integer, goes through Python's own.
+Single values become cells where they lie, and objects are split as records are. pyarrow's JSON reader takes arrays.
+What that refuses or would round, such as a mix of types or a very long integer, goes through Python's own.
 """
 
 from collections.abc import Mapping, Sequence
@@ -18,7 +18,7 @@ from ...errors import CellError
 from ...kernels import json_lines as kernels
 from ...kernels.json_lines import BOOLEAN, ESCAPED, FRACTION, INFINITE, INTEGER, LONG, NESTED, NUMBER, STRING
 from ...kernels.table import NO_INTEGER
-from .json_split import KeyValues
+from .json_split import JsonSplitter, KeyValues
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -47,7 +47,8 @@ def cells_of_fields(values: Mapping[str, KeyValues], names: Sequence[str], throu
             by_key.setdefault(holders[0], []).append(name)
     for key, own_names in by_key.items():
         rests = [None if name == key else name[len(key) + 1 :] for name in own_names]
-        found.update(zip(own_names, _through_arrow(values[key], rests), strict=False))
+        inner = None if through_arrow or None in rests else _within_objects(values[key], list(map(str, rests)))
+        found.update(zip(own_names, inner or _through_arrow(values[key], rests), strict=False))
     return [found.get(name) for name in names]
 
 
@@ -60,6 +61,25 @@ def cells_through_python(values: Mapping[str, KeyValues], name: str) -> Cells:
         for row, value in zip(rows.tolist(), values[key].objects(rows), strict=True):
             records[row][key] = value
     return cells_of_objects([value_at(record, name) for record in records])
+
+
+def _within_objects(values: KeyValues, names: Sequence[str]) -> list[Cells | None] | None:
+    """None if there are arrays among them."""
+    rows = np.flatnonzero(values.kinds == NESTED)
+    if (values.text[values.spans[rows, kernels.START]] != kernels.OBJECT).any():
+        return None
+    inner = JsonSplitter(key for name in names for key in keys_for(name)).within(values, rows)
+    places = _places(values, rows)
+    return [None if cells is None else cells.take(places) for cells in cells_of_fields(inner, names, False)]
+
+
+def _places(values: KeyValues, rows: np.ndarray) -> np.ndarray | slice:
+    """For each record, its position among these rows, or else the one after them."""
+    if len(rows) == len(values.kinds):
+        return slice(len(rows))
+    places = np.full(len(values.kinds), len(rows), np.int64)
+    places[rows] = np.arange(len(rows))
+    return places
 
 
 def _single_cells(values: KeyValues) -> Cells | None:
@@ -118,20 +138,20 @@ def _through_arrow(values: KeyValues, names: Sequence[str | None]) -> list[Cells
     kind = _arrow_type(Shape(values.objects(rows[:: len(rows) // _SAMPLED_VALUES + 1])), names)
     if kind is None:
         return []
-    document = b'{"values":' + values.as_json_array(rows)[:-1] + b",null]}"  # the last is for the other rows
-    schema = pa.schema([("values", pa.list_(kind))])
+    # Arrow reads nothing but objects. The last is for the other rows.
+    document = b'{"v":%snull}\n' % values.as_lines(rows).replace(b"\n", b'}\n{"v":')
+    schema = pa.schema([("v", kind)])
     try:
         table = json.read_json(
             pa.BufferReader(document),
             json.ReadOptions(use_threads=False, block_size=len(document) + 1),
             json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="ignore"),
         )
-        array = single_chunk(table.column(0)).flatten()
+        array = single_chunk(table.column(0))
         array.validate(full=True)
     except pa.ArrowException:
         return []
-    places = np.full(len(values.kinds), len(rows), np.int64)
-    places[rows] = np.arange(len(rows))
+    places = _places(values, rows)
     columns = []
     for name in names:
         paths = [keys for keys, _ in leaves_of(kind) if ".".join(keys) == (name or "") and not _is_null(kind, keys)]

@@ -47,12 +47,9 @@ class JsonInput(RecordsInput, LinesInput):
     def block_readers(self, has_label: bool) -> Iterator[BlockReader]:
         return self._cutter.readers(has_label=True, on_bare=tidy.SKIP)  # no line waits to see what follows it
 
-    def _splitter(self, keys: Sequence[str]) -> JsonSplitter:
-        return JsonSplitter(self.names.source, self.dialect, list(dict.fromkeys(keys)))
-
     def parser(self, positions: Sequence[int]) -> BlockParser:
         names = [self.names.names[position] for position in positions]
-        splitter = self._splitter([key for name in names for key in keys_for(name)])
+        splitter = JsonSplitter(key for name in names for key in keys_for(name))
 
         def parse(block: TextBlock) -> Iterator[ReadBatch]:
             fault = None
@@ -60,7 +57,9 @@ class JsonInput(RecordsInput, LinesInput):
                 block, fault = valid_part(block, self.names.source, self.dialect, self._reading)
             for place, record in () if self._takes_new_fields else self._unusual_records(block, self.shape):
                 self.check_fields(record, place)
-            yield from (self._read(records, names) for records in splitter.split(block))
+            yield from (
+                self._read(records, names) for records in splitter.split(block, self.names.source, self.dialect)
+            )
             yield ReadBatch(Batch(self.names.source, [], range(0)), block.nbytes, fault=fault)
 
         return parse
@@ -85,7 +84,7 @@ class JsonInput(RecordsInput, LinesInput):
     def _unusual_records(self, block: TextBlock, shape: Shape) -> Iterator[tuple[Place, dict]]:
         """The records of a block, unless they plainly hold nothing but single values under the shape's own keys."""
         known = [key for key, own in (shape.fields or {}).items() if own.types or not (own.fields or own.items)]
-        split = self._splitter(known).split(block)
+        split = JsonSplitter(known).split(block, self.names.source, self.dialect)
         if not any(each.has_other_keys or _has_nested(each) for each in split):
             return
         for number, line in enumerate(block.text.tobytes().splitlines(), block.first_line):

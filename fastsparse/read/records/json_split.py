@@ -1,8 +1,9 @@
 """Finds the values of some top-level keys in a block of JSON Lines."""
 
 import json
+import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from ...core.nesting import MAX_DEPTH
 from ...core.scratch import Scratch
 from ...errors import InputError, Place
 from ...kernels import json_lines as kernels
+from ...kernels.fields import LF
 from ...scan.batch import Lines
 from ..text.block import TextBlock
 from ..text.dialect import Dialect
@@ -35,13 +37,14 @@ class KeyValues(NamedTuple):
         """A string without its quotes."""
         return Texts(self.text, self.spans[rows, kernels.START], self.spans[rows, kernels.END])
 
-    def as_json_array(self, rows: np.ndarray) -> bytes:
+    def as_lines(self, rows: np.ndarray) -> bytes:
+        """Each value as it is written, with LF after it."""
         quotes = (self.kinds[rows] & (kernels.STRING | kernels.ESCAPED)) > 0
         values = Texts(self.text, self.spans[rows, kernels.START] - quotes, self.spans[rows, kernels.END] + quotes)
-        return b"".join([b"[", values.packed(joint=ord(","))[0][:-1].data, b"]"])
+        return values.packed(joint=LF)[0].tobytes()
 
     def objects(self, rows: np.ndarray) -> list[object]:
-        return json.loads(self.as_json_array(rows), parse_int=_integer)
+        return json.loads(b"[%s]" % self.as_lines(rows)[:-1].replace(b"\n", b","), parse_int=_integer)
 
 
 def _integer(digits: str) -> object:
@@ -55,22 +58,29 @@ class SplitRecords(NamedTuple):
     lines: Lines
     has_other_keys: bool
     skipped: Counter[str]
-    fault: InputError | None  # in the line after them
+    fault: InputError | None = None  # in the line after them
 
 
 class JsonSplitter:
-    def __init__(self, source: str, dialect: Dialect, keys: Sequence[str]) -> None:
-        self._source = source
-        self._dialect = dialect
-        self._keys = keys
-        encoded = [key.encode(errors="surrogatepass") for key in keys]
+    def __init__(self, keys: Iterable[str]) -> None:
+        self._keys = list(dict.fromkeys(keys))
+        encoded = [key.encode(errors="surrogatepass") for key in self._keys]
         self._packed = np.frombuffer(b"".join(encoded), np.uint8)
         self._offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int64)
-        self._slots = np.full(4 << len(keys).bit_length(), -1, np.int64)
+        self._slots = np.full(4 << len(encoded).bit_length(), -1, np.int64)
         self._longest_escaped = 6 * max(map(len, encoded), default=0) + 2
         kernels.place_keys(self._packed, self._offsets, self._slots)
 
-    def split(self, block: TextBlock) -> Iterator[SplitRecords]:
+    def within(self, values: KeyValues, rows: np.ndarray) -> dict[str, KeyValues]:
+        """For the objects at these rows, which are records themselves, and then for an empty one."""
+        lines = values.as_lines(rows) + b"{}\n"
+        text = np.frombuffer(lines + bytes(kernels.PADDING), np.uint8)
+        state = np.zeros(kernels.STATE_FIELDS, np.int64)
+        state[kernels.COMMENT] = -1
+        spans = np.empty((len(rows) + 1, len(self._keys), kernels.SPAN_FIELDS), np.int64)
+        return self._split_some(text, len(lines), spans, state).values
+
+    def split(self, block: TextBlock, source: str, dialect: Dialect) -> Iterator[SplitRecords]:
         """Each is valid until the next is drawn."""
         size = block.rows.end
         text = block.buffer[1:]
@@ -78,18 +88,20 @@ class JsonSplitter:
             text = np.concatenate([block.text, np.zeros(kernels.PADDING, np.uint8)])
         state = np.zeros(kernels.STATE_FIELDS, np.int64)
         state[kernels.LINE] = block.first_line
-        state[kernels.COMMENT] = self._dialect.comment
-        state[kernels.SKIPS_BAD] = self._dialect.bad_rows == "skip"
+        state[kernels.COMMENT] = dialect.comment
+        state[kernels.SKIPS_BAD] = dialect.bad_rows == "skip"
         most_rows = min(block.rows.line_count, max(_MOST_VALUES // max(len(self._keys), 1), 1))
+        shape = most_rows, len(self._keys), kernels.SPAN_FIELDS
         while state[kernels.POSITION] < size and not state[kernels.IS_BAD]:
-            yield self._split_some(text, size, most_rows, state)
+            records = self._split_some(text, size, _SPANS.get(math.prod(shape), np.int64).reshape(shape), state)
+            if state[kernels.IS_BAD]:
+                line = text[state[kernels.POSITION] : size].tobytes().splitlines()[0]
+                records = records._replace(fault=bad_line_error(line, Place(source, int(state[kernels.LINE]))))
+            yield records
 
-    def _split_some(self, text: np.ndarray, size: int, most_rows: int, state: np.ndarray) -> SplitRecords:
-        count = len(self._keys)
+    def _split_some(self, text: np.ndarray, size: int, spans: np.ndarray, state: np.ndarray) -> SplitRecords:
+        most_rows, count, _ = spans.shape
         kinds = np.zeros((count, most_rows), np.uint8)
-        spans = _SPANS.get(most_rows * count * kernels.SPAN_FIELDS, np.int64).reshape(
-            most_rows, count, kernels.SPAN_FIELDS
-        )
         lines = np.empty(most_rows, np.int64)
         rooms = np.empty(self._longest_escaped, np.uint8), np.empty(MAX_DEPTH, np.uint8)
         recent = np.zeros(_RECENT_KEYS * kernels.RECENT_FIELDS, np.int64)
@@ -102,10 +114,6 @@ class JsonSplitter:
         }
         skipped = +Counter({name: int(state[field]) for field, name in _COUNTED.items()})
         state[list(_COUNTED)] = 0
-        fault = None
-        if state[kernels.IS_BAD]:
-            line = text[state[kernels.POSITION] : size].tobytes().splitlines()[0]
-            fault = bad_line_error(line, Place(self._source, int(state[kernels.LINE])))
         has_no_breaks = rows and lines[rows - 1] - lines[0] == rows - 1
         row_lines = range(int(lines[0]), int(lines[0]) + rows) if has_no_breaks else lines[:rows]
-        return SplitRecords(values, row_lines, bool(state[kernels.OTHER_KEYS]), skipped, fault)
+        return SplitRecords(values, row_lines, bool(state[kernels.OTHER_KEYS]), skipped)

@@ -11,7 +11,7 @@ from ...errors import CellError, quoted
 
 
 def leaves_of(kind: pa.DataType) -> list[LeafPath]:
-    if pa.types.is_struct(kind) and kind.num_fields:
+    if pa.types.is_struct(kind):
         return [leaf.within(field.name) for field in kind for leaf in leaves_of(field.type)]
     if is_list(kind):
         return [leaf._replace(is_list=True) for leaf in leaves_of(kind.value_type)]
