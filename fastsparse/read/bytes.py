@@ -11,7 +11,6 @@ from typing import IO, TYPE_CHECKING
 from ..errors import Advice, InputError, Place
 from ..files.atomic import writing_errors
 from ..files.locations import reading_errors
-from . import archives
 from .compression import (
     COMPRESSIONS,
     HEAD_BYTES,
@@ -127,6 +126,8 @@ class ByteSource:
             self.stream = _Recoded(self.stream, encoding)
 
     def _only_member(self) -> ByteStream:
+        from . import archives
+
         if self.format == "tar":
             return archives.only_tarred_file(self.as_tar(), self.name)
         file = self.as_file()
@@ -136,7 +137,9 @@ class ByteSource:
         return archives.open_zipped(file, files[0].zipped, self.name)
 
     def as_tar(self) -> ByteStream:
-        return self.raw if self.is_plain else archives.ForwardOnly(self.stream)
+        from .archives import ForwardOnly
+
+        return self.raw if self.is_plain else ForwardOnly(self.stream)
 
     def as_file(self) -> IO[bytes]:
         """The content where it can seek, as zip, Parquet and Arrow files must: if need be, in a nameless copy."""

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from ..errors import Advice, InputError
 
 # `_region=eu` is a partition, though.
-_HIDDEN = re.compile(r"(^|/)(\.|_(?![^/]*=[^/]*/)|manifest\.json$)|\.(npz|fastsparse)$")
-_WRITERS_OWN = re.compile(r"(^|/)_(SUCCESS|temporary|(common_|spark_)?metadata|(started|committed)_\w+)(/|$)")
-_DOCUMENT = re.compile(r"(^|/)(readme|licen[cs]e)[^/]*$", re.IGNORECASE)
+_HIDDEN = r"(^|/)(\.|_(?![^/]*=[^/]*/)|manifest\.json$)|\.(npz|fastsparse)$"
+_WRITERS_OWN = r"(^|/)_(SUCCESS|temporary|(common_|spark_)?metadata|(started|committed)_\w+)(/|$)"
+_DOCUMENT = r"(?i)(^|/)(readme|licen[cs]e)[^/]*$"
 _LOGS = {
     "Delta": r"_delta_log(/|$)",
     "Hudi": r"\.hoodie(/|$)",
@@ -23,12 +23,12 @@ _AS_A_DATASET = {
 
 def is_data(relative: str) -> bool:
     """For a path below a folder: not what Spark, Hadoop, a desktop or an earlier build leaves there."""
-    return not _HIDDEN.search(relative)
+    return not re.search(_HIDDEN, relative)
 
 
 def is_writers_own(relative: str) -> bool:
     """For a path that a pattern matched, where any other name may be meant."""
-    return _WRITERS_OWN.search(relative) is not None
+    return re.search(_WRITERS_OWN, relative) is not None
 
 
 def is_desktop_litter(name: str) -> bool:
@@ -36,7 +36,7 @@ def is_desktop_litter(name: str) -> bool:
 
 
 def is_data_in_archive(name: str) -> bool:
-    return is_data(name) and not _DOCUMENT.search(name)
+    return is_data(name) and not re.search(_DOCUMENT, name)
 
 
 def refuse_tables_with_logs(relatives: Iterable[str], folder: str) -> None:

@@ -8,15 +8,17 @@ from ...core.nesting import MAX_DEPTH
 from ...errors import Advice, InputError, Place, quoted
 from ..text.dialect import with_comment_advice
 
-_OBJECT = re.compile(rb'\s*\{\s*(?:"(?:[^"\\\r\n]|\\.)*"\s*:|\}\s*[\r\n]\s*\{)')
-_ARRAY = re.compile(rb'\s*\[\s*(?:\{\s*["}]|\[|"(?:[^"\\\r\n]|\\.)*"\s*,\s*["\d].*\]\s*[\r\n])')
-_PYTHON_DICT = re.compile(rb"\s*\[?\{\s*u?'[^'\r\n]*'\s*:")
+_OBJECT = rb'\s*\{\s*(?:"(?:[^"\\\r\n]|\\.)*"\s*:|\}\s*[\r\n]\s*\{)'
+_ARRAY = rb'\s*\[\s*(?:\{\s*["}]|\[|"(?:[^"\\\r\n]|\\.)*"\s*,\s*["\d].*\]\s*[\r\n])'
+_PYTHON_DICT = rb"\s*\[?\{\s*u?'[^'\r\n]*'\s*:"
 _TO_LINES = Advice("write one object a line, as `jq -c '.[]'` or pandas' to_json(orient=\"records\", lines=True) does")
 
 
 def starts_as_json(text: bytes) -> bool:
     text = text.removeprefix(codecs.BOM_UTF8)
-    return any(form.match(text) for form in (_OBJECT, _ARRAY, _PYTHON_DICT))
+    return text.lstrip().startswith((b"{", b"[")) and any(
+        re.match(form, text) for form in (_OBJECT, _ARRAY, _PYTHON_DICT)
+    )
 
 
 def document_error(source: str) -> InputError:
@@ -35,7 +37,7 @@ def refuse_other_form(text: bytes, place: Place) -> None:
     """For the start of a file. Only here does --bad-rows skip not apply, since every line would be dropped."""
     text = text.removeprefix(codecs.BOM_UTF8).lstrip()
     first_line = b"".join(text.splitlines()[:1])
-    if _PYTHON_DICT.match(text):
+    if re.match(_PYTHON_DICT, text):
         raise bad_line_error(first_line, place)
     if text.startswith(b"["):
         raise place.error("this is a JSON array, not JSON Lines", _TO_LINES)
@@ -46,7 +48,7 @@ def refuse_other_form(text: bytes, place: Place) -> None:
 
 def bad_line_error(line: bytes, place: Place) -> InputError:
     text = line.decode(errors="replace").lstrip("\ufeff")
-    if _PYTHON_DICT.match(line):
+    if re.match(_PYTHON_DICT, line):
         advice = Advice("in Python, give map(ast.literal_eval, open(path)) as the input")
         return place.error("this is a Python literal, not JSON", advice)
     advice = Advice("{bad_rows} skip drops such lines")
