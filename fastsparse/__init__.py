@@ -8,17 +8,33 @@ from .errors import FastsparseError, InputError, OutputError, SpecError
 if TYPE_CHECKING:
     from .api import build
     from .dataset.dataset import Dataset, load
+    from .dataset.interactions import Interactions
     from .encoding import Encoding
+    from .pairs_api import interactions
     from .spec import Spec
 
 __version__ = "0.1.0"
-__all__ = ["Dataset", "Encoding", "FastsparseError", "InputError", "OutputError", "Spec", "SpecError", "build", "load"]
+__all__ = [
+    "Dataset",
+    "Encoding",
+    "FastsparseError",
+    "InputError",
+    "Interactions",
+    "OutputError",
+    "Spec",
+    "SpecError",
+    "build",
+    "interactions",
+    "load",
+]
 
 # Imported on first use, so that `--help` needs no numpy.
 _HOMES = {
     "build": "api",
     "Dataset": "dataset.dataset",
     "load": "dataset.dataset",
+    "interactions": "pairs_api",
+    "Interactions": "dataset.interactions",
     "Encoding": "encoding",
     "Spec": "spec",
 }

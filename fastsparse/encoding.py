@@ -14,7 +14,7 @@ from .core.nesting import splits_of
 from .engine.build import BuildRequest
 from .engine.driver import run_build
 from .engine.local import LocalExecutor
-from .engine.model_files import read_model, stored_encoding, write_model
+from .engine.model_files import model_members, read_model, stored_encoding, write_encoding
 from .engine.progress import Progress
 from .errors import Advice, FastsparseError, InputError, Place
 from .files.locations import absolute, inside, location_of
@@ -65,7 +65,7 @@ class Encoding:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         with Outputs([]) as outputs:
-            write_model(self.model, outputs.file(path, ENCODING))
+            write_encoding(model_members(self.model), outputs.file(path, ENCODING))
             outputs.commit()
 
     def __reduce__(self) -> tuple:

@@ -15,9 +15,16 @@ from typing import NoReturn
 from .. import __version__
 from ..errors import Advice, FastsparseError, SpecError, printable
 from ..system import system
-from . import build, compile, export, inspect, spec
+from . import build, compile, export, inspect, interactions, spec
 
-COMMANDS = {"build": build, "inspect": inspect, "export": export, "spec": spec, "compile": compile}
+COMMANDS = {
+    "build": build,
+    "interactions": interactions,
+    "inspect": inspect,
+    "export": export,
+    "spec": spec,
+    "compile": compile,
+}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -16,15 +16,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--output", metavar="OUT.npz", help="the file, or with --shards the folder, to write")
     add_spec_arguments(parser)
     output = parser.add_argument_group("output")
-    output.add_argument("--compress", action="store_true", help="deflate the arrays")
-    output.add_argument("--shards", action="store_true", help="write a folder of parts with int32 indices")
-    output.add_argument("--shard-rows", metavar="N", help="the most rows in a part (default: 10,000,000)")
+    add_storing_arguments(output)
     output.add_argument("--holdout", metavar="FRACTION", help="of the rows, to leave out of training")
     output.add_argument("--holdout-output", metavar="FILE", help="where those rows go")
     output.add_argument("--holdout-by", metavar="COL", help="hold whole groups out, such as users")
     output.add_argument("--holdout-time", metavar="COL", help="hold the latest rows out")
     output.add_argument("--seed", metavar="N", help="of the holdout's draws (default: 0)")
     output.add_argument("--print-spec", action="store_true", help="print this command's spec as TOML, and stop")
+    add_running_arguments(parser)
+
+
+def add_storing_arguments(output: argparse._ArgumentGroup) -> None:
+    output.add_argument("--compress", action="store_true", help="deflate the arrays")
+    output.add_argument("--shards", action="store_true", help="write a folder of parts with int32 indices")
+    output.add_argument("--shard-rows", metavar="N", help="the most rows in a part (default: 10,000,000)")
+
+
+def add_running_arguments(parser: argparse.ArgumentParser) -> None:
     running = parser.add_argument_group("running")
     running.add_argument("--threads", metavar="N", help="(default: one for each core)")
     running.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster; implies --shards")

@@ -9,6 +9,7 @@ from ..errors import flag
 from ..spec import Spec
 from ..spec.kinds import KINDS
 from ..spec.options import FEATURE_OPTIONS, OPTIONS, READING_OPTIONS, RESULT_OPTIONS, TIME_OPTIONS, TIME_PARTS, Option
+from ..spec.sections import Words
 from ..spec.spec import preset_names
 
 _REPEATABLE = ("keep", "ignore", "missing")
@@ -35,7 +36,7 @@ class _OfLastJoin(argparse.Action):
         namespace.join[-1] = {**last, self.dest.removeprefix("join_"): value}
 
 
-def _add_options(group: argparse._ArgumentGroup, options: Mapping[str, Option]) -> None:
+def add_options(group: argparse._ArgumentGroup, options: Mapping[str, Option]) -> None:
     for word, option in options.items():
         shown = f" (default: {option.default})" if option.default else ""
         text = (option.help + shown).replace("%", "%%")
@@ -51,12 +52,13 @@ def _feature_entry(kind: str, columns: str) -> dict[str, str]:
     return {kind: columns}
 
 
-def add_spec_arguments(parser: argparse.ArgumentParser) -> None:
-    features = parser.add_argument_group(
-        "features",
-        "These repeat, take columns as a,b or C1..C26, and lay the matrix out in the order typed. "
-        "With none, every column that has no other role is one-hot encoded.",
-    )
+def add_spec_arguments(parser: argparse.ArgumentParser, for_pairs: bool = False) -> None:
+    about = "These repeat, take columns as a,b or C1..C26, and lay the matrix out in the order typed. "
+    if for_pairs:
+        about += "They encode tables that --join finds by the user or by the item; with none, all of their columns."
+    else:
+        about += "With none, every column that has no other role is one-hot encoded."
+    features = parser.add_argument_group("features", about)
     for name, kind in KINDS.items():
         features.add_argument(
             flag(name),
@@ -66,7 +68,8 @@ def add_spec_arguments(parser: argparse.ArgumentParser) -> None:
             metavar="A,B" if kind.combines else "COLS",
             help=kind.help,
         )
-    _add_options(parser.add_argument_group("other roles, and the type"), RESULT_OPTIONS)
+    roles = {word: RESULT_OPTIONS[word] for word in ("ignore", "dtype")} if for_pairs else RESULT_OPTIONS
+    add_options(parser.add_argument_group("other roles, and the type"), roles)
     more = parser.add_argument_group("more columns")
     more.add_argument("--extract", action="append", metavar="NAME=COL:REGEX", help="the first group of a match")
     more.add_argument("--join", action="append", metavar="FILE:KEY", help="the columns of a side table; KEY may be A,B")
@@ -74,16 +77,21 @@ def add_spec_arguments(parser: argparse.ArgumentParser) -> None:
         metavar = READING_OPTIONS[word].metavar
         more.add_argument(flag(f"join_{word}"), action=_OfLastJoin, metavar=metavar, help=f"after a --join: {about}")
     more.add_argument("--time", action="append", metavar="NAME=COL:PART", help=", ".join(TIME_PARTS))
-    _add_options(more, TIME_OPTIONS)
+    add_options(more, TIME_OPTIONS)
     recipes = parser.add_argument_group("whole recipes")
     recipes.add_argument("--spec", metavar="FILE.toml", help="the same words in a file; flags add to it")
-    recipes.add_argument("--preset", metavar="NAME", help=", ".join(preset_names()))
-    recipes.add_argument("--like", metavar="TRAINED", help="use the columns of a built file, folder or saved encoding")
-    _add_options(parser.add_argument_group("policy"), FEATURE_OPTIONS)
-    _add_options(parser.add_argument_group("reading"), READING_OPTIONS)
+    recipes.add_argument("--preset", metavar="NAME", help=", ".join(preset_names(for_pairs)))
+    like = (
+        "the ids and features of an earlier matrix" if for_pairs else "the columns of a built file, folder or encoding"
+    )
+    recipes.add_argument("--like", metavar="TRAINED", help=f"use {like}")
+    add_options(parser.add_argument_group("policy"), FEATURE_OPTIONS)
+    add_options(parser.add_argument_group("reading"), READING_OPTIONS)
 
 
-def spec_from(args: argparse.Namespace) -> Spec:
-    words = {word: getattr(args, word) for word in [*OPTIONS, "features", "extract", "time", "join"]}
+def spec_from(args: argparse.Namespace, for_pairs: bool = False) -> Spec:
+    words: Words = {word: getattr(args, word, None) for word in [*OPTIONS, "features", "extract", "time", "join"]}
     words |= {word: ",".join(words[word]) for word in _REPEATABLE if words[word]}
-    return Spec.combined(args.spec, args.preset, {word: value for word, value in words.items() if value is not None})
+    return Spec.combined(
+        args.spec, args.preset, {word: value for word, value in words.items() if value is not None}, for_pairs
+    )

@@ -3,11 +3,12 @@
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from ..engine.checks import check_stage
 from ..engine.executor import Executor
-from ..engine.model_files import add_model
+from ..engine.model_files import add_encoding, model_members
 from ..engine.results import Census, ReadingReport, WrittenMatrix
 from ..files.locations import absolute
 from ..model.learner import AnyLateLearner, AnyLearner, can_wait, combined_needs, dtypes_for
@@ -114,7 +115,7 @@ class DaskExecutor(Executor):
         if late_learners(work.learners):
             return self._rounds.share(PackedWork.of(work))
         folder = self.folders[0]
-        add_model(work.model, folder)
+        add_encoding(partial(model_members, work.model), folder)
         return self._rounds.share(PackedWork.of_stored(work, absolute(folder.path(folder.encoding))))
 
     def _folders_of(self, input_range: InputRange) -> list[ShardFolder]:

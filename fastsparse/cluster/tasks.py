@@ -51,7 +51,7 @@ def _opened(work: Work, file: InputFile, block_size: int | None = None) -> Itera
         yield Scan(work.model, [*work.learners, *setting.selectors], setting.has_label, spill, threads=1), opened
 
 
-def _scan_range(
+def scan_range(
     packed: PackedWork, input_range: InputRange, use: Callable[[ScannedRange, RangeResult], None]
 ) -> RangeResult:
     """Scans a range and, if it has rows, calls `use` on them."""
@@ -100,7 +100,7 @@ def first_label(packed: PackedWork, files: Sequence[InputFile]) -> FirstLabel | 
 
 
 def measure(packed: PackedWork, input_range: InputRange) -> RangeResult:
-    return _scan_range(packed, input_range, lambda *_: None)
+    return scan_range(packed, input_range, lambda *_: None)
 
 
 def tally(packed: PackedWork, input_range: InputRange) -> Tallied:
@@ -110,7 +110,7 @@ def tally(packed: PackedWork, input_range: InputRange) -> Tallied:
         for learner in scanned.work.tallied():
             tallies.append(scanned.scan.attached[learner].tally(scanned.selections[0]))
 
-    return Tallied(tallies, _scan_range(packed, input_range, count))
+    return Tallied(tallies, scan_range(packed, input_range, count))
 
 
 def pick(tallied: Tallied, lane: slice) -> Tallied:
@@ -145,7 +145,7 @@ def encode(
     note = folders[0].note(input_range.number, input_range.exact_start, least_needs)
     if earlier := _finished_earlier(note, folders):
         return earlier
-    result = _scan_range(packed, input_range, write)
+    result = scan_range(packed, input_range, write)
     if not result.error:
         write_json(folders[0].path(note), result.to_json())
     return result

@@ -10,9 +10,10 @@ from typing import NamedTuple
 from .. import __version__
 from ..engine.assembler import AssemblerType
 from ..engine.model_files import read_model
+from ..engine.pairs.partitioning import EventRun
 from ..engine.results import ReadingReport, WrittenMatrix
 from ..engine.selectors import AnyRowSelector
-from ..errors import Advice, FastsparseError
+from ..errors import Advice, FastsparseError, Place
 from ..model.learner import AnyLateLearner, AnyLearner, LateLearner
 from ..model.model import Model
 from ..read.input import ReadRequest
@@ -109,6 +110,9 @@ class RangeResult:
     matrices: list[WrittenMatrix] = field(default_factory=list)  # for each output
     needs: list[list[int]] = field(default_factory=list)  # for each output, see `Scan.needs`
     late_tallies: Words = field(default_factory=dict)  # as JSON, by the names of `late_learners`
+    # For a user x item matrix:
+    event_runs: list[EventRun] = field(default_factory=list)
+    places: list[Place] = field(default_factory=list)
 
     def to_json(self) -> Words:
         matrices = [asdict(matrix) | {"location": None} for matrix in self.matrices]  # a URI may hold a password

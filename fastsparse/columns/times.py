@@ -20,11 +20,11 @@ from ..core.zones import CYCLE_DAYS, DAY, instants_of, offsets_at, zone_named
 from ..errors import Advice, CellError, SpecError, quoted
 from ..kernels.table import NO_INTEGER
 from ..spec import Section
+from ..spec.options import EPOCH_UNITS
 from .base import Column, Derived
 from .time_formats import Parsed, TimeFormat
 from .time_spellings import read_spelled_times
 
-EPOCH_UNITS = {"epoch": 1, "epoch_ms": 1000}
 _LATEST = 1e11  # seconds; a larger number is milliseconds mistaken for them
 _MICROSECONDS = 10**6
 _ISO = r"^\d{4}-\d\d-\d\d([T ]\d\d([:Z+-][\d:.Z+-]*)?)?$"

@@ -12,13 +12,14 @@ from ..core.csr import Matrix
 from ..core.lazy import lazy
 from ..core.parallel import default_threads
 from ..encoding import Encoding
-from ..engine.model_files import read_model
+from ..engine.model_files import model_members, read_model
 from ..errors import Advice, FastsparseError, InputError, SpecError
 from ..files.changes import Identity, identity
 from ..files.locations import absolute, location_of
 from ..files.outputs import MATRIX, Outputs
 from ..spec.checks import whole
 from ..store.format import About
+from ..store.npz_sink import WholeMembers
 from ..store.opening import StoredMatrix, open_stored
 from ..store.parts import CSR, Part, RowRange, stacked
 from ..store.texts import joined_kept, kept_rows
@@ -57,6 +58,9 @@ class Dataset:
         """A matrix that is in memory goes whole. One that is mapped or still unread goes as the name of its file."""
         if self._origin and (self._origin.mmap or "X" not in self.__dict__):
             return _reopened, (self._origin, self.summary)
+        return self._pickled_whole()
+
+    def _pickled_whole(self) -> tuple:
         arrays = {name: getattr(self.X, name) for name in CSR} | ({} if self.y is None else {"y": self.y})
         arrays |= self._kept_by_member()
         return _rebuilt, (arrays, self.X.shape, dict(self.about), self.encoding, self.files, self.summary)
@@ -93,8 +97,11 @@ class Dataset:
         """Writes one .npz file, as `build` does. The matrix streams there, and need not fit in memory."""
         kept = self._kept_by_member()
         with Outputs(self.files) as outputs:
-            write_dataset(outputs.file(path, MATRIX), self.parts, self.about, kept, self.encoding, compress)
+            write_dataset(outputs.file(path, MATRIX), self.parts, self.about, kept, self._encoding_members(), compress)
             outputs.commit()
+
+    def _encoding_members(self) -> WholeMembers:
+        return model_members(self.encoding.model) if self.encoding else {}
 
     def _kept_by_member(self) -> dict[str, np.ndarray]:
         return {member: self.kept[name] for name, member in self.about.get("kept", {}).items()}
@@ -240,9 +247,16 @@ def open_dataset(location: str, mmap: bool, encoding: Encoding | None, summarise
     """`encoding` is the one in the file, if the caller has it already."""
     stored = open_stored(location, mmap)
     origin = Origin(absolute(location), mmap, _version_of(stored.files[0]))
-    dataset = Dataset(
-        stored.parts, stored.about, lambda: encoding or _read_encoding(stored), stored.files, origin, summarise
-    )
+    if stored.about.get("interactions") and stored.encoding:
+        from ..engine.pairs.catalogue import read_catalogue
+        from .interactions import Interactions
+
+        catalogue = partial(read_catalogue, stored.encoding)
+        dataset: Dataset = Interactions(stored.parts, stored.about, catalogue, stored.files, origin, summarise)
+    else:
+        dataset = Dataset(
+            stored.parts, stored.about, lambda: encoding or _read_encoding(stored), stored.files, origin, summarise
+        )
     if not mmap and len(dataset) <= READ_AT_ONCE and dataset.entries + len(dataset) <= READ_AT_ONCE:
         _ = dataset.X, dataset.y, dataset.kept
     return dataset

@@ -8,12 +8,10 @@ import numpy as np
 from ..core.cells import Texts
 from ..core.csr import CsrLayout
 from ..core.parallel import default_threads, parallel_map
-from ..encoding import Encoding
-from ..engine.model_files import model_members
 from ..files.atomic import AtomicFile, work_folder, writing_errors
 from ..scan.spill import Spill
 from ..store.format import BYTES, OFFSETS, About, matrix_members
-from ..store.npz_sink import NpzSink
+from ..store.npz_sink import NpzSink, WholeMembers
 from ..store.parts import Part, RowRange, stacked
 from .batches import ranges_in
 
@@ -23,7 +21,7 @@ def write_dataset(
     parts: Sequence[Part],
     about: About,
     kept: Mapping[str, np.ndarray],
-    encoding: Encoding | None,
+    encoding: WholeMembers,
     compress: bool,
 ) -> None:
     """`kept` has the kept columns by their members."""
@@ -34,7 +32,7 @@ def write_dataset(
     if beside:  # another program's labels may be booleans or unsigned
         sizes["y"] = np.result_type(np.int8, *{part.dtype("y") for part in parts}), layout.shape[0]
     members = {**matrix_members(layout.shape, {**about, "kept": about.get("kept", {})}), **_kept_members(kept)}
-    whole = {**members, **model_members(encoding.model)} if encoding else members
+    whole = {**members, **encoding}
 
     def write(task: tuple[RowRange, int, int]) -> None:
         row_range, first_row, first_entry = task

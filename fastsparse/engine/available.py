@@ -43,8 +43,11 @@ class AvailableColumns:
         label = {"label": None, "label_type": None} if spec.label and self._names.find(spec.label) is None else {}
         return Spec(**{**spec, **label, "keep": keep or None})
 
-    def spelled_out(self, spec: Spec) -> Spec:
-        """The spec with each range as its columns, and with the default features if it has none."""
+    def spelled_out(self, spec: Spec, no_defaults: Sequence[str]) -> Spec:
+        """The spec with each range as its columns, and with the default features if it has none.
+
+        Where `no_defaults` keeps some columns from being those, it may end without features.
+        """
         leaks = set(map(self._real, _label_and_its_sources(spec)))
         keep = list(dict.fromkeys(self._expanded(spec.keep, leaks)))
         ignore = self._expanded(spec.ignore, leaks)
@@ -57,10 +60,11 @@ class AvailableColumns:
             if left and (len(left) == len(names) or not KINDS[kind].combines):
                 features.append({**entry, kind: left})
         if not spec.features:
-            features = self._default_features(self.other_than([*ignore, *leaks, *keep, *self._first.index_columns]))
-        if not features:
+            taken = [*ignore, *leaks, *keep, *self._first.index_columns, *no_defaults]
+            features = self._default_features(self.other_than(taken))
+        if not features and not no_defaults:
             raise InputError(f"no column of {listed(self._names.names)} is left to encode", self._names.source)
-        return Spec(**{**spec, "features": features, "keep": keep or None, "ignore": ignore or None})
+        return Spec(**{**spec, "features": features or None, "keep": keep or None, "ignore": ignore or None})
 
     def _expanded(self, names: Iterable[str], leaks: set[str]) -> list[str]:
         """A range leaves out the `leaks`, which would give the label away."""

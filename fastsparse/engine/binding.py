@@ -79,9 +79,17 @@ def _with_all_fields(inputs: OpenedInputs) -> OpenedInputs:
 
 
 def bind(
-    spec: Spec, sources: Sequence[Source], also_used: Sequence[str], block_size: int | None, optional_label: bool
+    spec: Spec,
+    sources: Sequence[Source],
+    also_used: Sequence[str],
+    block_size: int | None,
+    optional_label: bool,
+    defaults_from_joins: bool = False,
 ) -> Binding:
-    """For training. With `optional_label`, a label or kept column that the input lacks is dropped."""
+    """For training. With `optional_label`, a label or kept column that the input lacks is dropped.
+
+    With `defaults_from_joins`, a spec without features takes only the joined columns, and may be left with none.
+    """
     made = [entry.name for entry in spec.extract + spec.time]
     with ExitStack() as opened:
         sides = [opened.enter_context(closing(SideFile(spec, join, sources))) for join in spec.join]
@@ -97,7 +105,9 @@ def bind(
         optional = [spec.label] if optional_label and spec.label else []
         inputs = _open_first(sources, ReadRequest(spec, expected, optional, block_size))
         try:
-            if inputs.first.has_records and (not spec.features or any(".." in name for name in expected)):
+            if inputs.first.has_records and (
+                not (spec.features or defaults_from_joins) or any(".." in name for name in expected)
+            ):
                 inputs = _with_all_fields(inputs)
             spec = _with_extracts_resolved(spec, [inputs.first.names, *(side.names for side in sides)])
             for entry in spec.extract:
@@ -107,7 +117,8 @@ def bind(
             named = [name for name in from_input([*_mentioned(spec), *spec.ignore, *also_used]) if ".." not in name]
             inputs.first.admit([name for name in named if name not in certain], named)
             columns = AvailableColumns(inputs.first, sides, made)
-            spec = columns.spelled_out(columns.without_absent(spec) if optional_label else spec)
+            no_defaults = [*inputs.first.names.names, *also_used] if defaults_from_joins else []
+            spec = columns.spelled_out(columns.without_absent(spec) if optional_label else spec, no_defaults)
             if inputs.first.reordered:
                 spec = spec.updated(by_position=True)  # so that --like does the same
             used = list(dict.fromkeys([*_mentioned(spec), *also_used]))
@@ -122,10 +133,12 @@ def bind(
             raise
 
 
-def bind_fitted(model: Model, changes: Spec, sources: Sequence[Source], block_size: int | None) -> Binding:
+def bind_fitted(
+    model: Model, changes: Spec, sources: Sequence[Source], block_size: int | None, also_used: Sequence[str] = ()
+) -> Binding:
     """For --like. `changes` are the flags given beside it."""
     model = _changed(model, changes, sources).supplying(frozenset())
-    inputs = _open_first(sources, request_for(model, block_size, changes))
+    inputs = _open_first(sources, request_for(model, block_size, changes, also_used))
     model = model.supplying(model.joined_among(inputs.first.names))
     inputs.first.admit(model.inputs_of(model.features), model.inputs_of(model.row_learners()))
     return Binding(model, inputs, None)
@@ -165,9 +178,12 @@ def _changed_spec(model: Model, changes: Spec) -> Spec:
     return Spec(**{**spec, "keep": list(dict.fromkeys(spec.keep)) or None})
 
 
-def request_for(model: Model, block_size: int | None, like_flags: Spec | None) -> ReadRequest:
+def request_for(
+    model: Model, block_size: int | None, like_flags: Spec | None, also_used: Sequence[str] = ()
+) -> ReadRequest:
     """How to read a model's inputs. `like_flags` are those given beside --like, or None in training."""
-    needed = model.inputs_of(model.features)
+    others = [own for name in also_used for own in model.column(name).read_inputs]
+    needed = list(dict.fromkeys([*model.inputs_of(model.features), *others]))
     label = model.inputs_of([model.label] if model.label else [])
     label = [name for name in label if name not in needed]
     if like_flags is None:

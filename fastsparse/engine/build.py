@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from .. import __version__
 from ..core.values.spelling import Spelling
+from ..errors import Advice, SpecError, flag
 from ..files.locations import list_folder
 from ..model.learner import AnyLearner, AnyRowLearner
 from ..model.model import Model
@@ -14,6 +15,7 @@ from ..model.stored import stored_side_tables, stored_spec, stored_state
 from ..read.sources import Source
 from ..spec import Spec
 from ..spec.build_options import BuildOptions
+from ..spec.options import PAIR_OPTIONS
 from ..store.format import FORMAT_VERSION
 from ..store.shards import ShardFolder, fingerprint
 from .assembler import AssemblerType
@@ -40,6 +42,8 @@ class Build:
         self.is_like = request.like is not None
         self.has_default_features = not self.is_like and not request.spec.features
         self.allow_empty = request.allow_empty
+        for word in request.spec.only(PAIR_OPTIONS):
+            raise SpecError(f"{flag(word)} does nothing in build", Advice("it belongs to `interactions`"))
         if request.like is None:
             request.spec.check_options_apply(splits_by_time=bool(options.holdout_time))
             split_by = list(filter(None, [options.holdout_by, options.holdout_time]))

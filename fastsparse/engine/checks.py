@@ -29,7 +29,7 @@ def check_stage(build: Build, census: Census) -> None:
     for selector in build.selectors if census.selected else ():
         selector.check_counts(census.selected)
     if census.unmatched and not build.is_like:
-        _refuse_idle_joins(build.model, census)
+        refuse_idle_joins(build.model, census)
 
 
 def _refuse_absent_fields(build: Build, absent: Sequence[str]) -> None:
@@ -55,7 +55,7 @@ def _check_spellings(build: Build) -> None:
     raise InputError(f"{cause}, which takes a second reading", advice=advice)
 
 
-def _refuse_idle_joins(model: Model, census: Census) -> None:
+def refuse_idle_joins(model: Model, census: Census) -> None:
     """A join that matches no training row has the wrong key or the wrong file."""
     for (join, table), unmatched in zip(model.joins(), census.unmatched, strict=True):
         if unmatched == census.selected[0]:

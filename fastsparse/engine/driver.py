@@ -1,18 +1,23 @@
 """One build from end to end: bind, scan, select rows, fit, assemble and write, commit."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial
 
 from ..core.scratch import release_scratch
 from ..core.values.spelling import Spelling
 from ..files.atomic import AtomicFile, writing_errors
 from ..files.changes import Watch
 from ..files.outputs import MATRIX, Outputs
+from ..read.source import Source
+from ..spec import Spec
 from ..spec.build_options import BuildOptions
 from ..store.shards import prepare_folder
 from .build import Build, BuildRequest
 from .checks import Rescan, check_stage
 from .executor import Executor
+from .model_files import model_members
 from .progress import Progress
 from .results import BuildResult
 from .side_tables import side_files, with_joins_resolved
@@ -21,11 +26,7 @@ from .writing import finish_folders
 
 def run_build(request: BuildRequest, executor_type: type[Executor], progress: Progress) -> BuildResult:
     request = request._replace(spec=with_joins_resolved(request.spec, request.sources))
-    read = [(source.name, file) for source in request.sources for file in source.files]
-    read += [named for join in request.spec.join for named in side_files(join, request.sources)]
-    with Outputs([*(file for _, file in read), *request.also_read]) as outputs:
-        _claim_outputs(request.options, outputs)
-        watch = Watch(read)
+    with guarded(request.sources, request.spec, request.options, request.also_read) as (outputs, watch):
 
         def attempt(spellings: Mapping[str, Spelling] | None) -> BuildResult:
             build = Build(request, spellings)
@@ -46,6 +47,18 @@ def run_build(request: BuildRequest, executor_type: type[Executor], progress: Pr
                 release_scratch()
 
 
+@contextmanager
+def guarded(
+    sources: Sequence[Source], spec: Spec, options: BuildOptions, also_read: Sequence[str]
+) -> Iterator[tuple[Outputs, Watch]]:
+    """Claims the outputs, none of which may be an input, and starts to watch the inputs for changes."""
+    read = [(source.name, file) for source in sources for file in source.files]
+    read += [named for join in spec.join for named in side_files(join, sources)]
+    with Outputs([*(file for _, file in read), *also_read]) as outputs:
+        _claim_outputs(options, outputs)
+        yield outputs, Watch(read)
+
+
 def _run_stages(executor: Executor, outputs: Outputs) -> BuildResult:
     build = executor.build
     with executor.resources:
@@ -53,7 +66,7 @@ def _run_stages(executor: Executor, outputs: Outputs) -> BuildResult:
             stage()
             check_stage(build, executor.census)
         if executor.folders:
-            finish_folders(executor.folders, executor.matrices, build.model)
+            finish_folders(executor.folders, executor.matrices, build.model.width, partial(model_members, build.model))
         outputs.commit()
     report = executor.census.report
     return BuildResult(build.model, executor.matrices, report, build.unused, build.is_like, build.has_default_features)

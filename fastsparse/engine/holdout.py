@@ -6,18 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.cells import Cells, Timestamps, first
 from ..core.hashing import murmur
-from ..core.numbers import parse_floats
 from ..core.parallel import parallel_map
 from ..core.quantiles import Histogram, RankSearch
 from ..core.values.keys import group_keys
-from ..errors import Advice, CellError, InputError, quoted
+from ..errors import Advice, InputError, quoted
 from ..model.learner import Inputs, NoTally, Tally
 from ..scan.recorder import Recorder
 from ..scan.rows import BatchView, RowSet, row_values
 from ..scan.streams import ArrayStream
 from ..spec import Section
+from .moments import TimeInputs, refuse_mixed_kinds
 from .selectors import RowSelector
 
 
@@ -96,35 +95,6 @@ class GroupHoldout(Holdout[ArrayStream, NoTally]):
         return row_values(inputs, self._draw.picks)
 
 
-class TimeInputs:
-    """Streams a number for each row that puts the rows in order of time: the cell's own, or its instant."""
-
-    def __init__(self, recorder: Recorder, name: str, options: Section) -> None:
-        self._options = options
-        self.kinds: set[str] = set()  # of the cells so far, where the format cannot make them comparable
-        self.stream = recorder.numbers(name, self._read)
-
-    def _read(self, cells: Cells) -> np.ndarray:
-        from ..columns.times import EPOCH_UNITS, TimeReader
-
-        reader = TimeReader(self._options)
-        if reader.pattern or isinstance(cells, Timestamps):
-            moments = np.full(len(cells), np.inf)
-        else:
-            moments = parse_floats(cells) / EPOCH_UNITS.get(reader.format, 1)
-        is_time = np.isinf(moments)
-        if reader.format == "iso":
-            self.kinds.update(["times"] * bool(is_time.any()) + ["numbers"] * bool(np.isfinite(moments).any()))
-        if len(times := np.flatnonzero(is_time)):
-            try:
-                moments[times] = reader.instants(cells if is_time.all() else cells.take(times))
-            except CellError as error:
-                raise error.at(times[error.index]) from None
-        if (index := first(np.isnan(moments))) is not None:
-            raise CellError(index, "the time is missing, so --holdout-time cannot place the row")
-        return moments
-
-
 class TimeTally(NamedTuple):
     histogram: Histogram
     kinds: frozenset[str]
@@ -149,12 +119,7 @@ class TimeHoldout(Holdout[TimeInputs, TimeTally]):
         return TimeTally(self._search.look(rows.counted(inputs.stream)), frozenset(inputs.kinds))
 
     def learn(self, tally: TimeTally) -> None:
-        if len(tally.kinds) > 1:
-            cause = "it holds both numbers and times, which --holdout-time cannot put in one order"
-            raise InputError(
-                f"column {quoted(self.columns[0])}: {cause}",
-                advice=Advice("say what the numbers are with {time_format}"),
-            )
+        refuse_mixed_kinds(self.columns[0], tally.kinds)
         self._search.narrow(tally.histogram, lambda total: np.array([total - self._wanted(total)]))
         self.fitted = self._search.found is not None
 

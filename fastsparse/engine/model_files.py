@@ -1,13 +1,14 @@
 """Models in files: where `model.stored` and `store.format` meet."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from ..errors import SpecError
+from ..errors import Advice, InputError, SpecError
 from ..files.atomic import AtomicFile, writing_errors
 from ..model.model import Model
 from ..model.stored import restored_model, stored_spec, stored_state
 from ..scan.spill import Spill
-from ..store.format import StoredEncoding, encoding_members, read_encoding
+from ..store.format import PAIRS_JSON, StoredEncoding, encoding_members, read_encoding
 from ..store.npz_sink import NpzSink, WholeMembers
 from ..store.shards import ShardFolder
 
@@ -23,21 +24,26 @@ def model_members(model: Model) -> WholeMembers:
     return encoding_members(stored_encoding(model), model.label.classes() if model.label else None)
 
 
-def write_model(model: Model, output: AtomicFile) -> None:
+def write_encoding(members: WholeMembers, output: AtomicFile) -> None:
     with writing_errors(output.location):
-        NpzSink(output.file, {}, model_members(model), Spill(None)).finish(1)
+        NpzSink(output.file, {}, members, Spill(None)).finish(1)
 
 
-def add_model(model: Model, folder: ShardFolder) -> None:
+def add_encoding(members: Callable[[], WholeMembers], folder: ShardFolder) -> None:
     if not folder.has_encoding():
         with AtomicFile(folder.path(folder.encoding)) as output:
-            write_model(model, output)
+            write_encoding(members(), output)
             output.commit()
         folder.note_encoding()
 
 
 def read_model(archive: "Archive") -> Model:
     encoding = read_encoding(archive)
+    if PAIRS_JSON in encoding.state:
+        advice = Advice("it goes with `interactions`, and `load` opens it")
+        raise InputError(
+            "is a user x item matrix, which has ids and no encoding of rows", archive.location, advice=advice
+        )
     with archive.errors():
         try:
             return restored_model(*encoding)

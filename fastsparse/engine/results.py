@@ -59,11 +59,13 @@ class WrittenMatrix:
     unmatched: list[int]
     kept: dict[str, str]  # the member for each kept column
     has_label: bool
+    is_of_pairs: bool = False
     parts: list[PartEntry] = field(default_factory=list)  # if it is a folder
     arrays: dict[str, np.ndarray] = field(default_factory=dict)  # if it is in memory
 
     def about(self) -> About:
-        return About(unknown=self.unknown, unmatched=self.unmatched, kept=self.kept)
+        about = About(unknown=self.unknown, unmatched=self.unmatched, kept=self.kept)
+        return {**about, "interactions": True} if self.is_of_pairs else about
 
     @classmethod
     def stacked(cls, location: str | None, shares: Sequence["WrittenMatrix"]) -> "WrittenMatrix":

@@ -14,7 +14,7 @@ from ..errors import Advice, counted, listed, printable, quoted, without_secrets
 from ..model.features.categories import CategoricalFeature
 from ..read.text.sample import is_number
 from ..spec.joins import key_text
-from .results import BuildResult
+from .results import BuildResult, ReadingReport
 
 _SMALL_VOCABULARY = 1000
 _ENOUGH_ROWS = 100
@@ -32,7 +32,6 @@ _SKIPPED = {
 
 def summarise(result: BuildResult, seconds: float) -> str:
     model = result.model
-    report = result.report
     lines = []
     for matrix in result.matrices:
         parts = f" in {counted(len(matrix.parts), 'part')}" if matrix.parts else ""
@@ -49,21 +48,7 @@ def summarise(result: BuildResult, seconds: float) -> str:
         lines.append(f"label: {model.label.name}, {kind if result.matrices[0].has_label else 'not in this input'}")
     lines += [f"kept: {listed(list(result.matrices[0].kept))}"] if result.matrices[0].kept else []
     lines += [f"unused: {listed(result.unused)}"] if result.unused else []
-    several = report.recognised.total() > 1
-    lines += [
-        f"input: {what}" + (f" ({counted(n, 'file')})" if several else "") for what, n in report.recognised.items()
-    ]
-    lines += [
-        "input: " + sentence.format(counted(report.skipped[what], noun))
-        for what, (sentence, noun) in _SKIPPED.items()
-        if report.skipped[what]
-    ]
-    lines += _shortened(
-        [
-            f"input: {quoted(name)} is missing in {counted(rows, 'row')} with a word such as NA or NULL"
-            for name, rows in sorted(report.gap_words.items())
-        ]
-    )
+    lines += input_lines(result.report)
     for at, join in enumerate(model.spec.join):
         if unmatched := sum(matrix.unmatched[at] for matrix in result.matrices):
             table = (
@@ -72,6 +57,16 @@ def summarise(result: BuildResult, seconds: float) -> str:
             lines.append(f"join: no match in {table} for the {key_text(join)} of {counted(unmatched, 'row')}")
     lines += _shortened([f"note: {note}" for note in _notes(result)])
     return "\n".join([*map(printable, lines), f"took {seconds:.2f} s"])
+
+
+def input_lines(report: ReadingReport) -> list[str]:
+    several = report.recognised.total() > 1
+    lines = [what + (f" ({counted(n, 'file')})" if several else "") for what, n in report.recognised.items()]
+    for what, (sentence, noun) in _SKIPPED.items():
+        lines += [sentence.format(counted(report.skipped[what], noun))] if report.skipped[what] else []
+    for name, rows in sorted(report.gap_words.items()):
+        lines.append(f"{quoted(name)} is missing in {counted(rows, 'row')} with a word such as NA or NULL")
+    return _shortened([f"input: {line}" for line in lines])
 
 
 def _shortened(lines: list[str]) -> list[str]:

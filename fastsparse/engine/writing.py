@@ -6,14 +6,13 @@ from contextlib import closing
 from ..core import csr
 from ..core.parallel import parallel_map
 from ..files.atomic import AtomicFile, work_folder, writing_errors
-from ..model.model import Model
 from ..scan.spill import Spill
 from ..spec.build_options import BuildOptions
 from ..store.format import About, matrix_members
 from ..store.npz_sink import NpzSink, WholeMembers
 from ..store.shards import PartEntry, ShardFolder
 from .assembler import Assembly
-from .model_files import add_model
+from .model_files import add_encoding
 from .progress import Progress
 from .results import WrittenMatrix
 
@@ -86,13 +85,15 @@ def _halved(whole: Assembly, start: int, stop: int) -> Iterator[Assembly]:
         yield from _halved(whole, (start + stop) // 2, stop)
 
 
-def finish_folders(folders: Sequence[ShardFolder], matrices: Sequence[WrittenMatrix], model: Model) -> None:
+def finish_folders(
+    folders: Sequence[ShardFolder], matrices: Sequence[WrittenMatrix], width: int, encoding: Callable[[], WholeMembers]
+) -> None:
     """Makes the written parts the folders' content. Nothing is removed until every manifest is in place."""
     outputs = list(zip(folders, matrices, strict=True))
     for folder, matrix in outputs:
         folder.check(matrix.parts)
-        add_model(model, folder)
+        add_encoding(encoding, folder)
     for folder, matrix in outputs:
-        folder.write_manifest(matrix.parts, model.width, matrix.about())
+        folder.write_manifest(matrix.parts, width, matrix.about())
     for folder, matrix in outputs:
         folder.keep_only(matrix.parts)

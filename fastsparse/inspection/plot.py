@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 
 from ..dataset.batches import RowFinder
+from ..dataset.interactions import Interactions
 from ..errors import FastsparseError, SpecError, listed
 from ..files.atomic import writing_errors
 from ..files.outputs import PICTURE, Outputs
 from ..files.positional import write_at
 from ..store.parts import stacked
+from .pairs import counts_by_side
 from .survey import FeatureCounts, Survey
 from .text import shortened
 
@@ -51,6 +53,8 @@ class Plot:
             write_at(self._output.file, picture.getvalue(), 0)
 
     def figure(self, survey: Survey, title: str) -> Figure:
+        if isinstance(survey.data, Interactions):
+            return self._figure_of_pairs(survey, title)
         features = survey.features
         (rows, width) = survey.data.shape
         panels = len(features) if len(features) <= _MOST_PANELS else 1
@@ -71,6 +75,21 @@ class Plot:
             _finish_curves(own, name)
         below.supxlabel("columns in use, from the commonest", size=9)
         below.supylabel("rows that set the column", size=9)
+        return figure
+
+    def _figure_of_pairs(self, survey: Survey, title: str) -> Figure:
+        users, items = survey.data.shape
+        figure = Figure(figsize=(11, 4.4), layout="constrained")
+        figure.suptitle(f"{self._legible(title, 90)}: {users:,} users x {items:,} items", size=12)
+        labels = [
+            ("Activity", "users, from the most active", "items"),
+            ("Popularity", "items, from the most popular", "users"),
+        ]
+        panels = zip(figure.subplots(1, 2), counts_by_side(survey), labels, strict=True)
+        for at, (axes, counts, (name, across, up)) in enumerate(panels):
+            _draw_curve(axes, counts, f"C{at}")
+            _finish_curves(axes, name)
+            axes.set(xlabel=across, ylabel=f"{up} that each has")
         return figure
 
     def _legible(self, text: str, room: int) -> str:

@@ -9,16 +9,22 @@ from .facts import Facts
 _MOST_CLASSES = 12
 
 
-def of_matrix(facts: Facts, location: str) -> str:
+def size_lines(facts: Facts, location: str) -> list[str]:
     (rows, width) = facts["shape"]
     sizes = {name: _size(size) for name, size in facts["bytes"].items()}
     parts = f" in {facts['parts']:,} parts" if facts["parts"] > 1 else ""
-    lines = [
+    return [
         f"{location}: {rows:,} x {width:,}, {facts['nnz']:,} non-zeros, {facts['dtype']}{parts}",
         f"density: {100 * facts['density']:.3g}%, {facts['nnz'] / max(rows, 1):,.1f} non-zeros a row",
         f"bytes: dense {sizes['dense']}, COO {sizes['coo']}, CSR {sizes['csr']}, stored {sizes['stored']}",
+    ]
+
+
+def of_matrix(facts: Facts, location: str) -> str:
+    lines = [
+        *size_lines(facts, location),
         "",
-        *_table(
+        *table_lines(
             [
                 ("feature", "kind", "columns", "width", "used", "missing", "unknown", "commonest"),
                 *map(_feature, facts["features"]),
@@ -26,7 +32,7 @@ def of_matrix(facts: Facts, location: str) -> str:
             "<<>>>>><",
         ),
         "",
-        *_label_lines(facts["label"], rows),
+        *_label_lines(facts["label"], facts["shape"][0]),
     ]
     lines += [f"kept: {name} ({dtype})" for name, dtype in facts["kept"].items()]
     for join in facts["joins"]:
@@ -60,7 +66,7 @@ def _label_lines(label: Facts | None, rows: int) -> Iterator[str]:
     cells = [
         ("", shortened(str(each["value"]), 40), f"{each['count']:,}", f"{each['count'] / rows:.1%}") for each in shown
     ]
-    yield from _table(cells, "<<>>")
+    yield from table_lines(cells, "<<>>")
     if len(counts) > len(shown):
         yield f"  and {counted(len(counts) - len(shown), 'rarer value')}"
 
@@ -70,14 +76,14 @@ def of_row(facts: Facts) -> str:
     lines += [f"label: {facts['label']['name']}={facts['label']['value']}"] if facts["label"] else []
     lines += [f"kept: {name}={'' if value is None else value}" for name, value in facts["kept"].items()]
     cells = [(str(entry["column"]), str(entry["data"]), entry["name"]) for entry in facts["entries"]]
-    return "\n".join(map(printable, [*lines, *_table([("column", "value", "name"), *cells], ">><")]))
+    return "\n".join(map(printable, [*lines, *table_lines([("column", "value", "name"), *cells], ">><")]))
 
 
 def shortened(text: str, room: int) -> str:
     return printable(text if len(text) <= room else text[: room - 3] + "...")
 
 
-def _table(rows: Sequence[Sequence[str]], alignments: str) -> Iterator[str]:
+def table_lines(rows: Sequence[Sequence[str]], alignments: str) -> Iterator[str]:
     widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         gaps = [" " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True)]

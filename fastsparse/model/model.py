@@ -20,6 +20,7 @@ from ..spec import Section, Spec
 from ..spec.joins import key_names, key_text
 from ..spec.options import READING_OPTIONS, TIME_OPTIONS
 from .features import features_of
+from .features.feature import AnyFeature
 from .features.numbers import NumberFeature
 from .kept import Kept
 from .label import Label
@@ -61,7 +62,7 @@ class Model:
         self.label = Label(spec.label, spec.label_type) if spec.label else None
         self.kept = [Kept(name) for name in spec.keep]
         self.spellers = {name: Speller(name) for name in self._spelled_names()}
-        largest = max(feature.largest_value for feature in self.features)
+        largest = max((feature.largest_value for feature in self.features), default=1)
         self.default_dtype = "float64" if largest == math.inf else "float32"
         self.dtype = np.dtype(spec.dtype or self.default_dtype)
         if self.dtype.kind != "f" and largest > (1 if self.dtype.kind == "b" else np.iinfo(self.dtype).max):
@@ -137,6 +138,8 @@ class Model:
             raise SpecError(f"the column {quoted(name)} is defined in terms of itself")
         dependents += (name,)
         spelling = self.spellers[name].spelling if name in self.spellers else None
+        if name in self.supplied:
+            return InputColumn(name, self._missing, spelling)
         for entry in self.spec.extract:
             if entry.name == name:
                 return Extracted(self.column(entry.column, dependents), entry.pattern, spelling)
@@ -149,7 +152,7 @@ class Model:
             if name == key and table.parts:
                 parts = {part: self.column(part, dependents) for part in key_names(join)}
                 return key_of_several(name, parts, table.parts)
-            if name in table.columns and name not in self.supplied:
+            if name in table.columns:
                 missing = self._missing_words(join_reading(self.spec, join))
                 return Joined(self.column(key, dependents), table, name, missing, spelling)
         return InputColumn(name, self._missing, spelling)
@@ -195,6 +198,13 @@ class Model:
             return self
         other = copy.copy(self)
         other.supplied = supplied
+        return other
+
+    def with_features(self, features: Sequence[AnyFeature]) -> "Model":
+        """Some of its features as a matrix of their own."""
+        other = copy.copy(self)
+        other.features = list(features)
+        vars(other).pop("offsets", None)
         return other
 
     def under(self, spec: Spec, side_tables: Sequence[SideTable]) -> "Model":

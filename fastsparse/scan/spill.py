@@ -63,11 +63,18 @@ class Spill:
         """The array or a slice of it, not to be changed. It may or may not come in the scratch."""
         if isinstance(handle, np.ndarray):
             return handle[start:stop]
-        assert self._file is not None
         count = (handle.nbytes // handle.dtype.itemsize if stop is None else stop) - start
         array = into.get(count, handle.dtype) if into else np.empty(count, handle.dtype)
-        read_into(self._file, array.view(np.uint8), handle.offset + start * handle.dtype.itemsize)
+        self.copy_into(handle, start, array)
         return array
+
+    def copy_into(self, handle: Handle, start: int, out: np.ndarray) -> None:
+        """Fills `out` from that element on."""
+        if isinstance(handle, np.ndarray):
+            out[:] = handle[start : start + len(out)]
+        else:
+            assert self._file is not None
+            read_into(self._file, out.view(np.uint8), handle.offset + start * handle.dtype.itemsize)
 
     def close(self) -> None:
         if self._file is not None:

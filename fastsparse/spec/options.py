@@ -93,6 +93,15 @@ RESULT_OPTIONS = {
     "dtype": Option(dtype, None, "TYPE", "of the values (default: float32, or float64 if a feature stores numbers)"),
 }
 
+PAIR_OPTIONS = {
+    "user": Option(text, None, "COL", "a row for each of its values"),
+    "item": Option(text, None, "COL", "a column for each of its values"),
+    "value": Option(text, None, "COL", "the entry (default: the number of the pair's events)"),
+    "duplicates": Option(one_of("sum", "mean", "max", "last"), None, "sum|mean|max|last", "for a pair that repeats"),
+    "min_user": Option(whole(1), None, "N", "drop users with fewer items, until none is left to drop"),
+    "min_item": Option(whole(1), None, "N", "drop items with fewer users, likewise"),
+}
 
+EPOCH_UNITS = {"epoch": 1, "epoch_ms": 1000}
 TIME_PARTS = ("year", "month", "day", "weekday", "hour", "minute")
-OPTIONS = READING_OPTIONS | FEATURE_OPTIONS | TIME_OPTIONS | RESULT_OPTIONS
+OPTIONS = READING_OPTIONS | FEATURE_OPTIONS | TIME_OPTIONS | RESULT_OPTIONS | PAIR_OPTIONS

@@ -53,6 +53,13 @@ class Section(Mapping[str, Any]):
     keep: tuple[str, ...]
     ignore: tuple[str, ...]
     dtype: str | None
+    # Of a user x item matrix
+    user: str | None
+    item: str | None
+    value: str | None
+    duplicates: str | None
+    min_user: int | None
+    min_item: int | None
     # Lists of entries
     features: tuple["Section", ...]
     extract: tuple["Section", ...]

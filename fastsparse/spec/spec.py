@@ -14,6 +14,7 @@ from .options import FEATURE_OPTIONS, OPTIONS, READING_OPTIONS, TIME_OPTIONS
 from .sections import Section, Words, plain_value
 
 _PRESETS = os.path.join(os.path.dirname(__file__), "presets")
+_PAIR_PRESETS = os.path.join(_PRESETS, "interactions")
 
 
 class Spec(Section):
@@ -57,14 +58,24 @@ class Spec(Section):
             raise SpecError(f"{printable(str(path))}: {getattr(error, 'strerror', None) or error}") from None
 
     @classmethod
-    def preset(cls, name: str) -> "Spec":
-        if name not in preset_names():
-            raise SpecError(f"there is no preset {quoted(name)}", Advice("the presets are {0}", listed(preset_names())))
-        return cls.load(os.path.join(_PRESETS, f"{name}.toml"))
+    def preset(cls, name: str, for_pairs: bool = False) -> "Spec":
+        """`for_pairs` gives that of `interactions`."""
+        if name not in (names := preset_names(for_pairs)):
+            raise SpecError(f"there is no preset {quoted(name)}", Advice("the presets are {0}", listed(names)))
+        spec = cls.load(os.path.join(_PRESETS, f"{name}.toml"))
+        return (
+            cls(**{**spec, "label": None, **cls.load(os.path.join(_PAIR_PRESETS, f"{name}.toml"))})
+            if for_pairs
+            else spec
+        )
 
     @classmethod
     def combined(
-        cls, spec: "Mapping[str, Given] | str | os.PathLike[str] | None", preset: str | None, words: Words
+        cls,
+        spec: "Mapping[str, Given] | str | os.PathLike[str] | None",
+        preset: str | None,
+        words: Words,
+        for_pairs: bool = False,
     ) -> "Spec":
         """A preset, then a spec in any of its forms, then more words: each `updated` by the next."""
         if isinstance(spec, str | os.PathLike):
@@ -75,7 +86,7 @@ class Spec(Section):
         base = base.updated(**words) if words else base
         if not preset:
             return base
-        known = cls.preset(preset)
+        known = cls.preset(preset, for_pairs)
         return known.updated(**{**base, "missing": known.missing + base.missing or None})
 
     def to_toml(self) -> str:
@@ -151,5 +162,6 @@ class Spec(Section):
             raise SpecError("--label-type does nothing without --label")
 
 
-def preset_names() -> list[str]:
-    return sorted(name.removesuffix(".toml") for name in os.listdir(_PRESETS) if name.endswith(".toml"))
+def preset_names(for_pairs: bool = False) -> list[str]:
+    names = os.listdir(_PAIR_PRESETS if for_pairs else _PRESETS)
+    return sorted(name.removesuffix(".toml") for name in names if name.endswith(".toml"))

@@ -20,9 +20,10 @@ _BYTES_WORTH_NO_COPY = 1 << 22
 FORMAT_VERSION = 2
 # A growing vocabulary will number its columns through this member. To ignore it would misplace them.
 COLUMN_MAP = "column_map"
+PAIRS_JSON = "interactions/json"  # the array that only the vocabulary of a user x item matrix has
 BYTES = ".bytes"
 OFFSETS = ".offsets"  # after the name of a kept column whose text is stored end to end
-_VOCABULARY_TYPES = ("|b1", "|u1", "<u2", "<u4", "<u8", "<i4", "<i8", "<f8")
+_VOCABULARY_TYPES = ("|b1", "|u1", "<u2", "<u4", "<u8", "<i4", "<i8", "<f4", "<f8")
 
 
 def kept_members(names: list[str]) -> dict[str, str]:
@@ -40,6 +41,7 @@ class About(TypedDict, total=False):
     unknown: Sequence[int | None]  # for each feature, the values that training did not see
     unmatched: Sequence[int | None]  # for each join, the rows whose key it lacks
     kept: dict[str, str]  # the member for each kept column
+    interactions: bool  # whether it is a user x item matrix
 
 
 class StoredEncoding(NamedTuple):

@@ -24,10 +24,12 @@ if TYPE_CHECKING:
     from .archive import Archive
 
 MANIFEST = "manifest.json"
+SHELF_PREFIX = ".shelf-"  # of what a cluster's workers hand on to each other
 _OURS = re.compile(
     r"part-(?:(?P<range>\d+)-)?\d+-[0-9a-f]{16}\.npz"
     r"|\.done-(?P<noted>\d+)-[0-9a-f]{16}\.json"
     r"|encoding-[0-9a-f]{16}\.fastsparse"
+    r"|\.shelf-\d+-[0-9a-f]{16}"
 )
 
 

@@ -49,7 +49,7 @@ def floats_at(address: int, length: int) -> Floats:
     _only_in_kernels()
 
 
-def address_of(data: Bytes | Codes) -> int:
+def address_of(data: Bytes | Codes | Ints) -> int:
     """With the functions above, it reads bytes as another type."""
     _only_in_kernels()
 

@@ -1,0 +1,70 @@
+"""All that the outputs of one run share: the ids, their features, and how the input was read."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from ...core.cells import Texts
+from ...core.json_arrays import json_array
+from ...errors import InputError, SpecError
+from ...model.model import Model
+from ...model.state import State, prefixed, section_of, store_texts, stored_json, stored_texts
+from ...model.stored import restored_model
+from ...spec import Section, Spec
+from ...store.format import PAIRS_JSON, StoredEncoding, read_encoding
+from ..model_files import stored_encoding
+from .side_features import features_by_side, side_model
+
+if TYPE_CHECKING:
+    from ...store.archive import Archive
+
+SIDES = ("user", "item")
+
+
+class Side(NamedTuple):
+    """The users or the items. `name` is the column that they had in training, by which their features find them."""
+
+    name: str
+    ids: Texts
+    features: dict[str, np.ndarray]  # CSR arrays, or nothing
+
+
+class Catalogue(NamedTuple):
+    model: Model  # it has the features of both sides
+    roles: Section  # the words that --like inherits, beyond those of the model's spec
+    sides: Sequence[Side]
+
+    def model_of(self, side: int) -> Model:
+        features = features_by_side(self.model, [each.name for each in self.sides])[side]
+        return side_model(self.model, self.sides[side].name, features)
+
+    def stored(self) -> StoredEncoding:
+        words, state, version = stored_encoding(self.model)
+        state[PAIRS_JSON] = json_array({"roles": self.roles.to_dict(), "names": [side.name for side in self.sides]})
+        for owner, side in zip(SIDES, self.sides, strict=True):
+            state |= prefixed(f"{owner}/", store_texts(side.ids, "ids") | prefixed("features_", side.features))
+        return StoredEncoding(words, state, version)
+
+    def __reduce__(self) -> tuple:
+        return restored_catalogue, tuple(self.stored())
+
+
+def restored_catalogue(words: dict, state: State, version: int) -> Catalogue:
+    facts = stored_json(state, PAIRS_JSON)
+    sides = []
+    for owner, name in zip(SIDES, facts["names"], strict=True):
+        own = section_of(state, f"{owner}/")
+        sides.append(Side(name, stored_texts(own, "ids"), section_of(own, "features_")))
+    return Catalogue(restored_model(words, state, version), Spec(**facts["roles"]), sides)
+
+
+def read_catalogue(archive: "Archive") -> Catalogue:
+    encoding = read_encoding(archive)
+    if PAIRS_JSON not in encoding.state:
+        raise InputError("is no user x item matrix: `build` wrote it", archive.location)
+    with archive.errors():
+        try:
+            return restored_catalogue(*encoding)
+        except (SpecError, KeyError, TypeError) as error:
+            raise ValueError(f"its ids are not sound ({error})") from None

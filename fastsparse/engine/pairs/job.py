@@ -1,0 +1,117 @@
+"""What `interactions` is asked to do, and what that means for the inputs at hand."""
+
+import json
+import os
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ... import __version__
+from ...errors import Advice, SpecError, flag
+from ...files.locations import list_folder
+from ...model.stored import stored_side_tables, stored_spec, stored_state
+from ...read.sources import Source
+from ...spec import Section, Spec
+from ...spec.build_options import PairOptions
+from ...spec.options import PAIR_OPTIONS, TIME_OPTIONS
+from ...store.format import FORMAT_VERSION
+from ...store.shards import ShardFolder, fingerprint
+from ..binding import bind, bind_fitted, request_for
+from ..holdout import Draw
+from .catalogue import SIDES, Catalogue
+from .learners import EventTimes, EventValues, Ids
+from .partitioning import EventLearners
+from .selecting import Split
+from .side_features import features_by_side
+
+_INHERITED = ("user", "item", "value", "duplicates")
+
+
+class PairRequest(NamedTuple):
+    sources: Sequence[Source]
+    spec: Spec  # beside `like`, only the changes to it
+    like: Catalogue | None
+    options: PairOptions
+    also_read: Sequence[str] = ()
+
+
+class PairJob:
+    """A request bound to its inputs, with the first of them open. `roles` has the words of PAIR_OPTIONS."""
+
+    def __init__(self, request: PairRequest) -> None:
+        self.options = options = request.options
+        self.like = like = request.like
+        self.roles = roles = Section({**(like.roles if like else {}), **request.spec.only(PAIR_OPTIONS)})
+        spec = Spec(**{word: value for word, value in request.spec.items() if word not in PAIR_OPTIONS})
+        _check(spec, roles, options, is_like=like is not None)
+        used = list(dict.fromkeys(filter(None, [roles.user, roles.item, roles.value, options.holdout_time])))
+        self._time_words = spec.only(TIME_OPTIONS) if like else {}
+        if like is None:
+            bound = bind(spec, request.sources, used, options.block_size, False, defaults_from_joins=True)
+        else:
+            spec = Spec(**{word: value for word, value in spec.items() if word not in TIME_OPTIONS})
+            bound = bind_fitted(like.model, spec, request.sources, options.block_size, used)
+        self.model, self.inputs, self.unused = bound
+        self.read_request = request_for(self.model, options.block_size, spec if like else None, used)
+        self.id_names = [side.name for side in like.sides] if like else [roles[word] for word in SIDES]
+        try:
+            self.features = features_by_side(self.model, self.id_names)
+            self.learners = self._learners()
+        except Exception:
+            self.inputs.first.close()
+            raise
+
+    def _learners(self) -> EventLearners:
+        options = self.options
+        earlier = [side.ids for side in self.like.sides] if self.like else [None, None]
+        users, items = (Ids(self.roles[word], ids, options.grow) for word, ids in zip(SIDES, earlier, strict=True))
+        times = None
+        if options.holdout_time:
+            time_options = Section({**self.model.time_options_of(options.holdout_time), **self._time_words})
+            times = EventTimes(options.holdout_time, time_options, options.holdout_after)
+        return EventLearners(users, items, EventValues(self.roles.value) if self.roles.value else None, times)
+
+    @property
+    def inherited_roles(self) -> Section:
+        return Section(self.roles.only(_INHERITED))
+
+    @property
+    def split(self) -> Split:
+        options = self.options
+        times = self.learners.times
+        cutoff = times.cutoff if times and options.holdout_after is not None else None
+        return Split(
+            options.holdout_last, cutoff, Draw(options.holdout, options.seed or 0) if options.holdout else None
+        )
+
+    def folders(self) -> list[ShardFolder]:
+        """The output folders, with a fingerprint of all that their parts depend on. Call it before fitting."""
+        options = self.options
+        inputs = [(source.identity() or os.urandom(16), source.path_values) for source in self.inputs.sources]
+        spec = json.dumps([stored_spec(self.model), self.roles.to_dict(), self._time_words], sort_keys=True)
+        state = self.like.stored().state if self.like else {}
+        state |= stored_state(self.model) if self.like else stored_side_tables(self.model)
+        settings = options.compress, options.shard_rows, options.grow, options.holdout_time, self.split
+        arrays = (array.data for array in state.values())
+        run = fingerprint(__version__, FORMAT_VERSION, "pairs", inputs, spec, settings, *arrays)
+        locations = enumerate(filter(None, options.outputs))
+        return [ShardFolder(location, fingerprint(run, at), list_folder(location)) for at, location in locations]
+
+
+def _check(spec: Spec, roles: Section, options: PairOptions, is_like: bool) -> None:
+    if not roles.user or not roles.item:
+        raise SpecError(
+            "interactions needs --user and --item", Advice("name their columns, or pass {preset} or {like}")
+        )
+    if roles.user == roles.item:
+        raise SpecError("--user and --item name the same column")
+    for word in spec.only(["label", "label_type", "keep"]):
+        raise SpecError(f"{flag(word)} does nothing in interactions", Advice("the entries come from {value}"))
+    if spec.dtype not in (None, "float32", "float64"):
+        raise SpecError("in interactions, --dtype is float32 or float64")
+    if options.grow and not is_like:
+        raise SpecError("--grow needs --like")
+    if options.holdout_time and not (options.splits_by_time or roles.duplicates == "last"):
+        advice = Advice("split by it with {holdout_last} or {holdout_after}; {holdout} draws pairs at random")
+        raise SpecError("--holdout-time does nothing here", advice)
+    if not is_like:
+        spec.check_options_apply(splits_by_time=bool(options.holdout_time))
