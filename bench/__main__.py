@@ -11,6 +11,7 @@ forget()
 for module, *arguments in [
     ["race"],
     ["twins"],
+    ["pairs"],
     ["scaling"],
     ["interfaces"],
     ["onehot"],

@@ -69,6 +69,8 @@ def _make(path: Path) -> None:
     if variant == "sorted":
         tables = iter(pa.concat_tables(tables).sort_by("user_id").to_batches(workloads.STEP))
         tables = (pa.table(batch) for batch in tables)
+    if variant == "heavy":
+        tables = map(workloads.with_heavy_ids, tables)
     if variant in ("grouped", "partitions"):
         _write_by_occupation(path, pa.concat_tables(tables), as_partitions=variant == "partitions")
     elif variant in _FILE_COUNTS:

@@ -97,7 +97,7 @@ def signature(path: Path) -> list:
     """Equal for equal matrices and labels."""
     with np.load(path) as stored:
         names = {"shape": np.int64, "indptr": np.int32, "indices": np.int32, "data": np.float32, "y": np.int8}
-        return [zlib.crc32(stored[name].astype(dtype, copy=False)) for name, dtype in names.items()]
+        return [zlib.crc32(stored[name].astype(dtype, copy=False)) for name, dtype in names.items() if name in stored]
 
 
 class Track:

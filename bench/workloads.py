@@ -7,7 +7,7 @@ The file's name says what to make: it starts with `ratings` or `clicks`, and end
 """
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -86,6 +86,42 @@ def clicks(rows: int, seed: int = 0) -> Iterator[pa.Table]:
             gaps = rng.random(size) < 0.44 * (number in GAPPY_CLICK_COLUMNS)
             columns[f"C{number}"] = pc.if_else(gaps, None, text)
         yield pa.table(columns)
+
+
+def _log(rows: int, seed: int, users: int, items: int, spell: Callable[[np.ndarray], pa.Array]) -> Iterator[pa.Table]:
+    """Shuffled events with skewed activity and popularity, so that some pairs repeat."""
+    rng = np.random.default_rng(seed)
+    user_ids, item_ids = (spell(rng.permutation(count) + 1) for count in (users, items))
+    for start in range(0, rows, STEP):
+        size = min(STEP, rows - start)
+        yield pa.table(
+            {
+                "user": user_ids.take(skewed(rng, users, size, 0.5)),
+                "item": item_ids.take(skewed(rng, items, size, 0.9)),
+                "rating": rng.integers(1, 11, size) / 2,
+                "time": rng.integers(800_000_000, 1_700_000_000, size),
+            }
+        )
+
+
+def events(rows: int, seed: int = 0) -> Iterator[pa.Table]:
+    return _log(rows, seed, min(160_000, rows // 100), min(60_000, rows // 10), pa.array)
+
+
+def reviews(rows: int, seed: int = 0) -> Iterator[pa.Table]:
+    def spell(numbers: np.ndarray) -> pa.Array:
+        halves = (hex_text(numbers * factor % 2**32) for factor in (2654435761, 40503))
+        return pc.utf8_slice_codeunits(pc.binary_join_element_wise("A", *halves, ""), 0, 14)
+
+    return _log(rows, seed, rows // 4, rows // 16, spell)
+
+
+def with_heavy_ids(table: pa.Table) -> pa.Table:
+    """One user has a tenth of the events, and one item another tenth."""
+    tenths = np.arange(len(table)) % 10
+    for at, name in enumerate(["user", "item"]):
+        table = table.set_column(at, name, pc.if_else(tenths == at, 1, table[name]))
+    return table
 
 
 def write(path: Path, tables: Iterator[pa.Table], quote_all: bool = False) -> None:

@@ -19,7 +19,7 @@ from .support import ROOT, as_csv
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 ENVIRONMENT = os.environ | {"PYTHONPATH": str(ROOT)}
-RUN_ELSEWHERE = {"training.md"}  # by test_training_guide.py, with made-up ratings in place of the download
+RUN_ELSEWHERE = {"training.md", "interactions.md"}  # by test_training_guide.py and pairs/test_guide.py
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if page.name not in RUN_ELSEWHERE], ids=lambda page: page.name)

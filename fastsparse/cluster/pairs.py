@@ -47,7 +47,7 @@ class _InFile(NamedTuple):
                 return out
             if is_uri(self.location):
                 remote, path = filesystem(self.location)
-                out[:] = np.frombuffer(remote.cat_file(path, first, first + out.nbytes), self.dtype)
+                out[:] = np.frombuffer(remote.cat_file(path, start=first, end=first + out.nbytes), self.dtype)
             else:
                 with open_raw(self.location) as file:
                     read_into(file, out.view(np.uint8), first)
