@@ -17,7 +17,7 @@ def forget() -> None:
 
 
 def report(table: str, row: str, cells: dict[str, str]) -> None:
-    print(f"{row:<52}" + "; ".join(f"{column}: {text}" for column, text in cells.items() if text), flush=True)
+    print(f"{row:<51} " + "; ".join(f"{column}: {text}" for column, text in cells.items() if text), flush=True)
     tables = kept()
     tables.setdefault(table, {}).setdefault(row, {}).update(cells)
     _KEPT.parent.mkdir(parents=True, exist_ok=True)

@@ -3,8 +3,8 @@
 import math
 
 from .runtime.calling import helper, kernel
-from .runtime.primitives import Bytes, Floats, Ints
-from .words import copy
+from .runtime.primitives import Bytes, Floats, Ints, load_word
+from .words import EACH_BYTE, are_digits, copy, digits_value
 
 MINUS, PLUS, POINT, ZERO = 45, 43, 46, 48
 # What `parse_floats` writes in place of a value.
@@ -28,6 +28,11 @@ def skip_sign(data: Bytes, position: int, end: int) -> int:
 @helper
 def append_digits(data: Bytes, position: int, end: int, value: int) -> tuple[int, int]:
     """Goes on reading digits into `value`, which stops growing beyond 2^53."""
+    if end - position >= 8 and value < 10**8:  # eight at once, as in a timestamp or a long fraction
+        digits = load_word(data, position) ^ ZERO * EACH_BYTE
+        if are_digits(digits):
+            value = value * 10**8 + digits_value(digits)
+            position += 8
     while position < end and ZERO <= data[position] <= ZERO + 9:
         value = min(value * 10 + data[position] - ZERO, 2**54)
         position += 1

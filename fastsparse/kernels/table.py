@@ -33,7 +33,7 @@ from .runtime.primitives import (
     swap_bytes,
     trailing_zeros,
 )
-from .words import copy, low_bytes, word_at, write_integer
+from .words import EACH_BYTE, are_digits, copy, digits_value, low_bytes, word_at, write_integer
 
 # A column is a row of these fields. Cell i is data[starts[i * stride] + gap : ends[i * stride]].
 # With a stride of 0 the cells are the integers at STARTS.
@@ -52,7 +52,6 @@ TILE = 128
 # The lists in a work array, each a tile long.
 KEYS, TAGS, WAITING = range(0, 3 * TILE, TILE)
 NO_ID = 0  # the place in an array of ids that never has a code
-EACH_BYTE = 0x0101010101010101
 MIX = 0x2545F4914F6CDD1D
 
 
@@ -98,12 +97,9 @@ def text_id_place(word: int, size: int) -> int:
     """A place of its own for each text of up to seven digits, the empty one included. `word` starts with the text."""
     shift = 56 - 8 * min(size, 7)
     digits = (word ^ 0x30 * EACH_BYTE) << 8 << shift
-    are_digits = ((digits + 0x76 * EACH_BYTE) | digits) & (EACH_BYTE << 7) == 0
     # Counting the digits from one keeps `7` and `007` apart.
-    digits += EACH_BYTE << 8 << shift
-    pairs = (digits * 10 + shift_right(digits, 8)) & 0x00FF00FF00FF00FF
-    fours = (pairs * 100 + shift_right(pairs, 16)) & 0x0000FFFF0000FFFF
-    return choose(are_digits & (size < 8), (fours & 0xFFFF) * 10_000 + shift_right(fours, 32) + 1, NO_ID)
+    place = digits_value(digits + (EACH_BYTE << 8 << shift)) + 1
+    return choose(are_digits(digits) & (size < 8), place, NO_ID)
 
 
 @helper

@@ -1,7 +1,9 @@
 """Byte helpers that many kernels share. None of them needs a padded buffer."""
 
 from .runtime.calling import helper
-from .runtime.primitives import Bytes, equal_bits, load_word, store_word
+from .runtime.primitives import Bytes, equal_bits, load_word, shift_right, store_word
+
+EACH_BYTE = 0x0101010101010101
 
 
 @helper
@@ -19,6 +21,20 @@ def word_at(data: Bytes, position: int, count: int) -> int:
     for offset in range(count):  # from the last byte, in a form that LLVM does not spend time on vectorising
         word = word << 8 | data[position + count - 1 - offset]
     return word
+
+
+@helper
+def are_digits(values: int) -> bool:
+    """Whether each byte is from 0 to 9."""
+    return ((values + 0x76 * EACH_BYTE) | values) & (EACH_BYTE << 7) == 0
+
+
+@helper
+def digits_value(values: int) -> int:
+    """The number that has these eight bytes for its digits, the lowest byte first."""
+    pairs = (values * 10 + shift_right(values, 8)) & 0x00FF00FF00FF00FF
+    fours = (pairs * 100 + shift_right(pairs, 16)) & 0x0000FFFF0000FFFF
+    return (fours & 0xFFFF) * 10_000 + shift_right(fours, 32)
 
 
 @helper
