@@ -85,12 +85,11 @@ class Interactions(Dataset):
     def _features(self, side: int) -> "Matrix | None":
         if not (arrays := self.catalogue.sides[side].features):
             return None
-        matrix = matrix_of(
-            {name: np.array(arrays[name]) for name in CSR}, (self.shape[side], self.catalogue.model_of(side).width)
-        )
+        shape = self.shape[side], self.catalogue.model_of(side).width
         try:
+            matrix = matrix_of({name: np.array(arrays[name]) for name in CSR}, shape)
             matrix.check_format(full_check=True)
-        except ValueError:
+        except (KeyError, ValueError):
             raise InputError(f"is damaged: its {SIDES[side]} features do not fit the ids", self._source) from None
         return matrix
 

@@ -232,3 +232,37 @@ def test_an_input_is_never_overwritten(trained, run):
     for output in ("events.csv", "films.csv"):
         assert run("--join films.csv:film", output=output)[0] == 2
     assert run("--like trained.npz", output="trained.npz")[0] == 2
+
+
+def test_a_rerun_into_a_folder_keeps_no_stale_part(run):
+    for flags, row in [("--value stars", [3.5, 4, 0]), ("", [1, 1, 0]), ("--min-item 2", [1, 0])]:
+        assert run(f"{flags} --shard-rows 1", output="folder")[0] == 0
+        assert load("folder").X[1].toarray().tolist() == [row]
+
+
+def shorten(name):
+    def change(members, index):
+        index[name][2] -= 1
+
+    return change
+
+
+DAMAGE = [
+    (lambda members, index: members.update(shape=np.array([3, 4])), "its ids do not fit the matrix"),
+    (lambda members, index: index.pop("item/ids_bytes"), "its ids are not sound"),
+    (lambda members, index: index.pop("interactions/json"), "its ids are not sound"),
+    (lambda members, index: index.pop("item/features_data"), "its item features do not fit"),
+    (shorten("item/features_indptr"), "its item features do not fit"),
+    (shorten("item/features_indices"), "its item features do not fit"),
+]
+
+
+@pytest.mark.parametrize(("change", "cause"), DAMAGE)
+def test_a_damaged_file(trained, change, cause):
+    with np.load("trained.npz") as file:
+        members = dict(file)
+    index = json.loads(members["vocabulary_index"].tobytes())
+    change(members, index)
+    np.savez("damaged.npz", **members | {"vocabulary_index": np.frombuffer(json.dumps(index).encode(), np.uint8)})
+    with pytest.raises(InputError, match=cause):
+        _ = load("damaged.npz").item_features

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...core.cells import Texts
 from ...core.json_arrays import json_array
-from ...errors import InputError, SpecError
+from ...errors import SpecError
 from ...model.model import Model
 from ...model.state import State, prefixed, section_of, store_texts, stored_json, stored_texts
 from ...model.stored import restored_model
@@ -61,8 +61,6 @@ def restored_catalogue(words: dict, state: State, version: int) -> Catalogue:
 
 def read_catalogue(archive: "Archive") -> Catalogue:
     encoding = read_encoding(archive)
-    if PAIRS_JSON not in encoding.state:
-        raise InputError("is no user x item matrix: `build` wrote it", archive.location)
     with archive.errors():
         try:
             return restored_catalogue(*encoding)
