@@ -74,8 +74,9 @@ def test_backslashes_as_pandas_and_duckdb_write_them(tmp_path):
     frame.to_csv(tmp_path / "bare.csv", index=False, escapechar="\\", quoting=csv.QUOTE_NONE)
     frame.to_parquet(tmp_path / "frame.parquet")
     duckdb.sql(f"copy (from '{tmp_path}/frame.parquet') to '{tmp_path}/duck.csv' (escape '\\')")
-    for name, escape in {"pandas.csv": "\\", "bare.csv": "\\", "duck.csv": '\\"'}.items():
-        assert cells_of(build(tmp_path / name, one_hot="v", escape=escape)) == [[value] for value in frame.v]
+    bare = {"escape": "\\", "quote": "none"}  # without quoting, pandas 2 does not escape a quote
+    for name, words in {"pandas.csv": {"escape": "\\"}, "bare.csv": bare, "duck.csv": {"escape": '\\"'}}.items():
+        assert cells_of(build(tmp_path / name, one_hot="v", **words)) == [[value] for value in frame.v]
     with pytest.raises(SpecError, match="one ASCII character"):
         build(frame, escape="\\\\")
 
