@@ -5,7 +5,7 @@ import posixpath
 import re
 from collections.abc import Iterator, Sequence
 
-from ..errors import InputError
+from ..errors import Advice, InputError, quoted
 from ..files.locations import filesystem, is_uri, list_folder, reading_errors, sibling_uri
 from .litter import is_data, is_writers_own, refuse_tables_with_logs
 
@@ -63,10 +63,18 @@ def files_at(location: str) -> list[str]:
     matches = [match for match in matches if not is_writers_own(with_slashes(match[start:]))]
     found = [file for match in matches for file in (_files_under(match) if os.path.isdir(match) else [match])]
     if not found:
-        raise InputError(
-            "no file matches this pattern" if glob.has_magic(location) else "there is no such file", location
-        )
+        cause = "no file matches this pattern" if glob.has_magic(location) else "there is no such file"
+        raise _within_pattern_error(location) or InputError(cause, location)
     return list(dict.fromkeys(found))
+
+
+def _within_pattern_error(location: str) -> InputError | None:
+    """For a location such as `day*.zip/a.csv`."""
+    match = _ARCHIVE_IN_URI.fullmatch(with_slashes(location))
+    if not match or not re.search(r"[*?[]", match[1]):
+        return None
+    advice = Advice("give {0} with {member} {1}", quoted(match[1] + (match[3] or ""), 300), quoted(match[2], 300))
+    return InputError("a pattern cannot go on into the archives that it matches", location, advice=advice)
 
 
 def _refuse_table(folder: str, names: Sequence[str]) -> None:
@@ -132,7 +140,7 @@ def _remote_files(uri: str) -> list[str]:
         if found and "?" not in uri:
             _refuse_within_table(sibling_uri(uri, path, base))
     if not found:
-        raise InputError("there is no such file", uri)
+        raise _within_pattern_error(uri) or InputError("there is no such file", uri)
     return [sibling_uri(uri, path, each) for each in sorted(found)]
 
 

@@ -8,7 +8,9 @@ from ..errors import Advice, InputError
 # `_region=eu` is a partition, though.
 _HIDDEN = r"(^|/)(\.|_(?![^/]*=[^/]*/)|manifest\.json$)|\.(npz|fastsparse)$"
 _WRITERS_OWN = r"(^|/)_(SUCCESS|temporary|(common_|spark_)?metadata|(started|committed)_\w+)(/|$)"
-_DOCUMENT = r"(?i)(^|/)(readme|licen[cs]e)[^/]*$"
+# `license_plates.csv` is data, and among the files of a folder `license.txt` may be.
+_NOTES = r"(^|/)((?i:(readme|licen[cs]e)[^/]*\.(md|markdown|rst|html?|pdf)|readme(\.txt)?)|LICEN[CS]E(\.txt|\.TXT)?)$"
+_LICENCE = r"(?i)(^|/)licen[cs]e(\.txt)?$"
 _LOGS = {
     "Delta": r"_delta_log(/|$)",
     "Hudi": r"\.hoodie(/|$)",
@@ -22,8 +24,8 @@ _AS_A_DATASET = {
 
 
 def is_data(relative: str) -> bool:
-    """For a path below a folder: not what Spark, Hadoop, a desktop or an earlier build leaves there."""
-    return not re.search(_HIDDEN, relative)
+    """For a path below a folder: no notes, nor what Spark, Hadoop, a desktop or an earlier build leaves there."""
+    return not re.search(_HIDDEN, relative) and not re.search(_NOTES, relative)
 
 
 def is_writers_own(relative: str) -> bool:
@@ -36,7 +38,7 @@ def is_desktop_litter(name: str) -> bool:
 
 
 def is_data_in_archive(name: str) -> bool:
-    return is_data(name) and not re.search(_DOCUMENT, name)
+    return is_data(name) and not re.search(_LICENCE, name)
 
 
 def refuse_tables_with_logs(relatives: Iterable[str], folder: str) -> None:

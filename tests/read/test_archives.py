@@ -205,3 +205,26 @@ def packed_often():
 def test_what_cannot_be_read_is_refused_for_the_true_reason(read, content, name, message):
     with pytest.raises(InputError, match=message):
         read(content, name)
+
+
+NOTES = dict.fromkeys(["README", "Readme.txt", "README.en.md", "LICENSE", "LICENSE.txt", "licence.md"], b"Read me")
+LIKE_NOTES = ["Licensed_drivers.csv", "license.csv", "license_plates.txt", "licenses", "readme_scores.csv"]
+
+
+def test_only_real_notes_are_left_out(write, tmp_path):
+    files = NOTES | {name: f"v\n{name}\n".encode() for name in LIKE_NOTES}
+    expected = [[name] for name in LIKE_NOTES]
+    assert cells_of(build(write(zipped(files | {"license.txt": b"Read me"})), member="*")) == expected
+    for name, content in files.items():
+        write(content, f"folder/{name}")
+    assert cells_of(build(tmp_path / "folder")) == expected
+    write("v\nx\n", "folder/license.txt")
+    assert ["x"] in cells_of(build(tmp_path / "folder"))
+
+
+def test_a_pattern_of_archives_needs_member(write, tmp_path):
+    for day in "12":
+        write(zipped({"a.csv": f"v\nx{day}\n".encode(), "b.csv": b"v\ny\n"}), f"day{day}.zip")
+    with pytest.raises(InputError, match=r"cannot go on into the archives.*; give .*day\*.zip' with --member 'a.csv'"):
+        build(tmp_path / "day*.zip/a.csv")
+    assert cells_of(build(tmp_path / "day*.zip", member="a.csv")) == [["x1"], ["x2"]]
