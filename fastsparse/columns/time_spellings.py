@@ -13,15 +13,15 @@ _WEEKDAY = "(?:mon|tue|wed|thu|fri|sat|sun)"
 _PIECES = {
     "weekday": f"(?:(?:(?P<a>{_WEEKDAY})|(?P<A>{_WEEKDAY}[a-z]*day)),? +)?",
     "year": r"(?P<Y>\d{4})",
-    "day": r"(?P<d>\d\d?)",
-    "month": f"(?:(?P<b>{_MONTH})|(?P<B>{_MONTH}[a-z]+))",
+    "day": r"(?P<d>\d\d?)(?:st|nd|rd|th)?",
+    "month": rf"(?:(?P<b>{_MONTH})(?:(?<=sep)t)?\.?|(?P<B>{_MONTH}[a-z]+))",
     "clock": r"(?:(?P<I>\d\d?)(?=[\d:.]+ ?[ap]m)|(?P<H>\d\d?)):(?P<M>\d\d)(?::(?P<S>\d\d)(?:\.(?P<f>\d{1,6}))?)?"
     r"(?: ?(?P<p>[ap]m))?(?: ?(?:(?P<Z>UTC|GMT)|(?P<z>Z|[+-]\d\d:?\d\d)))?",
 }
 _LAYOUTS = [
     r"{year}[-/.](?P<m>\d\d?)[-/.]{day}(?:(?:T|,? +){clock})?",
     r"{year}[-/ ]{month}[-/ ]{day}(?:,? +{clock})?",
-    r"{weekday}{day}\.?[-/ ]{month}[-/,]? ?{year}(?:(?::|,? +){clock})?",
+    r"{weekday}{day}\.?(?:[-/ ]| of )?{month}[-/,]? ?{year}(?:(?::|,? +){clock})?",
     r"{weekday}{month} +{day},? {year}(?:,? +{clock})?",
     r"{weekday}{month} +{day} {clock} {year}",
 ]
