@@ -5,8 +5,10 @@ from .runtime.calling import helper, kernel
 from .runtime.primitives import Bytes, Ints
 from .words import copy, word_at
 
-# What a cell is. A helper returns the negative of the last two in place of a count.
-LIST, PLAIN, SHORTENED = range(3)
+# What a cell is. A helper returns the negative of PLAIN, SHORTENED or NESTED in place of a count.
+LIST, PLAIN, SHORTENED, NESTED = range(4)
+# Lists whose style bears on other cells: `[1 2]`, one in square brackets that numpy would not print, and `c(1, 3)`.
+SPACED, UNSPACED, OF_R = range(4, 7)
 COLON, COMMA, DOT, APOSTROPHE, QUOTE = b":,.'\""
 ROUND, ROUND_END, SQUARE, CURLY = b"()[{"
 # Words, as `word_at` gives them.
@@ -83,11 +85,33 @@ def bare_end(data: Bytes, position: int, end: int, stop: int, closing: int) -> i
 
 
 @helper
+def last_round_end(data: Bytes, start: int, end: int) -> int:
+    while end > start and data[end - 1] != ROUND_END:
+        end -= 1
+    return end - 1
+
+
+@helper
+def is_nested(data: Bytes, position: int, end: int, last_closed: int) -> bool:
+    """Whether an item without quotes starts a list or a dict, or has a comma in round brackets as `Row(1, 2)` has."""
+    if data[position] in (SQUARE, CURLY):
+        return True
+    depth = 0
+    while position < end and data[position] != COMMA:
+        if data[position] == data[end] != ROUND_END:  # as in `[Rec] (a, b)|[x]`, which is no list
+            return False
+        depth += int(data[position] == ROUND) - int(data[position] == ROUND_END)
+        position += 1
+    return depth > 0 and position < last_closed
+
+
+@helper
 def read_items(data: Bytes, position: int, end: int, needs_quotes: bool, out: Bytes, offsets: Ints, count: int) -> int:
     """Appends the items before the closing bracket at `end`, and returns the new count of all items."""
     position = skip_white(data, position, end)
     has_quotes = False
-    by_spaces = is_spaced(data, position, end)
+    by_spaces = data[end] == SQUARE + 2 and is_spaced(data, position, end)
+    last_closed = last_round_end(data, position, end)
     while position < end:
         is_wrapped = position + 3 < end and word_at(data, position, 3) == NUMPY  # as in np.int64(7)
         if is_wrapped:
@@ -101,13 +125,15 @@ def read_items(data: Bytes, position: int, end: int, needs_quotes: bool, out: By
             has_quotes = True
             size = write_unescaped(data, position + 1, stop - 1, out, offsets[count])
         else:
+            if not (needs_quotes or by_spaces) and is_nested(data, position, end, last_closed):
+                return -NESTED
             stop = bare_end(data, position, end, ROUND_END if is_wrapped else COMMA, data[end])
             stop = token_end(data, position, end) if by_spaces else stop
             if stop < 0 or (needs_quotes and not (stop > position and is_literal(data, position, stop))):
                 return -PLAIN
             is_key = data[position] in (APOSTROPHE, QUOTE) and bare_end(data, position, stop, COLON, -1) < stop
             if is_key and data[end] == CURLY + 2:  # of a dict
-                return -PLAIN
+                return -NESTED
             word = short_word(data, position, stop)
             if word == DOTS and (by_spaces or has_quotes):
                 return -SHORTENED
@@ -147,9 +173,18 @@ def read_list(data: Bytes, start: int, end: int, out: Bytes, offsets: Ints, coun
     return read_items(data, first, end - 1, closing == ROUND_END and first < start + 13, out, offsets, count)
 
 
+@helper
+def style_of(data: Bytes, start: int, end: int, items: int) -> int:
+    if data[start] != SQUARE:
+        return OF_R if word_at(data, start, 2) == R_VECTOR else LIST
+    if not is_spaced(data, skip_white(data, start + 1, end - 1), end - 1):
+        return UNSPACED
+    return SPACED if items > 1 and bare_end(data, start, end, APOSTROPHE, QUOTE) == end else LIST
+
+
 @kernel
 def read_lists(data: Bytes, starts: Ints, ends: Ints, kinds: Bytes, pointers: Ints, out: Bytes, offsets: Ints) -> int:
-    """Writes the items end to end, and returns their number. A cell that is no LIST has none.
+    """Writes the items end to end, and returns their number. A cell that is no list has none.
 
     `out` has room for all the cells' bytes, and `offsets` one more place than that.
     """
@@ -158,7 +193,7 @@ def read_lists(data: Bytes, starts: Ints, ends: Ints, kinds: Bytes, pointers: In
     pointers[0] = 0
     for row in range(len(starts)):
         found = read_list(data, starts[row], ends[row], out, offsets, count)
-        kinds[row] = LIST if found >= 0 else -found
+        kinds[row] = style_of(data, starts[row], ends[row], found - count) if found >= 0 else -found
         count = max(found, count)
         pointers[row + 1] = count
     return count

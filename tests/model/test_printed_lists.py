@@ -21,7 +21,8 @@ PRINTED = {
     '{"b c",NULL,"NULL"}': ["NULL", "b c"],
     "('a',)": ["a"],
     "['a' None 'b c']": ["a", "b c"],
-    "[ 1  2\n 30]": ["1", "2", "30"],
+    "{1 2}": ["1 2"],
+    "[(no genres listed), :(]": ["(no genres listed)", ":("],
     "[np.str_('a'), np.int64(7), u'x']": ["7", "a", "x"],
     'c("a", "b", NA)': ["a", "b"],
     "WrappedArray(a, b c)": ["a", "b c"],
@@ -32,7 +33,7 @@ PRINTED = {
     "(no genres listed)": ["(no genres listed)"],
     "(1984)": ["(1984)"],
     "[Rec]|[Rec 2]": ["[Rec 2]", "[Rec]"],
-    '{"a": 1}': ['{"a": 1}'],
+    "[Rec] (a, b)|[x]": ["[Rec] (a, b)", "[x]"],
 }
 
 
@@ -94,3 +95,41 @@ def test_lists_beside_text_in_one_column():
     assert items_of(data) == [["a|b"], ["a", "b"], [], ["c"], ["7"]]
     for copies in (1, 20):
         assert items_of(data) == items_of(build([{"tags": cell} for cell in cells] * copies, like=data))[:5]
+
+
+GENRES = [{"id": 18, "name": "Drama"}, {"id": 35, "name": "Comedy"}]
+NESTED = [json.dumps(GENRES), str(GENRES), str(GENRES[:1]), '{"a": 1}', "[[1, 2], [3]]", "{{1,2},{3,4}}"]
+NESTED += ["[{18, Drama}]", "[('a', 1), ('b', 2)]", "[Row(id=18, name='Drama')]"]
+
+
+@pytest.mark.parametrize("cell", NESTED)
+def test_dicts_and_nested_lists_are_refused(advised, write, cell):
+    path = write(as_csv(["id", "tags"], [(1, "a|b"), (2, cell)]))
+    with pytest.raises(InputError, match="line 3: column 'tags': .* is a dict, or a list of dicts or lists"):
+        build(path, multi_hot="tags")
+    data = advised("--item-separator none", path, "--multi-hot", "tags")
+    assert items_of(data) == [["a|b"], [cell]]
+    assert_same_matrix(data.encoding.transform([{"tags": "a|b"}, {"tags": cell}]), data.X)
+
+
+def test_a_field_of_printed_dicts_once_they_are_parsed():
+    frame = pd.DataFrame({"genres": [json.dumps(GENRES), "[]"]})
+    data = build(frame.assign(genres=frame.genres.map(json.loads)), multi_hot="genres.name")
+    assert decoded(data) == [["genres.name=Comedy", "genres.name=Drama"], []]
+
+
+@pytest.mark.parametrize(
+    "cell, beside, writer", [("[1 2]", "[a, b]", "numpy"), ("[1 2]", "[sea]", "numpy"), ("1:3", "c(1, 3)", "R")]
+)
+def test_a_cell_that_its_column_puts_in_doubt(read, cell, beside, writer):
+    for block_size in (None, 4):
+        with pytest.raises(InputError, match=f"column 'tags': beside .* several as {writer} prints them; write"):
+            read(as_csv(["id", "tags"], enumerate([cell, beside])), multi_hot="tags", block_size=block_size)
+    advised = as_csv(["id", "tags"], enumerate([json.dumps([cell]), "1|2"]))
+    assert items_of(read(advised, multi_hot="tags")) == [[cell], ["1", "2"]]
+
+
+def test_such_cells_on_their_own(read):
+    cells = ["[ 1  2\n 30]", "[7]", "[]", "['a' 'b']", "1:3"]
+    data = read(as_csv(["id", "tags"], enumerate(cells)), multi_hot="tags")
+    assert items_of(data) == [["1", "2", "30"], ["7"], [], ["a", "b"], ["1:3"]]

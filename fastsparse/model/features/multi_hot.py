@@ -9,11 +9,11 @@ import numpy as np
 from ...columns.base import Column, RecordCell
 from ...core.cells import Cells, Lists, Texts, first, pointers_of
 from ...core.csr import ColumnMap
-from ...core.items import LIST_ENDINGS, USUAL_SEPARATOR, ItemFinder, SeparatorEvidence
+from ...core.items import LIST_ENDINGS, NO_SEPARATOR, USUAL_SEPARATOR, ItemFinder, SeparatorEvidence
 from ...core.origins import FIRST_TYPED, Cell
 from ...core.values.missing import MissingWords
 from ...core.vocabulary import Counts
-from ...errors import Advice, CellError, InputError, quoted
+from ...errors import CellError, InputError, quoted
 from ...scan.recorder import Recorder
 from ...scan.rows import RowSet, StreamMap
 from ...scan.streams import Ragged
@@ -72,12 +72,8 @@ class MultiHot(CategoricalFeature[MultiHotInputs, MultiHotTally]):
         return tallies[0].merged(*tallies[1:]) if len(tallies) > 1 else tallies[0]
 
     def learn(self, tally: MultiHotTally) -> None:
-        if (example := tally.evidence.example) and not tally.evidence.has_usual:
-            cause = (
-                f"column {quoted(self.name)}: no cell has a {USUAL_SEPARATOR!r}, but some are like {quoted(example)}"
-            )
-            template = "pass {item_separator} {0!r} if those are several items, or {item_separator} {1!r} if one"
-            raise InputError(cause, advice=Advice(template, ";" if ";" in example else ",", USUAL_SEPARATOR))
+        if doubt := tally.evidence.doubt():
+            raise InputError(f"column {quoted(self.name)}: {doubt[0]}", advice=doubt[1])
         self.learn_categories(tally.counts)
 
     def encoder(self, inputs: MultiHotInputs, rows: RowSet) -> Encoder:
@@ -104,7 +100,7 @@ class MultiHot(CategoricalFeature[MultiHotInputs, MultiHotTally]):
         if isinstance(cell, Lists):
             return self._split(ItemFinder(separator), missing, cell).items.texts().cells()
         text, origin = cell
-        if text.endswith(LIST_ENDINGS) or (not text and origin >= FIRST_TYPED):
+        if separator == NO_SEPARATOR or text.endswith(LIST_ENDINGS) or (not text and origin >= FIRST_TYPED):
             return self._split(ItemFinder(separator), missing, Texts.of([text], origin)).items.texts().cells()
         return [missing.cleaned_one((item, origin)) for item in text.split(separator or USUAL_SEPARATOR)]
 
