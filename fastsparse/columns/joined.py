@@ -1,5 +1,6 @@
 """Columns of a side table, found by a key."""
 
+import copy
 from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
@@ -11,8 +12,34 @@ from ..core.origins import Cell
 from ..core.values.index import Index
 from ..core.values.missing import MissingWords
 from ..core.values.spelling import Spelling
-from ..errors import CellError
-from .base import Column, Derived, InputColumn, RecordCell, single
+from ..errors import Advice, CellError, InputError, quoted
+from ..spec import Section
+from .base import Column, Derived, InputColumn, RecordCell
+
+VALUE_OPTIONS = ("missing", "decimal", "thousands")  # the reading options that still bear on a cell once it is read
+
+
+class ListKeyError(CellError):
+    """It names the key, and not the joined column that was being made."""
+
+    def __init__(self, index: int, key: str) -> None:
+        advice = Advice("give each of its items a row of its own, as pandas' `explode` does")
+        super().__init__(index, f"column {quoted(key)}: it holds lists, and a join needs one key in a row", advice)
+
+    def in_column(self, name: str) -> CellError:
+        return self
+
+
+def key_texts(cells: Cells, name: str) -> Texts:
+    if isinstance(cells, Lists):
+        raise ListKeyError(cells.first_list(), name)
+    return cells.texts()
+
+
+def _key_cell(cell: RecordCell, name: str) -> Cell:
+    if not isinstance(cell, tuple):
+        raise ListKeyError(0, name)
+    return cell
 
 
 class KeyParts:
@@ -53,6 +80,8 @@ class SideTable:
     With `exact_names`, the training input may have had a column whose name is loosely one of these.
     With `exact_keys`, text finds a key only by its spelling, as in format version 1.
     With `parts`, the keys are only the rows' numbers.
+    `reading` has the `VALUE_OPTIONS` of its file, which the flags of a later input must not change.
+    With `has_item_rows`, a key had many rows in training, so a cell is one item unless a separator is given.
     """
 
     def __init__(
@@ -60,6 +89,8 @@ class SideTable:
         keys: Texts,
         columns: Mapping[str, Texts | Lists],
         exact_names: bool,
+        reading: Section,
+        has_item_rows: bool,
         exact_keys: bool = False,
         parts: KeyParts | None = None,
     ) -> None:
@@ -67,6 +98,26 @@ class SideTable:
         self.parts = parts
         self.columns = columns
         self.exact_names = exact_names
+        self.reading = Section({word: getattr(reading, word) for word in VALUE_OPTIONS})
+        self.has_item_rows = has_item_rows
+        self.doubts: dict[str, InputError] = {}  # for the columns whose cells do not look like single items
+
+    def in_place_of(self, trained: "SideTable") -> "SideTable":
+        """Its cells must give items as training's did, however many rows its keys have."""
+        if self is trained:
+            return self
+        other = copy.copy(self)
+        other.has_item_rows = trained.has_item_rows
+        other.doubts = {}
+        return other
+
+    def single_items(self, name: str) -> Lists:
+        """A column in which the cell of each row is one item."""
+        if name in self.doubts:
+            raise self.doubts[name]
+        cells = self.columns[name]
+        lists = cells if isinstance(cells, Lists) else Lists.of_singles(cells)
+        return Lists(lists.pointers, lists.items)
 
     @lazy
     def row_sizes(self) -> np.ndarray:
@@ -95,14 +146,14 @@ class _RowFinder:
         codes = []
         for (name, part), index in zip(self.parts.items(), self._key.indexes, strict=True):
             try:
-                codes.append(index.find(part.read(part.gathered(cells_of)).texts()))
+                codes.append(index.find(key_texts(part.read(part.gathered(cells_of)), name)))
             except CellError as error:
                 raise error.in_column(name) from None
         rows = self._key.rows(codes)
         return Integers(rows).blanked(rows < 0)
 
     def of_record(self, value_of: Callable[[str], object]) -> int | None:
-        cells = (single(part.read_one(part.gathered_one(value_of))) for part in self.parts.values())
+        cells = (_key_cell(part.read_one(part.gathered_one(value_of)), name) for name, part in self.parts.items())
         return self._key.row_by_codes.get(tuple(map(Index.find_one, self._key.indexes, cells)))
 
 
@@ -115,14 +166,17 @@ def key_of_several(name: str, parts: Mapping[str, Column], key: KeyParts) -> Col
 
 class Joined(Derived):
     def __init__(
-        self, key: Column, table: SideTable, name: str, missing: MissingWords, spelling: Spelling | None
+        self, key: Column, table: SideTable, cells: Texts | Lists, missing: MissingWords, spelling: Spelling | None
     ) -> None:
         super().__init__(key, missing, spelling)
         self._table = table
-        self._cells = table.columns[name]
+        self._cells = cells
 
     def compute(self, cells: Cells) -> Cells:
-        return self._cells.take(self._table.keys.find(cells.texts()))
+        return self._cells.take(self._table.keys.find(key_texts(cells, self.parent.input)))
+
+    def read_one(self, value: object) -> RecordCell:
+        return self.compute_one(_key_cell(self.parent.read_one(value), self.parent.input))
 
     def compute_one(self, cell: Cell) -> RecordCell:
         row = self._table.keys.find_one(cell)

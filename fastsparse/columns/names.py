@@ -17,6 +17,10 @@ def loose(name: str) -> str:
     return re.sub(r"[\s_-]+", "", composed.casefold()) or name
 
 
+def no_such_column(name: str) -> str:
+    return f"there is no column {quoted(name)}"
+
+
 class Names:
     """The columns of one input."""
 
@@ -72,7 +76,7 @@ class Names:
         position = self.find(name)
         if position is None:
             advice = Advice("the columns are {0}{1}", listed(self.names), self.hint(name))
-            raise InputError(f"there is no column {quoted(name)}", self.source, advice=advice)
+            raise InputError(no_such_column(name), self.source, advice=advice)
         return position
 
     def hint(self, name: str) -> Advice:

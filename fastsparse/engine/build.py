@@ -20,6 +20,7 @@ from .assembler import AssemblerType
 from .binding import bind, bind_fitted, request_for
 from .row_assembler import RowAssembler
 from .selectors import AnyRowSelector
+from .side_tables import all_key_names, explaining_keys, with_keys_as_in
 
 
 class BuildRequest(NamedTuple):
@@ -43,9 +44,11 @@ class Build:
         if request.like is None:
             request.spec.check_options_apply(splits_by_time=bool(options.holdout_time))
             split_by = list(filter(None, [options.holdout_by, options.holdout_time]))
-            bound = bind(request.spec, request.sources, split_by, options.block_size, request.optional_label)
+            with explaining_keys(all_key_names(request.spec)):
+                bound = bind(request.spec, request.sources, split_by, options.block_size, request.optional_label)
         else:
-            bound = bind_fitted(request.like, request.spec, request.sources, options.block_size)
+            changes = with_keys_as_in(request.spec, request.like.spec)
+            bound = bind_fitted(request.like, changes, request.sources, options.block_size)
         self.model, self.inputs, unused = bound
         if spellings is not None:
             self.model.settle_spellings(spellings)

@@ -9,6 +9,7 @@ from ..model.model import Model
 from ..spec.joins import key_text
 from .build import Build
 from .results import Census
+from .side_tables import OTHER_KEY_NAME
 
 
 class Rescan(Exception):
@@ -68,4 +69,5 @@ def _refuse_idle_joins(model: Model, census: Census) -> None:
             else:
                 ours = quoted(census.report.unmatched_keys.get(key_text(join), ""))
                 examples = f"the input has keys such as {ours}, and this file such as {quoted(table.keys.values[0])}"
-            raise Place(join.file).error(f"{cause}: {examples}", Advice("check the file and the key of {join}"))
+            advice = Advice("check the file and the key of {join}. If {0}", OTHER_KEY_NAME)
+            raise Place(join.file).error(f"{cause}: {examples}", advice)

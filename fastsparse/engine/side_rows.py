@@ -6,25 +6,30 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..columns.base import InputColumn
-from ..columns.joined import KeyParts, SideTable
+from ..columns.joined import KeyParts, SideTable, key_texts
 from ..core.cells import Cells, Integers, Lists, Texts, first, pointers_of
 from ..core.dictionary import Dictionary
+from ..core.items import USUAL_SEPARATOR, rows_like_lists
 from ..core.values.index import first_of_equals
+from ..core.values.missing import MissingWords
 from ..errors import Advice, CellError, InputError, Place, listed, quoted
 from ..scan.batch import Batch
+from ..spec import Section
 
 _Copied = Texts | Lists  # cells that no longer lie in a batch's buffer
 _ONCE = Advice("a join needs each once, unless all its columns in use go to {multi_hot}, which takes them as lists")
+_FEW_LISTS = 5  # so many tags may look like lists by chance
 
 
 class SideRows:
     """Batches have the columns `keys`, and then `names`."""
 
-    def __init__(self, source: str, keys: Sequence[str], names: Sequence[str], cleaner: InputColumn) -> None:
+    def __init__(self, source: str, keys: Sequence[str], names: Sequence[str], reading: Section) -> None:
         self._source = source
         self._keys = keys
         self._names = [*keys, *names]
-        self._cleaner = cleaner
+        self._reading = reading
+        self._cleaner = InputColumn("", MissingWords(reading.missing, reading.decimal), None)
         self._columns: list[list[_Copied]] = [[] for _ in self._names]
         self._places: list[Batch] = []  # without cells
         self._starts = [0]
@@ -43,7 +48,7 @@ class SideRows:
     def _clean(self, batch: Batch, column: int) -> Cells:
         try:
             cells = self._cleaner.read(batch.columns[column])
-            return cells.texts() if column < len(self._keys) else cells
+            return key_texts(cells, self._names[column]) if column < len(self._keys) else cells
         except CellError as error:
             raise error.in_column(self._names[column]).placed(batch.place(error.index)) from None
 
@@ -62,15 +67,40 @@ class SideRows:
             groups = Dictionary().add(Integers(groups.astype(np.int64) * len(values) + codes))
         firsts = _first_rows(groups)
         columns = whole[len(parts) :]
-        if len(firsts) < len(groups):
+        repeats = len(firsts) < len(groups)
+        doubts = {}
+        if repeats:
             if not lists_allowed:
                 raise self._repeat_error(parts, firsts[groups])
+            doubts = {
+                name: own for name, cells in zip(names, columns, strict=True) if (own := self._doubt(name, cells))
+            }
             columns = [_grouped(cells, groups) for cells in columns]
         by_name = dict(zip(names, map(_with_empty_last, columns), strict=True))
-        if len(parts) == 1:
-            return SideTable(coded[0][0], by_name, exact_names)
-        key_parts = KeyParts([values for values, _ in coded], [codes[firsts] for _, codes in coded])
-        return SideTable(Integers(np.arange(len(firsts))).texts(), by_name, exact_names, parts=key_parts)
+        keys, key_parts = coded[0][0], None
+        if len(parts) > 1:
+            keys = Integers(np.arange(len(firsts))).texts()
+            key_parts = KeyParts([values for values, _ in coded], [codes[firsts] for _, codes in coded])
+        table = SideTable(keys, by_name, exact_names, self._reading, repeats, parts=key_parts)
+        table.doubts = doubts
+        return table
+
+    def _doubt(self, name: str, cells: _Copied) -> InputError | None:
+        """Among tags, a few may look like lists. If many do, they may be lists, in a table that repeats a key."""
+        lists = _as_lists(cells)
+        if lists.unsplit is None:
+            return None
+        items = lists.items.texts()
+        whole = np.flatnonzero(lists.unsplit & (items.lengths() > 0))
+        alike = rows_like_lists(items.take(whole))
+        if len(alike) <= min(len(whole) / 2, max(len(whole) / 10, _FEW_LISTS)):
+            return None
+        item = whole[alike[0]]
+        cause = f"column {quoted(name)}: a key has many rows, and many cells are like {quoted(items[item])}"
+        split = Advice("pass {item_separator} {0!r}", USUAL_SEPARATOR)
+        several = split if USUAL_SEPARATOR in items[item] else Advice("give each key one row")
+        advice = Advice("{0} if those are several items, or pass {item_separator} none if one", several)
+        return self._place(int(lists.pointers.searchsorted(item, "right")) - 1).error(cause, advice)
 
     def _coded(self, cells: Texts, name: str) -> tuple[Texts, np.ndarray]:
         """The distinct values in order of appearance, and each cell's among them. Two files may spell one otherwise."""

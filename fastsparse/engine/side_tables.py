@@ -4,10 +4,8 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 
-from ..columns.base import InputColumn
 from ..columns.joined import SideTable
-from ..columns.names import Names
-from ..core.values.missing import MissingWords
+from ..columns.names import Names, loose, no_such_column
 from ..errors import Advice, InputError, quoted
 from ..files.locations import FileReference
 from ..model.model import OWN_READING_OPTIONS, join_reading
@@ -16,10 +14,14 @@ from ..read.listing import STDIN, archive_and_member
 from ..read.sources import Source, all_fields, list_sources
 from ..scan.batch import Batch
 from ..spec import Section, Spec
-from ..spec.joins import GivenTable, key_names
+from ..spec.joins import GivenTable, key_names, key_text
 from .side_rows import SideRows
 
 INPUT_FOLDER = "{input_folder}"
+OTHER_KEY_NAME = Advice(
+    "the two files name the key differently, give the joined file's name for it as `side_key` in a {spec} file: {0}",
+    'join = [{ file = "...", key = "film", side_key = "id" }]',
+)
 _JOIN_FLAGS = {"columns": "{join_columns}", "separator": "{join_separator}"}
 
 
@@ -67,6 +69,41 @@ def _resolved(join: Section, sources: Sequence[Source]) -> Section:
     return join
 
 
+def with_keys_as_in(changes: Spec, trained: Spec) -> Spec:
+    """A join that replaces one of training's may name the columns of its key in another order."""
+    joins = [_with_key_as_in(join, trained) for join in changes.join]
+    return changes if joins == list(changes.join) else Spec(**{**changes, "join": joins})
+
+
+def _with_key_as_in(join: Section, trained: Spec) -> Section:
+    if key_text(join) in map(key_text, trained.join):
+        return join
+    given = list(map(loose, _parts_of(join.key)))
+    for old in trained.join:
+        wanted = list(map(loose, key_names(old)))
+        if sorted(wanted) == sorted(given):
+            words = {**join, "key": old.key}
+            if len(given) > 1 and len(own := _parts_of(join.get("side_key", ()))) == len(given):
+                words["side_key"] = tuple(own[given.index(name)] for name in wanted)
+            return Section(words)
+    return join
+
+
+def all_key_names(spec: Spec) -> list[str]:
+    return [name for join in spec.join for name in _parts_of(join.key)]
+
+
+@contextmanager
+def explaining_keys(keys: Sequence[str]) -> Iterator[None]:
+    """A key that one of the two files lacks may have another name there."""
+    try:
+        yield
+    except InputError as error:
+        if error.cause not in map(no_such_column, keys) or "side_key" in str(error.advice):
+            raise
+        raise error.place.error(error.cause, Advice("{0}. If {1}", error.advice, OTHER_KEY_NAME)) from None
+
+
 @contextmanager
 def _explained() -> Iterator[None]:
     """The flags that a reading error suggests would go to the main file."""
@@ -87,7 +124,7 @@ class SideFile:
 
     def __init__(self, spec: Spec, join: Section, sources: Sequence[Source]) -> None:
         reading = join_reading(spec, join)
-        self._cleaner = InputColumn("", MissingWords(reading.missing, reading.decimal), None)
+        self._reading = reading
         own_key = join.get("side_key", join.key)
         with ExitStack() as opened, _explained():
             files = _side_sources(join, sources)
@@ -99,7 +136,8 @@ class SideFile:
             self._keys = (
                 [own_key] if isinstance(own_key, str) and first.names.resembles(own_key) else _parts_of(own_key)
             )
-            key_positions = first.names.positions(self._keys)
+            with explaining_keys(self._keys):
+                key_positions = first.names.positions(self._keys)
             self.join = Section({**join, "key": _parts_of(join.key)}) if len(self._keys) > 1 else join
             if len(key_names(self.join)) != len(self._keys):
                 raise InputError("`key` and `side_key` name different numbers of columns", first.names.source)
@@ -116,7 +154,7 @@ class SideFile:
     def load(self, wanted: Sequence[str], exact_names: bool, lists_allowed: bool) -> SideTable:
         """With `lists_allowed`, a key may have many rows."""
         own_names = [self._own_names[self.names.names[at]] for at in self.names.positions(wanted)]
-        rows = SideRows(self.names.source, self._keys, own_names, self._cleaner)
+        rows = SideRows(self.names.source, self._keys, own_names, self._reading)
         for batch in self._batches([*self._keys, *own_names]):
             rows.add(batch)
         return rows.table(wanted, exact_names, lists_allowed)

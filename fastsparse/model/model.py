@@ -125,11 +125,13 @@ class Model:
         return self._missing_words(self.spec)
 
     def _missing_words(self, reading: Section) -> MissingWords:
-        if reading.thousands == reading.decimal:
+        thousands = None if reading.thousands == "none" else reading.thousands
+        if thousands == reading.decimal:
             other = "," if reading.decimal == "." else "."
-            raise SpecError("--thousands is also the decimal mark", Advice("pass {decimal} '{0}' with it", other))
+            advice = Advice("pass {decimal} '{0}' with it, or {thousands} none", other)
+            raise SpecError("--thousands is also the decimal mark", advice)
         by_value = not self.training_input.by_version_1
-        return MissingWords(reading.missing, reading.decimal, reading.thousands, by_value)
+        return MissingWords(reading.missing, reading.decimal, thousands, by_value)
 
     def column(self, name: str, dependents: tuple[str, ...] = ()) -> Column:
         """How the named column is made from an input column. `dependents` are being made from it."""
@@ -150,9 +152,13 @@ class Model:
                 parts = {part: self.column(part, dependents) for part in key_names(join)}
                 return key_of_several(name, parts, table.parts)
             if name in table.columns and name not in self.supplied:
-                missing = self._missing_words(join_reading(self.spec, join))
-                return Joined(self.column(key, dependents), table, name, missing, spelling)
+                is_whole = table.has_item_rows and not self._has_item_separator(name)
+                cells = table.single_items(name) if is_whole else table.columns[name]
+                return Joined(self.column(key, dependents), table, cells, self._missing_words(table.reading), spelling)
         return InputColumn(name, self._missing, spelling)
+
+    def _has_item_separator(self, name: str) -> bool:
+        return any(name in feature.columns and feature.options.item_separator for feature in self.features)
 
     def columns(self, learners: Iterable[AnyLearner]) -> dict[str, Column]:
         return {name: self.column(name) for learner in learners for name in learner.columns}
@@ -199,7 +205,8 @@ class Model:
 
     def under(self, spec: Spec, side_tables: Sequence[SideTable]) -> "Model":
         """What was learnt, under a spec that differs in how to read, the unknown policy or the value type."""
-        other = Model(spec, side_tables, self.training_input)
+        tables = list(map(SideTable.in_place_of, side_tables, self.side_tables))
+        other = Model(spec, tables, self.training_input)
         other.settle_spellings(self.spellings())
         other.features = [own.with_options_of(new) for own, new in zip(self.features, other.features, strict=True)]
         other.label = self.label

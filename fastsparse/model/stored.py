@@ -12,7 +12,7 @@ from ..spec import Section, Spec
 from ..spec.joins import key_names
 from ..spec.options import OPTIONS
 from ..spec.sections import Words
-from .model import Model, TrainingInput
+from .model import Model, TrainingInput, join_reading
 from .state import State, prefixed, section_of, store_texts, stored_array, stored_json, stored_pointers, stored_texts
 from .versions import upgraded
 
@@ -45,6 +45,7 @@ def stored_side_tables(model: Model) -> State:
     for at, table in enumerate(model.side_tables):
         own = store_texts(table.keys.values, "keys") | store_texts(Texts.of(table.columns), "names")
         own["exact_names"] = np.array([table.exact_names])
+        own["json"] = json_array({"reading": table.reading.to_dict(), "has_item_rows": table.has_item_rows})
         for number, cells in enumerate(table.columns.values()):
             own |= store_texts((cells.items if isinstance(cells, Lists) else cells).texts(), str(number))
             if isinstance(cells, Lists):
@@ -63,9 +64,10 @@ def restored_model(words: Words, state: State, version: int) -> Model:
     facts = stored_json(state, "training/json")
     dropped = None if facts["dropped"] is None else frozenset(facts["dropped"])
     training_input = TrainingInput(dropped, bool(facts["by_version_1"]))
-    joins = enumerate(Spec(join=words.get("join")).join)
-    tables = [_restored_table(section_of(state, f"join{at}/"), join, training_input) for at, join in joins]
-    model = Model(_as_given(words, facts["defaulted"]), tables, training_input)
+    spec = _as_given(words, facts["defaulted"])
+    joins = enumerate(spec.join)
+    tables = [_restored_table(section_of(state, f"join{at}/"), spec, join, training_input) for at, join in joins]
+    model = Model(spec, tables, training_input)
     if model.dtype != words["dtype"]:
         model = Model(model.spec.updated(dtype=words["dtype"]), tables, training_input)
     restore_learners(model, state)
@@ -91,7 +93,7 @@ def _as_given(words: Words, defaulted: Sequence[str]) -> Spec:
     return Spec(**{word: value for word, value in resolved.items() if word not in same})
 
 
-def _restored_table(state: State, join: Section, training_input: TrainingInput) -> SideTable:
+def _restored_table(state: State, spec: Spec, join: Section, training_input: TrainingInput) -> SideTable:
     keys = stored_texts(state, "keys")
     columns: dict[str, Texts | Lists] = {}
     for number, name in enumerate(stored_texts(state, "names").tolist()):
@@ -109,4 +111,7 @@ def _restored_table(state: State, join: Section, training_input: TrainingInput) 
     if (count := len(key_names(join))) > 1:
         codes = stored_array(state, "part_codes", "i", count * len(keys)).reshape(count, -1)
         parts = KeyParts([stored_texts(state, f"part{number}") for number in range(count)], list(codes))
-    return SideTable(keys, columns, exact_names, exact_keys=training_input.by_version_1, parts=parts)
+    facts = stored_json(state, "json") if "json" in state else {}
+    reading = Spec(**facts["reading"]) if facts else join_reading(spec, join)
+    exact_keys = training_input.by_version_1
+    return SideTable(keys, columns, exact_names, reading, bool(facts and facts["has_item_rows"]), exact_keys, parts)

@@ -41,7 +41,7 @@ READING_OPTIONS = {
     "skip_rows": Option(whole(0), None, "N", "lines to drop from the top of each file"),
     "missing": Option(words, (), "WORDS", "cells that count as missing besides the empty one, such as NA,?"),
     "decimal": Option(one_of(".", ","), ".", "CHAR", "the decimal mark of numbers"),
-    "thousands": Option(one_of(*",.' _"), None, "CHAR", "between the groups of digits of numbers such as 1,200.25"),
+    "thousands": Option(one_of(*",.' _", "none"), None, "CHAR", "between the groups of digits, as in 1,200.25"),
     "bad_rows": Option(one_of("error", "skip", "pad"), "error", "error|skip|pad", "for a row of the wrong length"),
     "blank_lines": Option(
         one_of("skip", "missing"),

@@ -202,7 +202,7 @@ def test_a_side_table_without_a_header_from_flags(cli, write, tmp_path):
 def test_many_rows_for_a_key_become_a_list(write, tmp_path):
     side = write("id,tag\n1,a\n2,b|c\n1,d\n1,\n1,a\n", "side.csv")
     main = write("id\n1\n2\n3\n")
-    rows = [["tag=a", "tag=d"], ["tag=b", "tag=c"], []]
+    rows = [["tag=a", "tag=d"], ["tag=b|c"], []]
     assert decoded(build(main, output=tmp_path / "a.npz", join=f"{side}:id", multi_hot="tag")) == rows
     assert (
         decoded(build(main, like=tmp_path / "a.npz"))
@@ -227,3 +227,88 @@ def test_the_tags_of_movielens(real_data):
         data = build(folder / "ratings.csv", join=f"{folder}/tags.csv:{','.join(key)}", multi_hot="tag")
         assert data.feature_names == expected.feature_names
         assert_same_matrix(data.X, expected.X)
+
+
+TAGS = ["[z]", "dark, funny", "[{a}]", "x", "y", "z"]
+
+
+def test_each_of_many_rows_is_one_item(write, tmp_path):
+    side = write(as_csv(["id", "tag"], [(1, tag) for tag in TAGS]), "side.csv")
+    data = build({"id": [1]}, output=tmp_path / "a.npz", join=f"{side}:id", multi_hot="tag")
+    assert decoded(data) == [[f"tag={tag}" for tag in sorted(TAGS)]]
+    newer = {"file": {"id": [1], "tag": ["[z]"]}, "key": "id"}
+    assert decoded(build({"id": [1]}, like=tmp_path / "a.npz", join=newer)) == [["tag=[z]"]]
+    assert "tag=funny" in build({"id": [1]}, join=f"{side}:id", multi_hot="tag", item_separator=",").feature_names
+
+
+def test_many_rows_that_look_like_lists(advised, write):
+    arguments = [write("id\n1\n"), "--multi-hot", "tag", "--join"]
+    join = f"{write(as_csv(['id', 'tag'], [(1, 'c'), (1, 'a|b'), (2, 'a|c')]), 'side.csv')}:id"
+    with pytest.raises(InputError, match="side.csv, line 3: column 'tag': a key has many rows, and many cells are"):
+        build(arguments[0], join=join, multi_hot="tag")
+    split = [["tag=a", "tag=b", "tag=c"]]
+    assert decoded(advised("--item-separator '|'", *arguments, join)) == split
+    assert decoded(advised("--item-separator none", *arguments, join)) == [["tag=a|b", "tag=c"]]
+    with pytest.raises(InputError, match="give each key one row"):
+        build(arguments[0], join={"file": {"id": [1, 1], "tag": ["[a]", "[b, c]"]}, "key": "id"}, multi_hot="tag")
+    data = build(arguments[0], join={"file": {"id": [1], "tag": ["[a, b, c]"]}, "key": "id"}, multi_hot="tag")
+    assert decoded(data) == decoded(build(arguments[0], like=data, join=join)) == split
+
+
+def test_a_stored_table_keeps_its_values_under_other_reading_flags(write, tmp_path):
+    side = write('f,p,tags\n7,"1,200",a|NA\n8,1.250,?|b\n9,5,\n', "side.csv")
+    words = {"extract": "q=p:(.*)", "numeric": "p,q", "multi_hot": "tags", "label": "p", "keep": "q"}
+    main = write("f\n7\n8\n9\n")
+    first = build(main, words, tmp_path / "a.npz", join=f"{side}:f", thousands=",", missing="?")
+    assert first.y.tolist() == [1200, 1.25, 5]
+    german = {"decimal": ",", "thousands": ".", "missing": "NA,5"}
+    for like, output, flags in [("a", "b", german), ("b", "c", {}), ("a", "d", {"thousands": "none"})]:
+        data = build(main, like=tmp_path / f"{like}.npz", output=tmp_path / f"{output}.npz", **flags)
+        assert_same_matrix(data.X, first.X)
+        assert_same_matrix(data.encoding.transform([{"f": 7}, {"f": 8}, {"f": 9}]), first.X)
+        assert data.y.tolist() == data.kept["q"].tolist() == first.y.tolist() and not any(data.about["unknown"])
+    newer = write("f;p;tags\n7;1.300,5;a\n", "newer.csv")
+    assert build({"f": [7]}, like=tmp_path / "b.npz", join=f"{newer}:f").y.tolist() == [1300.5]
+
+
+def test_an_inherited_thousands_mark_can_be_turned_off(read):
+    data = read('id,n\n1,"1,200"\n', numeric="n", thousands=",")
+    with pytest.raises(SpecError, match="or --thousands none"):
+        read("id;n\n1;1,200\n", like=data, decimal=",")
+    assert read("id;n\n1;1,200\n", like=data, decimal=",", thousands="none").X[0, 0] == 1.2
+
+
+@pytest.mark.parametrize("key, more", [("film", {}), ("id", {}), ("id", {"id": [9]})])
+def test_a_key_with_two_names_is_pointed_to_side_key(write, key, more):
+    join = {"file": write("id,c\n1,a\n", "side.csv"), "key": key}
+    with pytest.raises(InputError, match="`side_key` in a --spec file") as caught:
+        build({"film": [1], **more}, join=join, one_hot="c")
+    assert str(caught.value).count("name the key differently") == 1
+    assert decoded(build({"film": [1], **more}, join=join | {"key": "film", "side_key": "id"}, one_hot="c")) == [
+        ["c=a"]
+    ]
+
+
+@pytest.mark.parametrize("key", ["f", "f,g"])
+def test_a_key_that_holds_lists(write, key):
+    words = {"join": {"file": {"f": [7, 8], "g": [1, 1], "cat": ["a", "b"]}, "key": key}, "multi_hot": "cat"}
+    with pytest.raises(InputError, match="line 1: column 'f': it holds lists, and a join needs one key"):
+        build(write('{"f": [7, 8], "g": 1}\n{"f": [7], "g": 1}\n'), **words)
+    data = build(pd.DataFrame({"f": [[7, 8]], "g": 1}).explode("f"), **words)
+    assert decoded(data) == [["cat=a"], ["cat=b"]]
+    with pytest.raises(InputError, match="record 1: column 'f': it holds lists, and a join"):
+        data.encoding.transform({"f": [7], "g": 1})
+
+
+def test_a_newer_table_may_name_its_key_in_another_order(write):
+    main = {"f": [1], "day": [2]}
+    side = write("f,day,n\n1,2,5\n2,1,6\n", "w.csv")
+    data = build(main, join=f"{side}:f,day", numeric="n")
+    assert build(main, like=data, join=f"{side}:day,f").X[0, 0] == 5
+    newer = {"file": {"a": [1, 2], "b": [2, 1], "n": [7, 8]}, "key": ["day", "f"], "side_key": "b,a"}
+    assert build(main, like=data, join=newer).X[0, 0] == 7
+
+
+def test_many_rows_without_any_item():
+    join = {"file": {"id": [1, 1], "a": ["x", "y"], "b": ["", ""]}, "key": "id"}
+    assert decoded(build({"id": [1]}, join=join, multi_hot="a,b")) == [["a=x", "a=y"]]
