@@ -74,8 +74,9 @@ def test_backslashes_as_pandas_and_duckdb_write_them(tmp_path):
     frame.to_csv(tmp_path / "bare.csv", index=False, escapechar="\\", quoting=csv.QUOTE_NONE)
     frame.to_parquet(tmp_path / "frame.parquet")
     duckdb.sql(f"copy (from '{tmp_path}/frame.parquet') to '{tmp_path}/duck.csv' (escape '\\')")
-    for name, escape in {"pandas.csv": "\\", "bare.csv": "\\", "duck.csv": '\\"'}.items():
-        assert cells_of(build(tmp_path / name, one_hot="v", escape=escape)) == [[value] for value in frame.v]
+    bare = {"escape": "\\", "quote": "none"}  # without quoting, pandas 2 does not escape a quote
+    for name, words in {"pandas.csv": {"escape": "\\"}, "bare.csv": bare, "duck.csv": {"escape": '\\"'}}.items():
+        assert cells_of(build(tmp_path / name, one_hot="v", **words)) == [[value] for value in frame.v]
     with pytest.raises(SpecError, match="one ASCII character"):
         build(frame, escape="\\\\")
 
@@ -244,6 +245,12 @@ TIMES = {
     "2020.09.11 21:18:26": 21,
     "2020-09-11 9:18 PM": 21,
     "11 Sep 2020": 0,
+    "Sept 11, 2020": 0,
+    "Sept. 11, 2020": 0,
+    "September 11th, 2020": 0,
+    "11th of September 2020": 0,
+    "11SEP2020": 0,
+    "11SEP2020:09:18:26": 9,
     "11-SEP-2020 09:18:26": 9,
     "September 11, 2020": 0,
     "Sep 11, 2020, 12:18:26 AM": 0,
