@@ -20,7 +20,7 @@ from ..core.zones import CYCLE_DAYS, DAY, instants_of, offsets_at, zone_named
 from ..errors import Advice, CellError, SpecError, quoted
 from ..kernels.table import NO_INTEGER
 from ..spec import Section
-from ..spec.options import EPOCH_UNITS
+from ..spec.options import EPOCH_UNITS, NANOSECONDS
 from .base import Column, Derived
 from .time_formats import Parsed, TimeFormat
 from .time_spellings import read_spelled_times
@@ -46,6 +46,12 @@ class TimePattern(Protocol):
     def parse(self, texts: Texts) -> Parsed: ...
 
     def advice(self) -> Advice | None: ...
+
+
+class Instants(NamedTuple):
+    seconds: np.ndarray  # since 1970 in UTC
+    nanoseconds: np.ndarray
+    missing: np.ndarray
 
 
 class TimeReader:
@@ -79,13 +85,15 @@ class TimeReader:
     def _on_clock(self, instants: np.ndarray) -> np.ndarray:
         return instants + offsets_at(instants, self._zone)
 
-    def instants(self, cells: Cells) -> np.ndarray:
-        """Seconds since 1970 in UTC, with their fractions. NaN for a missing cell."""
+    def instants(self, cells: Cells) -> Instants:
         times = self._read(cells)
         seconds, ticks = np.divmod(times.ticks, times.per_second)
         if not np.all(times.zoned):
             seconds = np.where(times.zoned, seconds, instants_of(seconds, self._zone))
-        return np.where(times.missing, np.nan, seconds + ticks / times.per_second)
+        nanoseconds = ticks * (NANOSECONDS // times.per_second)
+        if not isinstance(cells, Timestamps) and not self.pattern:
+            nanoseconds += _below_microseconds(cells.texts())
+        return Instants(seconds, nanoseconds, times.missing)
 
     def _read(self, cells: Cells) -> Times:
         if isinstance(cells, Timestamps):
@@ -165,6 +173,15 @@ def _from_iso(texts: Texts) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     others = np.flatnonzero(~is_iso)
     ticks[others], zoned[others], bad[others] = read_spelled_times(texts.take(others))
     return ticks, zoned, bad
+
+
+def _below_microseconds(texts: Texts) -> np.ndarray | int:
+    """The nanoseconds in the seventh to ninth decimals of ISO times."""
+    if texts.lengths().max(initial=0) <= len("2024-03-01T12:00:00.123456"):
+        return 0
+    found = pc.extract_regex(to_arrow(texts), r":\d\d[.,]\d{6}(?P<digits>\d{1,3})")
+    digits = pc.utf8_rpad(pc.struct_field(found, "digits").fill_null(""), 3, "0")
+    return fixed_width(digits.cast(pa.int64()), np.int64)
 
 
 def _matches(array: pa.Array, pattern: str) -> np.ndarray:

@@ -1,5 +1,6 @@
 """A user x item matrix with its ids and their features."""
 
+import operator
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import overload
@@ -117,9 +118,9 @@ class Interactions(Dataset):
         return self._positions(_ITEMS, ids, default)
 
     def _positions(self, side: int, ids: Id | Iterable[Id], default: int | None) -> int | np.ndarray:
-        is_one = isinstance(ids, str | bytes) or not isinstance(ids, Iterable)
+        is_one = isinstance(ids, str | bytes) or not np.iterable(ids)
         try:
-            cells = clean(spell_all([ids]) if is_one else _cells_of(ids))
+            cells = clean(spell_all([ids[()] if isinstance(ids, np.ndarray) else ids]) if is_one else _cells_of(ids))
             found = self._indexes[side].find(cells)
         except CellError as error:
             raise InputError(error.cause, advice=error.advice) from None
@@ -127,7 +128,7 @@ class Interactions(Dataset):
             if default is None:
                 advice = Advice("pass default=-1 to mark those that are unknown")
                 raise InputError(f"there is no {SIDES[side]} {quoted(cells[at])}", advice=advice)
-            found[found < 0] = default
+            found = np.where(found < 0, np.int64(operator.index(default)), found)
         return int(found[0]) if is_one else found
 
 

@@ -13,11 +13,11 @@ REPEATED, LATER_EVENTS, REPORT_FIELDS = range(3)
 TRAINING, HELD, DROPPED = range(3)
 
 # What a pair's events come to so far: their number, their value, and the time and position of the latest.
-_Pair = tuple[int, float, float, int]
+_Pair = tuple[int, float, int, int]
 
 
 @helper
-def absorb(pair: _Pair, value: float, time: float, position: int, rule: int, cutoff: float, report: Ints) -> _Pair:
+def absorb(pair: _Pair, value: float, time: int, position: int, rule: int, cutoff: int, report: Ints) -> _Pair:
     """Takes one more event of a pair that has some. Those from `cutoff` on count only if none came before it."""
     count, merged, latest_time, latest_position = pair
     if (time >= cutoff) != (latest_time >= cutoff):
@@ -40,20 +40,20 @@ def merge_sorted(
     item_bits: int,
     key_bits: int,
     values: Floats,
-    times: Floats,
+    times: Ints,
     rule: int,
-    cutoff: Floats,
+    cutoff: int,
     lengths: Codes,
     items: Codes,
     merged: Floats,
-    latest_times: Floats,
+    latest_times: Ints,
     latest_positions: Codes,
     report: Ints,
 ) -> int:
     """Returns the number of pairs. Without `values` the payloads are those, and the words are overwritten."""
     mask = (1 << key_bits) - 1
     payloads = floats_at(address_of(words), len(words))
-    pair = (0, 0.0, 0.0, 0)
+    pair = (0, 0.0, 0, 0)
     previous = -1
     last = -1
     for row in range(len(words)):
@@ -61,10 +61,10 @@ def merge_sorted(
         position = shift_right(words[row], key_bits)
         words[row] ^= key
         value = values[position] if len(values) else payloads[row]
-        time = times[position] if len(times) else 0.0
+        time = times[position] if len(times) else 0
         if key == previous:
             report[REPEATED] = key if report[REPEATED] < 0 else report[REPEATED]
-            pair = absorb(pair, value, time, position, rule, cutoff[0], report)
+            pair = absorb(pair, value, time, position, rule, cutoff, report)
             value = pair[1] / max(pair[0], 1) if rule == MEAN else pair[1]
         else:
             pair = (1, value, time, position)
@@ -85,24 +85,24 @@ def merge_by_item(
     item_bits: int,
     first_position: int,
     values: Floats,
-    times: Floats,
+    times: Ints,
     rule: int,
-    cutoff: Floats,
+    cutoff: int,
     counts: Ints,
     merged: Floats,
-    latest_times: Floats,
+    latest_times: Ints,
     latest_positions: Ints,
     report: Ints,
 ) -> int:
     """For one user's events in the input's order, some at a time. The last four arrays have a place for every item."""
     for row in range(len(words)):
         item = words[row] & ((1 << item_bits) - 1)
-        time = times[row] if len(times) else 0.0
+        time = times[row] if len(times) else 0
         pair = (1, values[row], time, first_position + row)
         if counts[item]:
             report[REPEATED] = item if report[REPEATED] < 0 else min(item, report[REPEATED])
             earlier = (counts[item], merged[item], latest_times[item], latest_positions[item])
-            pair = absorb(earlier, values[row], time, first_position + row, rule, cutoff[0], report)
+            pair = absorb(earlier, values[row], time, first_position + row, rule, cutoff, report)
         counts[item], merged[item], latest_times[item], latest_positions[item] = pair
     return 0
 
@@ -138,12 +138,12 @@ def mark_dropped(lengths: Codes, items: Codes, user_stays: Bytes, columns: Codes
 
 
 @helper
-def is_earlier(pair: int, other: int, times: Floats, positions: Codes) -> bool:
+def is_earlier(pair: int, other: int, times: Ints, positions: Codes) -> bool:
     return times[pair] < times[other] or (times[pair] == times[other] and positions[pair] < positions[other])
 
 
 @helper
-def sink(heap: Codes, size: int, place: int, pair: int, times: Floats, positions: Codes) -> None:
+def sink(heap: Codes, size: int, place: int, pair: int, times: Ints, positions: Codes) -> None:
     """Puts a pair at or below a place of a heap that has the earliest on top."""
     while 2 * place + 1 < size:
         child = 2 * place + 1
@@ -157,7 +157,7 @@ def sink(heap: Codes, size: int, place: int, pair: int, times: Floats, positions
 
 
 @kernel
-def hold_latest(lengths: Codes, times: Floats, positions: Codes, heap: Codes, sides: Bytes) -> int:
+def hold_latest(lengths: Codes, times: Ints, positions: Codes, heap: Codes, sides: Bytes) -> int:
     """Holds out as many of each user's latest pairs as `heap` has places, unless that would be all of them."""
     start = 0
     for user in range(len(lengths)):

@@ -102,6 +102,7 @@ PAIR_OPTIONS = {
     "min_item": Option(whole(1), None, "N", "drop items with fewer users, likewise"),
 }
 
+NANOSECONDS = 10**9  # in a second
 EPOCH_UNITS = {"epoch": 1, "epoch_ms": 1000}
 TIME_PARTS = ("year", "month", "day", "weekday", "hour", "minute")
 OPTIONS = READING_OPTIONS | FEATURE_OPTIONS | TIME_OPTIONS | RESULT_OPTIONS | PAIR_OPTIONS

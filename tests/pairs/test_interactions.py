@@ -85,6 +85,9 @@ def test_positions_of_ids(trained):
     with pytest.raises(InputError, match="there is no item 'q'.*default=-1"):
         data.item_index(["a", "q"])
     assert data.item_index(["a", "q"], default=-1).tolist() == [0, -1]
+    assert data.user_index(np.array(10)) == 1
+    with pytest.raises(TypeError, match="integer"):
+        data.item_index("q", default=0.5)
 
 
 def test_ids_stay_as_typed(write):
@@ -171,6 +174,14 @@ BAD_INPUTS = [
         "pass --time-format epoch",
         f"--holdout-after 2024-01-01 {BY_DAY} --time-format epoch",
     ),
+    (EVENTS, f"--holdout-after 20240103 {BY_DAY}", "one such as 2024-03-01", f"--holdout-after 2024-01-03 {BY_DAY}"),
+    (HEAD + "1,a,1,5e18\n", f"--holdout-last 1 {BY_DAY}", "line 2: column 'day': '5e18' is over 4e18", None),
+    (
+        HEAD + "1,a,1,1700000000000\n1,b,1,1900000000000\n",
+        f"--holdout-after 2024-01-01 {BY_DAY} --time-format epoch",
+        "milliseconds need --time-format epoch_ms",
+        f"--holdout-after 2024-01-01 {BY_DAY} --time-format epoch_ms",
+    ),
     (HEAD, "", "there are no rows", None),
     (EVENTS, "--min-user 3", "leave none of the 5 pairs", "--min-user 2"),
     (EVENTS, f"--holdout-last 2 {BY_DAY}", "5 training pairs and 0 held-out pairs", f"--holdout-last 1 {BY_DAY}"),
@@ -203,6 +214,7 @@ BAD_REQUESTS = [
     ({"holdout": 0.5, "output": "out.npz"}, "needs both --output and --holdout-output"),
     ({"holdout_after": "soon", "holdout_time": "day"}, "takes a time such as"),
     ({"one_hot": "day"}, "depends on 'day', and not on the user or item alone"),
+    ({"min_frequency": 2}, "does nothing without features"),
     ({"like": 3}, "`like` must be"),
     ({"mmap": True}, "does nothing without an output"),
     ({"preset": "criteo"}, "there is no preset"),
@@ -266,3 +278,51 @@ def test_a_damaged_file(trained, change, cause):
     np.savez("damaged.npz", **members | {"vocabulary_index": np.frombuffer(json.dumps(index).encode(), np.uint8)})
     with pytest.raises(InputError, match=cause):
         _ = load("damaged.npz").item_features
+
+
+@pytest.mark.parametrize(("known", "respelled"), [("1", "1.0"), ("1.0", "1"), ("2024-01-01", "2024-01-01T00:00")])
+def test_a_new_word_does_not_hide_an_earlier_id_in_another_spelling(write, known, respelled):
+    earlier = interactions(write(f"who,film\n{known},a\n"), **ROLES)
+    grown = interactions(write(f"who,film\n{respelled},a\nguest,b\n"), like=earlier, grow=True)
+    assert grown.X.toarray().tolist() == [[1, 0], [0, 1]] and list(grown.user_ids) == [known, "guest"]
+
+
+def test_like_inherits_the_time_that_last_goes_by(run):
+    events = HEAD + "1,a,1,20\n1,a,2,10\n"
+    assert run("--value stars --duplicates last --holdout-time day", events, "first.npz")[0] == 0
+    for flags, entry in [("", 1), ("--duplicates last", 2)]:
+        assert run(f"--like first.npz {flags}", events)[0] == 0
+        assert load("out.npz").X[0, 0] == entry
+
+
+def test_features_of_new_ids(trained, run, write):
+    summary = run("--like trained.npz --grow", "who,film,stars,genres\n9,z,1,War\n")[1]
+    assert "'genres': 1 value that training did not see" in summary and "unused: 'genres'" in summary
+    later = "who,film,stars\n9,y,1\n"
+    write("film,genres\ny,War\n", "new.csv")
+    status, message = run("--like trained.npz --grow --join new.csv:film", later)
+    assert status == 1 and "new.csv: it takes the place of training's table, and lacks 3 of the earlier" in message
+    write(FILMS + "y,War\n", "new.csv")
+    assert run("--like trained.npz --grow --join new.csv:film", later)[0] == 0
+    assert named(load("out.npz").item_features, load("out.npz").item_feature_names)[2:] == [["genres=War"]] * 2
+
+
+NOW = 1_700_000_000 * 10**9
+RISING_TIMES = [
+    ([NOW, NOW + 1, NOW + 2], {}),
+    ([-NOW - 1, -NOW, -1], {}),
+    (["-0.5", "0.25", "1.7e18"], {}),
+    ([2**53 - 1, 2**53, 2**53 + 1], {}),
+    (np.array([NOW, NOW + 1, NOW + 2], "M8[ns]"), {}),
+    (["2024-01-01T00:00:00.0000001Z", "2024-01-01T00:00:00.000000101Z", "2024-01-01T00:00:00.000001Z"], {}),
+    (["0001-01-01", "1970-01-01", "9999-12-31"], {}),
+    ([1_700_000_000_001, 1_700_000_000_002, 1_700_000_000_003], {"time_format": "epoch_ms"}),
+]
+
+
+@pytest.mark.parametrize(("times", "words"), RISING_TIMES)
+def test_times_that_differ_by_little(times, words):
+    events = {"who": [1, 1, 1], "film": ["c", "b", "a"], "day": times[::-1]}
+    for split, held in [({"holdout_last": 1}, [0, 0, 1]), ({"holdout_after": times[1]}, [0, 1, 1])]:
+        _, test = interactions(events, **ROLES, holdout_time="day", **split, **words)
+        assert test.X.toarray().tolist() == [held]

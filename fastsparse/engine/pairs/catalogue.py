@@ -33,6 +33,7 @@ class Side(NamedTuple):
 class Catalogue(NamedTuple):
     model: Model  # it has the features of both sides
     roles: Section  # the words that --like inherits, beyond those of the model's spec
+    last_by: str | None  # the time column that --duplicates last went by
     sides: Sequence[Side]
 
     def model_of(self, side: int) -> Model:
@@ -41,7 +42,8 @@ class Catalogue(NamedTuple):
 
     def stored(self) -> StoredEncoding:
         words, state, version = stored_encoding(self.model)
-        state[PAIRS_JSON] = json_array({"roles": self.roles.to_dict(), "names": [side.name for side in self.sides]})
+        names = [side.name for side in self.sides]
+        state[PAIRS_JSON] = json_array({"roles": self.roles.to_dict(), "last_by": self.last_by, "names": names})
         for owner, side in zip(SIDES, self.sides, strict=True):
             state |= prefixed(f"{owner}/", store_texts(side.ids, "ids") | prefixed("features_", side.features))
         return StoredEncoding(words, state, version)
@@ -56,7 +58,7 @@ def restored_catalogue(words: dict, state: State, version: int) -> Catalogue:
     for owner, name in zip(SIDES, facts["names"], strict=True):
         own = section_of(state, f"{owner}/")
         sides.append(Side(name, stored_texts(own, "ids"), section_of(own, "features_")))
-    return Catalogue(restored_model(words, state, version), Spec(**facts["roles"]), sides)
+    return Catalogue(restored_model(words, state, version), Spec(**facts["roles"]), facts["last_by"], sides)
 
 
 def read_catalogue(archive: "Archive") -> Catalogue:

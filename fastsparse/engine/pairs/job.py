@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ... import __version__
-from ...errors import Advice, SpecError, flag
+from ...errors import Advice, InputError, SpecError, flag
 from ...files.locations import list_folder
 from ...model.stored import stored_side_tables, stored_spec, stored_state
 from ...read.sources import Source
 from ...spec import Section, Spec
 from ...spec.build_options import PairOptions
-from ...spec.options import PAIR_OPTIONS, TIME_OPTIONS
+from ...spec.options import FEATURE_OPTIONS, PAIR_OPTIONS, TIME_OPTIONS
 from ...store.format import FORMAT_VERSION
 from ...store.shards import ShardFolder, fingerprint
 from ..binding import bind, bind_fitted, request_for
@@ -21,7 +21,7 @@ from .catalogue import SIDES, Catalogue
 from .learners import EventTimes, EventValues, Ids
 from .partitioning import EventLearners
 from .selecting import Split
-from .side_features import features_by_side
+from .side_features import features_by_side, side_matrix
 
 _INHERITED = ("user", "item", "value", "duplicates")
 
@@ -43,31 +43,49 @@ class PairJob:
         self.roles = roles = Section({**(like.roles if like else {}), **request.spec.only(PAIR_OPTIONS)})
         spec = Spec(**{word: value for word, value in request.spec.items() if word not in PAIR_OPTIONS})
         _check(spec, roles, options, is_like=like is not None)
-        used = list(dict.fromkeys(filter(None, [roles.user, roles.item, roles.value, options.holdout_time])))
+        self.time_column = options.holdout_time or (like.last_by if like and "duplicates" not in request.spec else None)
+        self.last_by = self.time_column if roles.duplicates == "last" else None
+        used = list(dict.fromkeys(filter(None, [roles.user, roles.item, roles.value, self.time_column])))
         self._time_words = spec.only(TIME_OPTIONS) if like else {}
         if like is None:
             bound = bind(spec, request.sources, used, options.block_size, False, defaults_from_joins=True)
         else:
             spec = Spec(**{word: value for word, value in spec.items() if word not in TIME_OPTIONS})
             bound = bind_fitted(like.model, spec, request.sources, options.block_size, used)
-        self.model, self.inputs, self.unused = bound
+        self.model, self.inputs, unused = bound
+        self.unused = unused or sorted(self.model.supplied)  # an id's features come from its table, never from an event
         self.read_request = request_for(self.model, options.block_size, spec if like else None, used)
         self.id_names = [side.name for side in like.sides] if like else [roles[word] for word in SIDES]
         try:
             self.features = features_by_side(self.model, self.id_names)
+            for word in spec.only(FEATURE_OPTIONS) if not self.model.features else ():
+                raise SpecError(f"{flag(word)} does nothing without features of users or items")
+            if like and spec.join:
+                self._refuse_lost_features(like)
             self.learners = self._learners()
         except Exception:
             self.inputs.first.close()
             raise
+
+    def _refuse_lost_features(self, like: Catalogue) -> None:
+        """A table of the new items alone would leave all the earlier ones without their features."""
+        for at, side in enumerate(like.sides):
+            if self.features[at]:
+                pairs = (like.model, like.model_of(at).features), (self.model, self.features[at])
+                before, after = (side_matrix(model, side.name, own, side.ids, 1).unmatched for model, own in pairs)
+                for join, earlier, now in zip(self.model.spec.join, before, after, strict=True):
+                    if now > earlier:
+                        cause = f"it takes the place of training's table, and lacks {now:,} of the earlier {SIDES[at]}s"
+                        raise InputError(cause, join.file, advice=Advice("join a table that has those too"))
 
     def _learners(self) -> EventLearners:
         options = self.options
         earlier = [side.ids for side in self.like.sides] if self.like else [None, None]
         users, items = (Ids(self.roles[word], ids, options.grow) for word, ids in zip(SIDES, earlier, strict=True))
         times = None
-        if options.holdout_time:
-            time_options = Section({**self.model.time_options_of(options.holdout_time), **self._time_words})
-            times = EventTimes(options.holdout_time, time_options, options.holdout_after)
+        if self.time_column:
+            time_options = Section({**self.model.time_options_of(self.time_column), **self._time_words})
+            times = EventTimes(self.time_column, time_options, options.holdout_after)
         return EventLearners(users, items, EventValues(self.roles.value) if self.roles.value else None, times)
 
     @property
@@ -90,7 +108,7 @@ class PairJob:
         spec = json.dumps([stored_spec(self.model), self.roles.to_dict(), self._time_words], sort_keys=True)
         state = self.like.stored().state if self.like else {}
         state |= stored_state(self.model) if self.like else stored_side_tables(self.model)
-        settings = options.compress, options.shard_rows, options.grow, options.holdout_time, self.split
+        settings = options.compress, options.shard_rows, options.grow, self.time_column, self.split
         arrays = (array.data for array in state.values())
         run = fingerprint(__version__, FORMAT_VERSION, "pairs", inputs, spec, settings, *arrays)
         locations = enumerate(filter(None, options.outputs))

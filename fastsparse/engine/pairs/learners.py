@@ -19,6 +19,8 @@ from ...scan.streams import ArrayStream
 from ...spec import Section
 from ..moments import Moments, TimeInputs, refuse_mixed_kinds
 
+NEVER = 2**63 - 1
+
 
 class Ids(Learner[CellCodes, Counts]):
     """Users or items: the `earlier` ones of --like, then, if it `grows`, the new ones in the order of categories."""
@@ -32,6 +34,7 @@ class Ids(Learner[CellCodes, Counts]):
         self.earlier_count = 0 if earlier is None else len(earlier)
         self._earlier = earlier
         self._grows = grows
+        self._added: Index | None = None
 
     def attach(self, recorder: Recorder) -> CellCodes:
         return CellCodes(recorder, self.name)
@@ -49,7 +52,7 @@ class Ids(Learner[CellCodes, Counts]):
     def learn(self, tally: Counts) -> None:
         values, counts, _ = with_each_value_once(tally, self.name)
         assert counts is not None
-        self.index = Index(values if self._earlier is None else self._earlier)
+        self.index = self._known = Index(values if self._earlier is None else self._earlier)
         self.events = counts
         if self._earlier is not None:
             try:
@@ -58,10 +61,18 @@ class Ids(Learner[CellCodes, Counts]):
                 raise error.in_column(self.name).placed(Place()) from None
             if self._grows and len(new := np.flatnonzero(found < 0)):
                 found[new] = len(self._earlier) + np.arange(len(new))
-                self.index = Index(Texts.joined([self._earlier, values.take(new)]))
+                self._added = Index(values.take(new))
+                self.index = Index(Texts.joined([self._earlier, self._added.values]))
             self.events = add_up(found[found >= 0], counts[found >= 0], len(self.index))
         self._earlier = None
         self.fitted = True
+
+    def positions(self, inputs: CellCodes) -> np.ndarray:
+        """For each code, or -1. Earlier ids are searched alone: a new word would stop `1.0` from being `1`."""
+        found = inputs.categories(self._known)
+        if self._added is None:
+            return found
+        return np.where(found < 0, self.earlier_count + inputs.categories(self._added), found)
 
 
 class EventValues(Learner[ArrayStream, NoTally]):
@@ -94,21 +105,21 @@ class TimeKinds(NamedTuple):
 
 
 class EventTimes(Learner[TimeInputs, TimeKinds]):
-    """`cutoff` is the moment of --holdout-after, or infinity."""
+    """Times are the keys of `Moments`. `cutoff` is that of --holdout-after, or NEVER."""
 
     def __init__(self, name: str, options: Section, after: object | None) -> None:
         self.columns = (name,)
         self._options = options
         self._cutoff_kinds: set[str] = set()
-        self.cutoff = np.inf if after is None else self._moment_of(after)
+        self.cutoff = NEVER if after is None else self._moment_of(after)
 
-    def _moment_of(self, given: object) -> float:
+    def _moment_of(self, given: object) -> int:
         """In the column's format, or else in ISO form."""
         cell = spell(given)
         for options in (self._options, Section(self._options.only(["time_zone"]))):
             moments = Moments(options)
             try:
-                moment = float(moments.of(Texts.of_cells([cell]))[0])
+                moment = int(moments.keys(Texts.of_cells([cell]))[0])
             except CellError:
                 continue
             self._cutoff_kinds = moments.kinds if options is self._options else set()
@@ -117,7 +128,7 @@ class EventTimes(Learner[TimeInputs, TimeKinds]):
         raise SpecError(f"--holdout-after takes a time such as 2024-03-01, or a number, not {quoted(cell[0])}")
 
     def attach(self, recorder: Recorder) -> TimeInputs:
-        return TimeInputs(recorder, self.columns[0], self._options)
+        return TimeInputs(recorder, self.columns[0], self._options, as_keys=True)
 
     def tally(self, inputs: TimeInputs, rows: RowSet) -> TimeKinds:
         return TimeKinds(frozenset(inputs.kinds))
@@ -126,5 +137,8 @@ class EventTimes(Learner[TimeInputs, TimeKinds]):
         refuse_mixed_kinds(self.columns[0], tally.kinds)
         if len(tally.kinds | self._cutoff_kinds) > 1:
             cause = f"column {quoted(self.columns[0])} holds {min(tally.kinds)}, and --holdout-after is none of those"
-            raise InputError(cause, advice=Advice("if the numbers are seconds since 1970, pass {time_format} epoch"))
+            for_numbers = Advice("if the numbers are seconds since 1970, pass {time_format} epoch")
+            raise InputError(
+                cause, advice=for_numbers if "numbers" in tally.kinds else Advice("give one such as 2024-03-01")
+            )
         self.fitted = True

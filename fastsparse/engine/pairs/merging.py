@@ -21,7 +21,7 @@ class Merging(NamedTuple):
     ranges: UserRanges
     runs: Sequence[EventRun]
     duplicates: str | None
-    cutoff: float
+    cutoff: int
     keeps_times: bool  # for a split to come
 
 
@@ -106,7 +106,7 @@ def _gathered(shares: Sequence[_Share], key_bits: int, needs_values: bool) -> tu
             np.bitwise_and(words[own], -1 << key_bits, out=values[own])
         if run.times:
             run.times.read_into(times[own], start)
-    return words, values.view(np.float64), times.view(np.float64)
+    return words, values.view(np.float64), times
 
 
 def _sort_and_merge(merging: Merging, shares: Sequence[_Share], users: int, report: np.ndarray) -> _Merged:
@@ -122,10 +122,10 @@ def _sort_and_merge(merging: Merging, shares: Sequence[_Share], users: int, repo
         np.zeros(users, np.int32),
         _ITEMS.get(len(words), np.int32),
         _MERGED.get(len(words), np.float64),
-        _LATEST.get(len(times), np.float64),
+        _LATEST.get(len(times), np.int64),
         _POSITIONS.get(len(times), np.int32),
     )
-    rule = RULES[merging.duplicates], np.array([merging.cutoff])
+    rule = RULES[merging.duplicates], merging.cutoff
     size = pairs.merge_sorted(in_order, item_bits, key_bits, values, times, *rule, *merged, report)
     return _Merged(merged.lengths, *(array[:size] for array in merged[1:]))
 
@@ -133,15 +133,14 @@ def _sort_and_merge(merging: Merging, shares: Sequence[_Share], users: int, repo
 def _merge_one_user(merging: Merging, shares: Sequence[_Share], report: np.ndarray) -> _Merged:
     """However many events it has, it has at most one pair for each item."""
     ranges = merging.ranges
-    counts, positions = np.zeros((2, ranges.item_count), np.int64)
-    merged, latest_times = np.zeros((2, ranges.item_count))
+    counts, latest_times, positions = np.zeros((3, ranges.item_count), np.int64)
+    merged = np.zeros(ranges.item_count)
     rule = RULES[merging.duplicates]
-    cutoff = np.array([merging.cutoff])
     position = 0
     for share in shares:
         words, values, times = _gathered([share], ranges.key_bits, needs_values=True)
         state = counts, merged, latest_times, positions
-        pairs.merge_by_item(words, ranges.item_bits, position, values, times, rule, cutoff, *state, report)
+        pairs.merge_by_item(words, ranges.item_bits, position, values, times, rule, merging.cutoff, *state, report)
         position += len(words)
     items = np.flatnonzero(counts).astype(np.int32)
     values = merged[items] / counts[items] if merging.duplicates == "mean" else merged[items]

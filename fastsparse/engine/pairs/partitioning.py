@@ -125,7 +125,7 @@ class Partitioner:
             return shelf.put(out[: starts[-2]])
 
         def shelved_stream(stream: ArrayStream) -> Shelved:
-            np.concatenate([view.values(stream) for view in views], out=words.view(np.float64))
+            np.concatenate([view.values(stream).view(np.int64) for view in views], out=words)
             return shelved(words)
 
         in_ranges = shelved(words)
@@ -153,7 +153,7 @@ class Partitioner:
 
 def _positions(scan: Scan, ids: Ids) -> np.ndarray:
     """For each code, or -1."""
-    return scan.attached[ids].inputs.categories(ids.index)
+    return ids.positions(scan.attached[ids].inputs)
 
 
 def _words_by(scan: Scan, ids: Ids, word_of_code: np.ndarray) -> StreamMap[np.ndarray, np.ndarray]:

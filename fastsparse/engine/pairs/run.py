@@ -1,7 +1,7 @@
 """One user x item matrix from end to end: count, partition, merge, find the core, split, add features, write."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ from ...core.scratch import release_scratch
 from ...errors import Advice, InputError, Place, counted, quoted
 from ...files.changes import Watch
 from ...files.outputs import Outputs
+from ...model.features.feature import AnyFeature
 from ...store.format import encoding_members
 from ..driver import guarded
 from ..progress import Progress
@@ -20,7 +21,7 @@ from .assembly import PairAssembly
 from .catalogue import Catalogue, Side
 from .executor import PairExecutor
 from .job import PairJob, PairRequest
-from .learners import Ids
+from .learners import NEVER, Ids
 from .merging import Merging, Pairs, merge_range
 from .partitioning import UserRanges
 from .selecting import Core, Selection, Split, degrees_in, select_pairs
@@ -39,6 +40,7 @@ class PairCounts:
     dropped_ids: Sequence[int] = (0, 0)
     new_ids: Sequence[int] = (0, 0)
     zeros: int = 0
+    unknown: Mapping[AnyFeature, int] = field(default_factory=dict)  # the ids' values that training did not see
     unmatched: Sequence[int] = ()  # for each join, the ids that it lacks
 
 
@@ -104,7 +106,7 @@ class _PairRun:
         refuses_repeats = bool(job.roles.value) and job.roles.duplicates is None
         if not refuses_repeats:
             executor.forget_input()
-        cutoff = learners.times.cutoff if learners.times else np.inf
+        cutoff = learners.times.cutoff if learners.times else NEVER
         merging = Merging(ranges, runs, job.roles.duplicates, cutoff, job.options.splits_by_time)
         merged = executor.map(merge_range, merging, range(ranges.range_count))
         if refuses_repeats:
@@ -172,14 +174,16 @@ class _PairRun:
         for name, features, learner, chosen in zip(job.id_names, job.features, learners, have_places, strict=True):
             ids = learner.index.values if chosen.all() else learner.index.values.take(chosen)
             matrix = side_matrix(job.model, name, features, ids, self._executor.threads) if features else None
-            unmatched += np.array(matrix.unmatched, np.int64) if matrix else 0
+            if matrix:
+                unmatched += np.array(matrix.unmatched, np.int64)
+                self._counts.unknown = {**self._counts.unknown, **dict(zip(features, matrix.unknown, strict=True))}
             sides.append(Side(name, ids, matrix.arrays if matrix else {}))
         self._counts.unmatched = unmatched.tolist()
         if job.like:
             self._counts.new_ids = [
                 len(side.ids) - each.earlier_count for side, each in zip(sides, learners, strict=True)
             ]
-        return Catalogue(job.model.supplying(frozenset()), job.inherited_roles, sides)
+        return Catalogue(job.model.supplying(frozenset()), job.inherited_roles, job.last_by, sides)
 
     def _write(self, assemblies: Sequence[PairAssembly], catalogue: Catalogue) -> list[WrittenMatrix]:
         executor = self._executor

@@ -39,7 +39,7 @@ class Split(NamedTuple):
     """At most one of these is set."""
 
     last: int | None = None
-    cutoff: float | None = None
+    cutoff: int | None = None
     draw: Draw | None = None
 
     @property

@@ -30,6 +30,7 @@ class SideMatrix(NamedTuple):
     """CSR arrays with a row for each id."""
 
     arrays: dict[str, np.ndarray]
+    unknown: list[int]  # for each feature, the values that training did not see
     unmatched: list[int]  # for each join, the ids that it lacks
 
 
@@ -59,7 +60,8 @@ def features_by_side(model: Model, id_names: Sequence[str]) -> list[list[AnyFeat
         inputs = by_ids.inputs_of([feature])
         if set(map(loose, inputs)) not in keys:
             cause = f"the feature {quoted(feature.name)} depends on {listed(inputs)}, and not on the user or item alone"
-            raise SpecError(cause, Advice("take it from a table that {join} finds by one of {0}", listed(id_names)))
+            advice = Advice("make each feature from one table that {join} finds by one of {0}", listed(id_names))
+            raise SpecError(cause, advice)
         sides[keys.index(set(map(loose, inputs)))].append(feature)
     return sides
 
@@ -93,4 +95,4 @@ def side_matrix(whole: Model, name: str, features: Sequence[AnyFeature], ids: Te
         assembly = RowAssembler(scan, rows).assemble(rows, [])
     sink = MemorySink(assembly.sizes)
     assembly.write(sink, Progress())
-    return SideMatrix(sink.arrays, unmatched)
+    return SideMatrix(sink.arrays, assembly.described(None).unknown, unmatched)

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 
-from ...errors import counted, listed, printable, without_secrets
+from ...errors import counted, listed, printable, quoted, without_secrets
 from ...spec.joins import key_text
 from ..summary import input_lines
 from .catalogue import SIDES
@@ -23,6 +23,9 @@ def summarise_pairs(result: PairResult, seconds: float) -> str:
         if features:
             width = counted(sum(feature.width for feature in features), "column")
             lines.append(f"{word} features: {listed([feature.name for feature in features], 10)}, {width}")
+    for feature, unknown in result.counts.unknown.items():
+        if unknown:
+            lines.append(f"{quoted(feature.name)}: {counted(unknown, 'value')} that training did not see")
     for join, unmatched in zip(result.catalogue.model.spec.join, result.counts.unmatched, strict=True):
         if unmatched:
             lines.append(f"join: no match in {os.path.basename(join.file)} for {unmatched:,} of the {key_text(join)}")
