@@ -35,10 +35,22 @@ def sources_of_dataset(dataset: "ds.Dataset | ds.Scanner") -> list[Source]:
     return [DatasetSource(each, dataset.schema, each.filesystem, [each.path]) for each in fragments] or [whole]
 
 
+def _without_filter(part: _Scannable) -> "tuple[_Scannable, ds.Expression | None]":
+    """pyarrow 18 cannot pickle a filtered dataset, and no version has a public way to part the two."""
+    condition = getattr(part, "_scan_options", {}).get("filter")
+    if condition is None or not isinstance(part, ds.FileSystemDataset) or not hasattr(part, "_get_fragments"):
+        return part, None
+    fragments = list(part._get_fragments(None))
+    return ds.FileSystemDataset(
+        fragments, part.schema, part.format, part.filesystem, part.partition_expression
+    ), condition
+
+
 class DatasetSource(Source):
     can_be_divided = False
 
     def __init__(self, part: _Scannable, schema: pa.Schema, system: fs.FileSystem | None, paths: list[str]) -> None:
+        part, self._filter = _without_filter(part)
         super().__init__(part)
         self._schema = schema
         self._system = system
@@ -58,7 +70,7 @@ class DatasetSource(Source):
             return None
         with reading_errors(self.name):
             found = self._system.get_file_info(self._paths)
-            described = zlib.crc32(pickle.dumps((self._given, self._schema)))
+            described = zlib.crc32(pickle.dumps((self._given, self._filter, self._schema)))
         times = [(about.path, about.mtime_ns) for about in found]
         return Identity(sum(about.size or 0 for about in found), self.name, times, described)
 
@@ -69,7 +81,8 @@ class DatasetSource(Source):
         return True
 
     def _open(self, request: ReadRequest) -> Input:
-        return _DatasetInput(self._given, self._schema, self.name, request)
+        part = self._given if self._filter is None else self._given.filter(self._filter)
+        return _DatasetInput(part, self._schema, self.name, request)
 
 
 class _DatasetInput(TypedInput):
