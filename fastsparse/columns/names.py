@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from ..core.nesting import splits_of
 from ..errors import Advice, InputError, listed, quoted
@@ -19,6 +19,11 @@ def loose(name: str) -> str:
 
 def no_such_column(name: str) -> str:
     return f"there is no column {quoted(name)}"
+
+
+def lies_within(name: str, parents: Iterable[str]) -> bool:
+    """Whether the name is that of a field of one of these, as `style.colour` is of `style`."""
+    return not {loose(key) for key, _ in splits_of(name)}.isdisjoint(map(loose, parents))
 
 
 class Names:

@@ -1,8 +1,9 @@
 """Fields within fields. `style.colour` names the `colour` of `style`, and `items.id` the `id` of each of `items`."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from ..errors import Advice, CellError, quoted
 from .values.scalars import is_list_value
 
 MAX_DEPTH = 200
@@ -59,6 +60,26 @@ class Shape:
                 columns[".".join(keys)] = columns.get(".".join(keys), False) or is_list
         return columns
 
+    def _at(self, name: str) -> Iterator["Shape"]:
+        if self.items:
+            yield from self.items._at(name)
+        fields = self.fields or {}
+        if name in fields:
+            yield fields[name]
+        for key, rest in splits_of(name):
+            yield from fields[key]._at(rest) if key in fields else ()
+
+    def _has_singles(self) -> bool:
+        return bool(self.types or (self.items and self.items._has_singles()))
+
+    def has_values(self, name: str) -> bool:
+        """Whether the name has held single values or lists of them, and so does not just stand for its fields."""
+        return any(shape._has_singles() for shape in self._at(name))
+
+    def empty_columns(self) -> list[str]:
+        """Those that have only been null or an empty list."""
+        return [name for name in self.columns() if not self.has_values(name)]
+
 
 def _is_gap(value: object) -> bool:
     return (isinstance(value, float) and value != value) or type(value).__name__ in ("NAType", "NaTType")
@@ -67,6 +88,11 @@ def _is_gap(value: object) -> bool:
 def splits_of(name: str) -> Iterator[tuple[str, str]]:
     """Each way to read a name as a key and a name within it, since a key may hold dots itself."""
     return ((name[:at], name[at + 1 :]) for at, character in enumerate(name) if character == ".")
+
+
+def keys_for(name: str) -> list[str]:
+    """The top-level keys that may hold a column."""
+    return [name, *(key for key, _ in splits_of(name))]
 
 
 def value_at(value: object, name: str) -> object:
@@ -83,3 +109,27 @@ def value_at(value: object, name: str) -> object:
         return None
     each = (value_at(item, name) for item in value)
     return [item for found in each for item in (found if is_list_value(found) else [found])]
+
+
+def values_at(records: Sequence[object], name: str, needs_objects: bool) -> list[object]:
+    """With `needs_objects`, a single value where the way leads through an object is an error, and not a gap."""
+    values = [value_at(record, name) for record in records]
+    for row, value in enumerate(values) if needs_objects else ():
+        is_whole = value is not None and not (type(value) is list and any(item is None for item in value))
+        if not is_whole and (single := _single_on_the_way(records[row], name)) is not None:
+            what = f"the text {quoted(single)}" if isinstance(single, str) else f"a {type(single).__name__} value"
+            advice = Advice("make it an object (a dict), or pass {allow_absent} if the field is missing there")
+            raise CellError(row, f"its parent is {what}, which has no fields", advice)
+    return values
+
+
+def _single_on_the_way(value: object, name: str) -> object:
+    if isinstance(value, Mapping):
+        if name in value:
+            return None
+        found = (_single_on_the_way(value.get(key), rest) for key, rest in splits_of(name))
+    elif is_list_value(value):
+        found = (_single_on_the_way(item, name) for item in value)
+    else:
+        return None if _is_gap(value) or (isinstance(value, str) and not value.strip()) else value
+    return next((single for single in found if single is not None), None)

@@ -49,10 +49,11 @@ class Build:
         else:
             changes = with_keys_as_in(request.spec, request.like.spec)
             bound = bind_fitted(request.like, changes, request.sources, options.block_size)
-        self.model, self.inputs, unused = bound
+        self.model, self.inputs, unused, chosen, late = bound
         if spellings is not None:
             self.model.settle_spellings(spellings)
-        self.read_request = request_for(self.model, options.block_size, request.spec if self.is_like else None)
+        reading = request_for(self.model, options.block_size, request.spec if self.is_like else None)
+        self.read_request = reading._replace(chosen=chosen, late=late)
         self.learners = self._learners()
         self.has_label = self.model.label in self.learners
         self.selectors = selectors_for(options, self.model)

@@ -22,6 +22,7 @@ from ..scan.recorder import Recorder
 from ..scan.rows import RowSet, SpilledBatch
 from ..scan.spill import Spill
 from ..scan.streams import ArrayStream
+from .join_filler import JoinFiller
 from .progress import Progress
 from .results import ReadingReport
 from .selectors import AnyRowSelector
@@ -95,14 +96,17 @@ class Scan:
         self._recognised[number] = opened.recognised if opened.names.names else "empty"
         if opened.names.names and not opened.excluded:
             self._refuse_more_columns(opened.names, is_like=request.inherited is not None)
-            opened.admit(self._input_names)
-            positions = opened.names.positions(self._input_names)
-            for name, position in zip(self._input_names, positions, strict=True):
+            filler = JoinFiller(self.model, self._input_names if opened.has_records else [], self.report.columns_found)
+            names = [*self._input_names, *filler.keys]
+            opened.admit(names)
+            opened.watch(request, names)
+            positions = opened.names.positions(names)
+            for name, position in zip(self._input_names, positions, strict=False):
                 if opened.names.names[position] in opened.assumed:
                     self.report.columns_found.setdefault(name, False)
                 else:
                     self.report.columns_found[name] = True
-            yield from opened.tasks(positions, self._has_label)
+            yield from filler.tasks(opened.tasks(positions, self._has_label), opened.assumed)
         else:
             opened.close()
 

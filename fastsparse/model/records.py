@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ..columns.names import Names
-from ..core.nesting import splits_of, value_at
+from ..columns.names import Names, lies_within
+from ..core.nesting import Shape, value_at, values_at
 from ..errors import CellError, Place, quoted
 from .model import Model
 
@@ -15,6 +15,7 @@ class RecordReader:
     """For records that have the same joined columns themselves: those of `model.supplied`."""
 
     def __init__(self, model: Model) -> None:
+        self._allows_absent = bool(model.spec.allow_absent)
         self._columns = model.columns(model.features)
         self._input_names = model.inputs_of(model.features)
         self._gathered = {column.input: column for column in self._columns.values() if column.gatherer}
@@ -34,13 +35,26 @@ class RecordReader:
                 pass  # a name may be spelled another way
         names = Names(list(map(str, record)), f"record {number}", is_text=False)
         values = list(record.values())
-        nested: dict[str, object] = {}
-        for name in (name for name in self._input_names if "." in name and name not in names):
-            for key, rest in splits_of(name):
-                if nested.get(name) is None and (position := names.find(key)) is not None:
-                    nested[name] = value_at(values[position], rest)
-        positions = iter(names.positions([name for name in self._input_names if name not in nested]))
-        return [nested[name] if name in nested else values[next(positions)] for name in self._input_names]
+        others = [name for name in self._input_names if name not in names and not names.resembles(name)]
+        found = {name: self._nested_value(record, name, number) for name in others}
+        positions = iter(names.positions([name for name in self._input_names if name not in found]))
+        return [found[name] if name in found else values[next(positions)] for name in self._input_names]
+
+    def _nested_value(self, record: Record, name: str, number: int) -> object:
+        """As at the top level, the record must have the field. None in place of a parent stands for all of its own."""
+        value = value_at(record, name)
+        if value is not None and not (type(value) is list and any(item is None for item in value)):
+            return value
+        shape = Shape([record])
+        names = Names(list(shape.columns()), f"record {number}", is_text=False)
+        position = names.find(name)
+        try:
+            [value] = values_at([record], name if position is None else names.names[position], not self._allows_absent)
+        except CellError as error:
+            raise error.in_column(name).placed(Place(None, number, "record")) from None
+        if position is None and not self._allows_absent and not lies_within(name, shape.empty_columns()):
+            names.position(name)
+        return value
 
     def columns_of(self, records: Sequence[Record], first_number: int = 1) -> dict[str, Sequence[Any]]:
         """The values that the features need, as a table for a scan."""

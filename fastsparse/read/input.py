@@ -1,7 +1,7 @@
 """What every kind of input provides."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ..columns.names import Names, loose
@@ -29,6 +29,22 @@ class Misfit(NamedTuple):
     advice: Advice | None = None
 
 
+class Chosen(NamedTuple):
+    """The columns that were chosen from the first records of a stream."""
+
+    shape: Shape
+    names: Names
+    parents: Sequence[str] | None  # whose fields were all to be taken, or None for all fields
+    singles: Collection[str] = ()  # those whose kind of feature was chosen for single values
+
+
+class Late(NamedTuple):
+    """Why a field must not come after the first records, which lack it."""
+
+    cause: str
+    advice: Advice
+
+
 class ReadRequest(NamedTuple):
     """How to read, and what the spec expects to find, which helps to recognise the header."""
 
@@ -39,6 +55,9 @@ class ReadRequest(NamedTuple):
     by_name: bool = False  # whether a header that --columns would rename keeps its names, if they are the right ones
     inherited: Inherited | None = None  # under --like
     shape: Shape | None = None  # of all the records, where the first ones would not do
+    chosen: Chosen | None = None  # beside which no record may have another field
+    late: Mapping[str, Late] | None = None  # fields that no record may have
+    joined: Sequence[str] = ()  # under --like, the joined columns, which any record may bring itself
 
     def rename(self, own: Sequence[str]) -> list[str] | Misfit:
         """What `--header --columns` makes of a header, or why it cannot."""
@@ -75,16 +94,17 @@ class Input(ABC):
     excluded = False  # see `restrict`
     reordered = False  # see `is_reordered`
     has_records = False  # whose fields may come and go, so that its first rows need not show all of its columns
+    shape: Shape  # if it has records: of the first ones
     assumed: Collection[str] = ()  # columns that `admit` added, and that no row has shown yet
 
     def admit(self, needed: Sequence[str], optional: Sequence[str] = ()) -> None:  # noqa: B027
         """Adds those of these columns that it does not list unasked, yet may have. Earlier positions become void."""
 
-    def add_fields_to(self, shape: Shape) -> None:  # noqa: B027
-        """If it has records, reads them all in place of `tasks`."""
+    def add_fields_to(self, shape: Shape, names: Sequence[str] | None) -> None:  # noqa: B027
+        """If it has records, reads them in place of `tasks`. With `names`, only to learn what those hold."""
 
-    def refuse_new_fields(self) -> None:  # noqa: B027
-        """Makes a field that is not among `names` an error."""
+    def watch(self, request: ReadRequest, names: Sequence[str]) -> None:  # noqa: B027
+        """If it has records, makes `tasks` refuse the fields that would have changed how these names are read."""
 
     @abstractmethod
     def tasks(self, positions: Sequence[int], has_label: bool) -> Iterator[ReadTask]:

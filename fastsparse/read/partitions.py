@@ -12,7 +12,7 @@ from ..core.nesting import Shape
 from ..errors import InputError, quoted
 from ..files.locations import is_uri
 from ..scan.batch import ExtendedBatch, ReadBatch
-from .input import Input, Position, ReadTask
+from .input import Input, Position, ReadRequest, ReadTask
 from .listing import with_slashes
 
 _NULL = "__HIVE_DEFAULT_PARTITION__"
@@ -49,6 +49,8 @@ class PartitionedInput(Input):
         self.dropped = own.dropped
         self.reordered = own.reordered
         self.has_records = own.has_records
+        if own.has_records:
+            self.shape = own.shape
         self.recognised = own.recognised + (", in partitions" if partition.shown else "")
         self._name_columns()
 
@@ -63,11 +65,11 @@ class PartitionedInput(Input):
         self._own.admit(without_keys(needed, self._values))
         self._name_columns()
 
-    def add_fields_to(self, shape: Shape) -> None:
-        self._own.add_fields_to(shape)
+    def add_fields_to(self, shape: Shape, names: Sequence[str] | None) -> None:
+        self._own.add_fields_to(shape, names)
 
-    def refuse_new_fields(self) -> None:
-        self._own.refuse_new_fields()
+    def watch(self, request: ReadRequest, names: Sequence[str]) -> None:
+        self._own.watch(request, names)
 
     def tasks(self, positions: Sequence[int], has_label: bool) -> Iterator[ReadTask]:
         count = len(self._own.names.names)

@@ -3,11 +3,12 @@
 import copy
 import os
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, islice
 from typing import IO, Any
 
-from ..errors import InputError
+from ..columns.names import Names
+from ..errors import Advice, InputError
 from ..files.changes import Identity, identity
 from ..files.locations import FileReference, absolute, is_uri, open_raw
 from .bytes import ByteSource
@@ -15,6 +16,7 @@ from .input import Input, ReadRequest
 from .listing import STDIN
 from .partitions import Partition, PartitionedInput, without_keys
 from .text.opening import open_text
+from .typed.objects import is_named_row
 
 
 class Source:
@@ -115,16 +117,22 @@ class Source:
             raise
 
     def _open_objects(self, request: ReadRequest) -> Input:
+        from .records.generators import GeneratorInput, records_of_rows
         from .typed.frames import TableInput
 
+        if request.joined and _differ_in_keys(self._given):  # a table could not tell None from an absent key
+            return GeneratorInput(iter(self._given), request, known=len(self._given))
         if not self.is_generator():
             return TableInput(self._given, request)
         head = list(islice(self._given, 1))
+        items = chain(head, self._given)
         if head and isinstance(head[0], Mapping):
-            from .records.generators import GeneratorInput
-
-            return GeneratorInput(chain(head, self._given), request)
-        return TableInput(chain(head, self._given), request)
+            return GeneratorInput(items, request)
+        if head and (is_named_row(head[0]) or isinstance(head[0], tuple)):
+            records = GeneratorInput(records_of_rows(items, _names_in_row(head[0], self._given, request)), request)
+            records.index_columns = ["Index"] if type(head[0]).__name__ == "Pandas" else []  # from `itertuples`
+            return records
+        return TableInput(items, request)
 
     def _bytes(self) -> ByteSource:
         raw = self._raw()
@@ -145,3 +153,20 @@ class Source:
         if not hasattr(self._given, "readinto"):
             raise InputError("an open file must be in binary mode")
         return self._given
+
+
+def _differ_in_keys(given: object) -> bool:
+    """Whether it is a list of records, and not all have the same keys."""
+    if not isinstance(given, list | tuple) or not all(isinstance(record, Mapping) for record in given):
+        return False
+    return any(record.keys() != given[0].keys() for record in given)
+
+
+def _names_in_row(row: Any, stream: object, request: ReadRequest) -> Sequence[str]:
+    """Those of a named tuple, or of a database's row or cursor. In training, --columns comes first."""
+    own = row.keys() if is_named_row(row) else getattr(row, "_fields", None)
+    own = own or [column[0] for column in getattr(stream, "description", None) or ()]
+    given = request.reading.columns
+    if not (names := (given or own) if request.inherited is None else (own or given)):
+        raise InputError("these rows have no names for their values", advice=Advice("pass {columns}"))
+    return Names(list(map(str, names)), "the rows", is_text=False).names

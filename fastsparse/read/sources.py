@@ -113,12 +113,19 @@ def named_locations(given: "Data | None") -> list[str]:
     return [location_of(item) for item in items if isinstance(item, str | os.PathLike)]
 
 
-def all_fields(sources: Sequence[Source], request: ReadRequest) -> Shape:
-    """Reads those of the sources that hold records to their ends, since a field may come at any line."""
-    shape = Shape()
+def all_fields(
+    sources: Sequence[Source], request: ReadRequest, known: Shape | None = None, names: Sequence[str] | None = None
+) -> Shape:
+    """Reads those of the sources that hold records to their ends, since a field may come at any line.
+
+    With `names`, it adds to what is `known` only what those hold, and stops once none can be a parent.
+    """
+    shape = known or Shape()
     for source in sources:
+        if names and all(map(shape.has_values, names)):
+            break
         with closing(source.open(request)) as opened:
-            opened.add_fields_to(shape)
+            opened.add_fields_to(shape, names)
     return shape
 
 

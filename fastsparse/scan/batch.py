@@ -1,7 +1,7 @@
 """What a reader hands to the scan."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple, overload
 
 import numpy as np
@@ -96,3 +96,4 @@ class ReadBatch(NamedTuple):
     fault: InputError | None = None  # in the row after the batch; it counts unless the batch holds an earlier one
     found: Sequence[str] = ()  # the columns among `Input.assumed` that have a value here
     explain: Callable[[InputError], InputError] | None = None  # adds what the reader knows to an error in a cell
+    lacking: Mapping[str, np.ndarray] | None = None  # for each of `ReadRequest.joined`, the records without that key

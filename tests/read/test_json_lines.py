@@ -158,11 +158,17 @@ def test_a_field_that_no_record_has(advised, write, read):
         read('{"y": 1}\n', like=build(path, label="y"))
 
 
+def test_a_comment_above_the_records(write, advised):
+    for mark in ("#", "//"):
+        path = write(f'{mark} made today\n{mark} by me\n{{"a": 1, "b": 2}}\n')
+        assert cells_of(advised(f"--comment '{mark[0]}'", path, "--one-hot", "a")) == [["1"]]
+
+
 def test_one_record_is_served_and_training_skips_drop_none(read):
     trained = read("junk\n1,red\n0,blue\n", skip_rows=1, columns="y,colour", label="y")
     assert decoded(read('{"colour": "red"}', like=trained)) == [["colour=red"]]
     nested = build([{"style": {"colour": "red"}}, {"style": None}])
-    assert decoded(read('{"style": {"size": 1}}', like=nested)) == [["style.colour=<missing>"]]
+    assert decoded(read('{"style": null}', like=nested)) == [["style.colour=<missing>"]]
 
 
 def test_real_writers(tmp_path):

@@ -1,61 +1,112 @@
 """The columns of an input of records. Any record may lack a field, and a field may first come at any row."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
-from ...columns.names import Names
-from ...core.cells import Cells, Lists
-from ...core.nesting import Shape, splits_of
+import numpy as np
+
+from ...columns.names import Names, lies_within, loose
+from ...core.cells import Cells, Lists, pointers_of
+from ...core.nesting import Shape, keys_for, value_at
 from ...errors import Advice, InputError, Place, quoted
 from ...scan.batch import Batch
 from ...spec.checks import MAX_COLUMNS
-from ..input import Input, ReadRequest
+from ..input import Chosen, Input, Late, ReadRequest
 
 
 class RecordsInput(Input):
     """It starts with the fields of the first records, and takes on trust any other that is asked for."""
 
     has_records = True
-    _takes_new_fields = True
+    chosen: Chosen | None = None
 
     def take_first_records(self, source: str, records: Sequence[Mapping], request: ReadRequest) -> None:
         self.shape = request.shape or Shape(records)
-        self._columns = self.shape.columns()
-        if len(self._columns) > MAX_COLUMNS:
+        columns = self.shape.columns()
+        if len(columns) > MAX_COLUMNS:
             raise InputError(f"there are more than {MAX_COLUMNS:,} fields, which is the limit", source)
         self._has_rows = bool(records)
         self._is_like = request.inherited is not None
+        self._allows_absent = bool(request.reading.allow_absent)
         self.assumed: set[str] = set()
+        self.late: dict[str, Late] = {}
+        self._joined: dict[str, str] = {}  # each one's name in the records
         # With a record, it has a column to count its rows by, or it would pass for an empty file.
-        self.names = Names(list(self._columns) or ["(no fields)"] if records else [], source, is_text=False)
-        self.list_columns = [name for name, is_list in self._columns.items() if is_list]
+        self.names = Names(list(columns) or ["(no fields)"] if records else [], source, is_text=False)
+        self.list_columns = [name for name, is_list in columns.items() if is_list]
 
     def admit(self, needed: Sequence[str], optional: Sequence[str] = ()) -> None:
         new = [name for name in needed if not self.names.resembles(name) and not self.names.within(name)]
         if new and self._has_rows:
-            # At serving, an object that lacks a field is no sign of a misspelt name.
-            tops = self.shape.fields or {}
-            self.assumed.update(
-                name for name in new if not (self._is_like and any(key in tops for key, _ in splits_of(name)))
-            )
+            # At serving, a null says that all its fields are missing, as it says of a field itself.
+            nulls = self.shape.empty_columns() if self._is_like else ()
+            self.assumed.update(name for name in new if not lies_within(name, nulls))
             self.names = Names([*self.names.names, *new], self.names.source, is_text=False)
 
-    def refuse_new_fields(self) -> None:
-        self._takes_new_fields = False
+    def watch(self, request: ReadRequest, names: Sequence[str]) -> None:
+        self.chosen = request.chosen
+        self.late = dict(request.late or {})
+        own_names = {name: self.names.names[at] for name in names if (at := self.names.find(name)) is not None}
+        self._joined = {name: own_names[name] for name in request.joined if name in own_names}
+        for name, own in own_names.items():
+            if own != name:
+                cause = f"after {quoted(own)} of the first records was taken for it"
+                self.late[name] = Late(cause, Advice("spell it in one way in all records"))
+
+    def needs_objects(self, name: str) -> bool:
+        """Whether a parent that holds a single value is an error. Flat records may have `price` and `price.unit`."""
+        return "." in name and not self._allows_absent and name not in (self.shape.fields or {})
 
     def found_in(self, batch: Batch, names: Sequence[str]) -> list[str]:
         """The assumed columns that have a value here."""
         doubtful = [(at, name) for at, name in enumerate(names) if name in self.assumed and batch.rows]
-        return [name for at, name in doubtful if _has_values(batch.columns[at])]
+        return [name for at, name in doubtful if has_values(batch.columns[at])]
 
-    def check_fields(self, record: Mapping, place: Place) -> None:
-        """For `refuse_new_fields`."""
-        for name, is_list in Shape([record]).columns().items():
-            is_known = name in self.names or self.names.within(name)
-            if not is_known or (is_list and self._columns.get(name) is False):
+    def lacking_in(
+        self, batch: Batch, names: Sequence[str], record_at: Callable[[int], Mapping]
+    ) -> dict[str, np.ndarray]:
+        """See `ReadBatch.lacking`. A record whose value is null has the key."""
+        lacking = {}
+        for name, own in self._joined.items():
+            cells = batch.columns[names.index(own)]
+            gaps = np.flatnonzero(_sizes(cells) == 0).tolist()
+            lacking[name] = np.array([row for row in gaps if own not in record_at(row)], np.int64)
+        return lacking
+
+    def check_late(self, records: Sequence[Mapping], name: str, batch: Batch) -> None:
+        for row, record in enumerate(records):
+            if ("." in name or name in record) and _is_value(value_at(record, name)):
+                cause, advice = self.late[name]
+                raise batch.place(row).error(f"the field {quoted(name)} first comes here, {cause}", advice)
+
+    def check_fields(self, shape: Shape, place: Place, chosen: Chosen) -> None:
+        for name, is_list in shape.columns().items():
+            if chosen.parents is not None and not lies_within(name, chosen.parents):
+                continue
+            is_known = name in chosen.names or chosen.names.within(name)
+            if not is_known or (is_list and name in chosen.singles):
                 cause = f"the {'list' if is_list else 'field'} {quoted(name)} first comes here"
                 cause += ", after the features were chosen from the first records of a stream"
-                raise place.error(cause, Advice("name the features, as with {one_hot}, or give a file"))
+                what = "the features" if chosen.parents is None else "each field in place of its parent"
+                raise place.error(cause, Advice("name {0}, as with {one_hot}, or give a file", what))
 
 
-def _has_values(cells: Cells) -> bool:
-    return bool((cells.items if isinstance(cells, Lists) else cells).texts().lengths().any())
+def may_hold(key: str, names: Sequence[str] | None) -> bool:
+    """Whether a top-level key may hold one of these names, or a field of one. None stands for all."""
+    if names is None:
+        return True
+    return lies_within(key, names) or any(loose(key) == loose(own) for name in names for own in keys_for(name))
+
+
+def has_values(cells: Cells) -> bool:
+    return bool(_sizes(cells).any())
+
+
+def _sizes(cells: Cells) -> np.ndarray:
+    """The bytes of each cell's text."""
+    if isinstance(cells, Lists):
+        return np.diff(pointers_of(cells.items.texts().lengths())[cells.pointers])
+    return cells.texts().lengths()
+
+
+def _is_value(value: object) -> bool:
+    return any(map(_is_value, value)) if isinstance(value, list) else value is not None

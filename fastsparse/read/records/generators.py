@@ -1,6 +1,7 @@
 """An iterator of dicts as an input."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import chain, count, islice
 from typing import Any
@@ -8,12 +9,12 @@ from typing import Any
 import pyarrow as pa
 
 from ...core.arrow import single_chunk
-from ...core.nesting import value_at
-from ...errors import CellError, Place
+from ...core.nesting import Shape, values_at
+from ...errors import CellError, InputError, Place, listed
 from ...scan.batch import Batch, ReadBatch
 from ..input import ReadRequest, ReadTask
 from ..typed.values import arrow_or_objects, cells_of_column
-from .fields import RecordsInput
+from .fields import RecordsInput, may_hold
 
 NAME = "the records"
 _FIRST_RECORDS = 1000
@@ -23,9 +24,10 @@ _BATCH_ROWS = 1 << 13
 class GeneratorInput(RecordsInput):
     recognised = "records"
 
-    def __init__(self, records: Iterator[Mapping], request: ReadRequest) -> None:
+    def __init__(self, records: Iterator[Mapping], request: ReadRequest, known: int = _FIRST_RECORDS) -> None:
+        """Its columns are those of the first `known` records."""
         own = map(_copied, records, count(1))
-        head = list(islice(own, _FIRST_RECORDS))
+        head = list(islice(own, known))
         self._records = chain(head, own)
         self._block_size = request.block_size
         self.take_first_records(NAME, head, request)
@@ -39,22 +41,44 @@ class GeneratorInput(RecordsInput):
             first += len(records)
 
     def _read(self, records: list[dict], names: Sequence[str], numbers: range) -> list[ReadBatch]:
-        for record, number in zip(records, numbers, strict=True) if not self._takes_new_fields else ():
-            self.check_fields(record, Place(NAME, number, "record"))
+        self._check_chosen(records, numbers)
         columns = []
         for name in names:
             is_plain = "." not in name and isinstance(next(iter(records[0]), ""), str)
-            values = [each.get(name) for each in records] if is_plain else [value_at(each, name) for each in records]
-            column = arrow_or_objects(values)
             try:
+                if is_plain:
+                    column = arrow_or_objects([each.get(name) for each in records])
+                else:
+                    column = arrow_or_objects(values_at(records, name, self.needs_objects(name)))
                 columns.append(cells_of_column(single_chunk(column) if isinstance(column, pa.ChunkedArray) else column))
             except CellError as error:
                 raise error.in_column(name).placed(Place(NAME, numbers[error.index], "record")) from None
         batch = Batch(NAME, columns, numbers, "record")
-        return [ReadBatch(batch, found=self.found_in(batch, names))]
+        for name in self.late:
+            self.check_late(records, name, batch)
+        lacking = self.lacking_in(batch, names, records.__getitem__)
+        return [ReadBatch(batch, found=self.found_in(batch, names), lacking=lacking)]
+
+    def _check_chosen(self, records: list[dict], numbers: range) -> None:
+        if not (chosen := self.chosen):
+            return
+        keys = {key for key in set().union(*records) if may_hold(str(key), chosen.parents)}
+        parts = [{key: own for key, own in record.items() if key in keys} for record in records]
+        with suppress(InputError):  # all at once is quicker, but does not tell which record it was
+            self.check_fields(Shape(parts), Place(NAME), chosen)
+            return
+        for part, number in zip(parts, numbers, strict=True):
+            self.check_fields(Shape([part]), Place(NAME, number, "record"), chosen)
 
     def close(self) -> None:
         """What was given stays the caller's."""
+
+
+def records_of_rows(rows: Iterator[Any], names: Sequence[str]) -> Iterator[dict]:
+    for number, row in enumerate(rows, 1):
+        if not isinstance(row, Sequence) or isinstance(row, str | bytes) or len(row) != len(names):
+            raise Place(NAME, number, "record").error(f"it is not a row with a value for each of {listed(names)}")
+        yield dict(zip(names, row, strict=True))
 
 
 def _copied(record: Mapping, number: int) -> dict:

@@ -11,7 +11,7 @@ import numpy as np
 
 from ...core import origins
 from ...core.cells import Cells, Floats, Integers, Lists, Texts
-from ...core.nesting import Shape, splits_of, value_at
+from ...core.nesting import Shape, keys_for, splits_of, values_at
 from ...core.numbers import parse_floats
 from ...core.values.scalars import NOT_UNICODE
 from ...errors import CellError
@@ -27,17 +27,14 @@ _SAMPLED_VALUES = 64
 _EXACT_FLOATS = 2**53
 
 
-def keys_for(name: str) -> list[str]:
-    """The top-level keys that may hold a column."""
-    return [name, *(key for key, _ in splits_of(name))]
-
-
 def cells_of_fields(values: Mapping[str, KeyValues], names: Sequence[str], through_arrow: bool) -> list[Cells | None]:
     """None for a column that needs `cells_through_python`. With `through_arrow`, single values go to pyarrow too."""
     found: dict[str, Cells | None] = {}
     by_key: dict[str, list[str]] = {}
     for name in names:
         own = values[name]
+        if not own.all_kinds and any(values[key].all_kinds & ~NESTED for key, _ in splits_of(name)):
+            continue  # a parent holds single values, which may be an error
         holders = [key for key, _ in splits_of(name) if values[key].all_kinds & NESTED]
         holders += [name] if own.all_kinds else []
         is_single = not own.all_kinds & (NESTED | INFINITE) and not through_arrow
@@ -52,23 +49,27 @@ def cells_of_fields(values: Mapping[str, KeyValues], names: Sequence[str], throu
     return [found.get(name) for name in names]
 
 
-def cells_through_python(values: Mapping[str, KeyValues], name: str) -> Cells:
+def cells_through_python(values: Mapping[str, KeyValues], name: str, needs_objects: bool) -> Cells:
     from ..typed.values import cells_of_objects
 
+    return cells_of_objects(values_at(records_with(values, name), name, needs_objects))
+
+
+def records_with(values: Mapping[str, KeyValues], name: str) -> list[dict[str, object]]:
+    """Each with just the keys that may hold this name."""
     records: list[dict[str, object]] = [{} for _ in values[name].kinds]
     for key in keys_for(name):
         rows = np.flatnonzero(values[key].kinds)
         for row, value in zip(rows.tolist(), values[key].objects(rows), strict=True):
             records[row][key] = value
-    return cells_of_objects([value_at(record, name) for record in records])
+    return records
 
 
 def _within_objects(values: KeyValues, names: Sequence[str]) -> list[Cells | None] | None:
     """None if there are arrays among them."""
-    rows = np.flatnonzero(values.kinds == NESTED)
-    if (values.text[values.spans[rows, kernels.START]] != kernels.OBJECT).any():
+    if (rows := values.object_rows()) is None:
         return None
-    inner = JsonSplitter(key for name in names for key in keys_for(name)).within(values, rows)
+    inner = JsonSplitter(key for name in names for key in keys_for(name)).within(values, rows).values
     places = _places(values, rows)
     return [None if cells is None else cells.take(places) for cells in cells_of_fields(inner, names, False)]
 

@@ -46,6 +46,14 @@ def refuse_other_form(text: bytes, place: Place) -> None:
         raise place.error("this JSON is spread over lines, and JSON Lines has an object on each", advice)
 
 
+def refuse_comment_above(text: bytes, place: Place) -> None:
+    """Or the comment would be taken for the header of delimited text."""
+    comments = re.match(rb"(#|//)[^\r\n]*+\s++(?:\1[^\r\n]*+\s++)*+", text)
+    if comments and re.match(_OBJECT, text[comments.end() :]):
+        advice = Advice("pass {comment} '{0}'", chr(text[0]))
+        raise place.error("this is a comment above JSON Lines, which has none", advice)
+
+
 def bad_line_error(line: bytes, place: Place) -> InputError:
     text = line.decode(errors="replace").lstrip("\ufeff")
     if re.match(_PYTHON_DICT, line):

@@ -1,8 +1,9 @@
 """A file of JSON Lines as an input."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 
-from ...core.nesting import Shape
+from ...core.nesting import Shape, keys_for
 from ...errors import CellError, Place
 from ...kernels import json_lines as kernels
 from ...kernels import tidy
@@ -15,16 +16,19 @@ from ..text.cutter import BlockReader
 from ..text.dialect import Dialect
 from ..text.lines import BlockParser, LinesInput
 from ..text.top import Top
-from .fields import RecordsInput
-from .json_cells import cells_of_fields, cells_through_python, keys_for
+from .fields import RecordsInput, has_values, may_hold
+from .json_cells import cells_of_fields, cells_through_python, records_with
 from .json_forms import bad_line_error, document_error, parsed_line, refuse_other_form
-from .json_split import JsonSplitter, SplitRecords
+from .json_split import JsonSplitter, KeyValues, SplitRecords
+
+_MOST_OTHER_KEYS = 1000  # beyond these, splitting a block by all its keys is no quicker than parsing it
 
 
 class JsonInput(RecordsInput, LinesInput):
     def __init__(self, top: Top, request: ReadRequest) -> None:
         source = top.data.name
         self._reading = request.reading
+        self._other_keys = frozenset[str]()  # see `_unusual_records`
         refuse_other_form(top.text, Place(source, top.line))
         lines = [line for line in top.text.splitlines() if line.strip()]
         records = [record for record in map(parsed_line, lines) if record is not None]
@@ -49,51 +53,90 @@ class JsonInput(RecordsInput, LinesInput):
 
     def parser(self, positions: Sequence[int]) -> BlockParser:
         names = [self.names.names[position] for position in positions]
-        splitter = JsonSplitter(key for name in names for key in keys_for(name))
+        splitter = JsonSplitter(key for name in [*names, *self.late] for key in keys_for(name))
 
         def parse(block: TextBlock) -> Iterator[ReadBatch]:
             fault = None
             if block.rows.flags & NOT_ASCII:
                 block, fault = valid_part(block, self.names.source, self.dialect, self._reading)
-            for place, record in () if self._takes_new_fields else self._unusual_records(block, self.shape):
-                self.check_fields(record, place)
-            yield from (
-                self._read(records, names) for records in splitter.split(block, self.names.source, self.dialect)
-            )
+            if chosen := self.chosen:
+                for place, record in self._unusual_records(block, chosen.shape, chosen.parents, fills_nulls=True):
+                    self.check_fields(Shape([record]), place, chosen)
+            for records in splitter.split(block, self.names.source, self.dialect):
+                yield self._read(records, names, block)
             yield ReadBatch(Batch(self.names.source, [], range(0)), block.nbytes, fault=fault)
 
         return parse
 
-    def _read(self, records: SplitRecords, names: Sequence[str]) -> ReadBatch:
+    def _read(self, records: SplitRecords, names: Sequence[str], block: TextBlock) -> ReadBatch:
         columns = []
         found = cells_of_fields(records.values, names, through_arrow=self._reading.reader == "pyarrow")
         for name, cells in zip(names, found, strict=True):
             try:
-                columns.append(cells_through_python(records.values, name) if cells is None else cells)
+                if cells is None:
+                    cells = cells_through_python(records.values, name, self.needs_objects(name))
             except CellError as error:
                 raise error.in_column(name).placed(Place(self.names.source, int(records.lines[error.index]))) from None
+            columns.append(cells)
         batch = Batch(self.names.source, columns, records.lines)
-        return ReadBatch(batch, skipped=records.skipped, fault=records.fault, found=self.found_in(batch, names))
+        for name in self.late:
+            if any(records.values[key].all_kinds for key in keys_for(name)):
+                cells = cells_of_fields(records.values, [name], through_arrow=False)[0]
+                if cells is None or has_values(cells):
+                    self.check_late(records_with(records.values, name), name, batch)
+        lines = cache(lambda: block.text.tobytes().splitlines())
 
-    def add_fields_to(self, shape: Shape) -> None:
+        def record_at(row: int) -> dict:
+            return parsed_line(lines()[records.lines[row] - block.first_line]) or {}
+
+        found_names, lacking = self.found_in(batch, names), self.lacking_in(batch, names, record_at)
+        return ReadBatch(batch, skipped=records.skipped, fault=records.fault, found=found_names, lacking=lacking)
+
+    def add_fields_to(self, shape: Shape, names: Sequence[str] | None) -> None:
         for read_blocks in self.block_readers(has_label=True):
             for block in read_blocks():
-                for _, record in self._unusual_records(block, shape):
+                for _, record in self._unusual_records(block, shape, names, fills_nulls=False):
                     shape.add(record)
+            if names and all(map(shape.has_values, names)):
+                return
 
-    def _unusual_records(self, block: TextBlock, shape: Shape) -> Iterator[tuple[Place, dict]]:
-        """The records of a block, unless they plainly hold nothing but single values under the shape's own keys."""
-        known = [key for key, own in (shape.fields or {}).items() if own.types or not (own.fields or own.items)]
-        split = JsonSplitter(known).split(block, self.names.source, self.dialect)
-        if not any(each.has_other_keys or _has_nested(each) for each in split):
+    def _unusual_records(
+        self, block: TextBlock, shape: Shape, names: Sequence[str] | None, fills_nulls: bool
+    ) -> Iterator[tuple[Place, dict]]:
+        """The records of a block with the keys that may hold these names, unless they plainly fit the shape."""
+        is_wanted = cache(lambda key: may_hold(key, names))
+        fields = shape.fields or {}
+        wanted = {key: own for key, own in fields.items() if is_wanted(key)}
+        split = JsonSplitter([*fields, *self._other_keys]).split(block, self.names.source, self.dialect)
+        if all(_fit(records, wanted, fills_nulls) for records in split):
             return
+        others = set(self._other_keys)
         for number, line in enumerate(block.text.tobytes().splitlines(), block.first_line):
             if record := parsed_line(line):
+                if names is not None:
+                    others.update(key for key in record if not is_wanted(key))
+                    record = {key: value for key, value in record.items() if is_wanted(key)}
                 yield Place(self.names.source, number), record
+        if len(others) <= _MOST_OTHER_KEYS:
+            self._other_keys = frozenset(others)
 
 
-def _has_nested(records: SplitRecords) -> bool:
-    return any(values.all_kinds & kernels.NESTED for values in records.values.values())
+def _fit(records: SplitRecords, fields: dict[str, Shape], fills_nulls: bool) -> bool:
+    """With `fills_nulls`, single values fit where there has only been null."""
+    return not records.has_other_keys and all(
+        _values_fit(records.values[key], shape, fills_nulls) for key, shape in fields.items()
+    )
+
+
+def _values_fit(values: KeyValues, shape: Shape, fills_nulls: bool) -> bool:
+    takes_singles = shape.types or (fills_nulls and not (shape.fields or shape.items))
+    if values.all_kinds & ~kernels.NESTED and not takes_singles:
+        return False
+    if not values.all_kinds & kernels.NESTED:
+        return True
+    if shape.fields is None or (rows := values.object_rows()) is None:
+        return False
+    return _fit(JsonSplitter(shape.fields).within(values, rows), shape.fields, fills_nulls)
 
 
 def _wraps_a_table(record: dict) -> bool:

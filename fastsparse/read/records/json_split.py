@@ -37,6 +37,11 @@ class KeyValues(NamedTuple):
         """A string without its quotes."""
         return Texts(self.text, self.spans[rows, kernels.START], self.spans[rows, kernels.END])
 
+    def object_rows(self) -> np.ndarray | None:
+        """The rows that hold objects, or None if any holds an array."""
+        rows = np.flatnonzero(self.kinds == kernels.NESTED)
+        return None if (self.text[self.spans[rows, kernels.START]] != kernels.OBJECT).any() else rows
+
     def as_lines(self, rows: np.ndarray) -> bytes:
         """Each value as it is written, with LF after it."""
         quotes = (self.kinds[rows] & (kernels.STRING | kernels.ESCAPED)) > 0
@@ -71,14 +76,14 @@ class JsonSplitter:
         self._longest_escaped = 6 * max(map(len, encoded), default=0) + 2
         kernels.place_keys(self._packed, self._offsets, self._slots)
 
-    def within(self, values: KeyValues, rows: np.ndarray) -> dict[str, KeyValues]:
+    def within(self, values: KeyValues, rows: np.ndarray) -> SplitRecords:
         """For the objects at these rows, which are records themselves, and then for an empty one."""
         lines = values.as_lines(rows) + b"{}\n"
         text = np.frombuffer(lines + bytes(kernels.PADDING), np.uint8)
         state = np.zeros(kernels.STATE_FIELDS, np.int64)
         state[kernels.COMMENT] = -1
         spans = np.empty((len(rows) + 1, len(self._keys), kernels.SPAN_FIELDS), np.int64)
-        return self._split_some(text, len(lines), spans, state).values
+        return self._split_some(text, len(lines), spans, state)
 
     def split(self, block: TextBlock, source: str, dialect: Dialect) -> Iterator[SplitRecords]:
         """Each is valid until the next is drawn."""

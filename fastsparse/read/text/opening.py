@@ -1,10 +1,10 @@
 """Opens text as delimited rows or as JSON Lines, whichever it holds."""
 
 from ...columns.names import loose
-from ...errors import InputError
+from ...errors import InputError, Place
 from ..bytes import ByteSource
 from ..input import Input, ReadRequest
-from ..records.json_forms import document_error, parsed_line, starts_as_json
+from ..records.json_forms import document_error, parsed_line, refuse_comment_above, starts_as_json
 from .delimited import TextInput
 from .top import Top
 
@@ -20,6 +20,8 @@ def open_text(data: ByteSource, request: ReadRequest) -> Input:
     if reading.comment not in (None, "none"):
         top.drop_comments(str(reading.comment).encode())
     if not _is_json(top, request):
+        if not reading.comment and not reading.columns and not reading.header:
+            refuse_comment_above(top.text, Place(data.name, top.line))
         return TextInput(top, request)
     from ..records.json_lines import JsonInput
 

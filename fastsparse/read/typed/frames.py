@@ -1,7 +1,7 @@
 """Tables in memory: frames, records, columns and streams of batches."""
 
 import sys
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import chain, pairwise
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 import pyarrow as pa
 
-from ...columns.names import Names, loose
+from ...columns.names import Names, lies_within, loose
 from ...core.cells import Cells
-from ...core.nesting import LeafPath, Shape, splits_of, value_at
+from ...core.nesting import LeafPath, Shape, splits_of, values_at
 from ...core.values.scalars import is_list_value
 from ...errors import Advice, InputError
 from ...files.locations import reading_errors
 from ...scan.batch import ReadBatch
 from ..input import ReadRequest, ReadTask
 from .nested import cells_at, leaves_of
-from .objects import NAME, check_columns, is_row
+from .objects import NAME, check_columns, is_named_row, is_row
 from .tables import Leaf, TypedInput, lead_rows, without_index
 from .values import arrow_or_objects, cells_of_column, cells_of_objects
 
@@ -33,12 +33,13 @@ class TableInput(TypedInput):
     """A pandas frame, a list of records, a dict of columns, or whatever gives Arrow batches."""
 
     recognised = "a table"
-    _may_hold_dicts: Collection[str] = ()
 
     def __init__(self, table: Any, request: ReadRequest) -> None:
         self._tables: Iterable[_Table] = ()
         self._columns: list[_Column] | None = None
+        self._may_hold_dicts: dict[str, _Column] = {}
         self._is_like = request.inherited is not None
+        self._allows_absent = bool(request.reading.allow_absent)
         if found := _named_columns(table, request.reading.columns):
             roots, self._columns = found
             if len(self._columns) != len(roots) or len(set(map(len, self._columns))) > 1:
@@ -57,20 +58,23 @@ class TableInput(TypedInput):
         paths = (_leaves_in(column, loose(root) in asked_within) for root, column in zip(roots, columns, strict=True))
         self.take_columns(NAME, roots, paths, request)
         self._may_hold_dicts = {
-            root for root, column in zip(roots, columns, strict=True) if _arrow_type(column) is None
+            root: column for root, column in zip(roots, columns, strict=True) if _arrow_type(column) is None
         }
 
     def admit(self, needed: Sequence[str], optional: Sequence[str] = ()) -> None:
-        """At serving, every row's dict may lack a field that training had."""
+        """At serving, a field that no row has is missing if its parent is None throughout."""
         for name in needed if self._is_like else ():
             for key, rest in splits_of(name):
-                if self.roots.get(key) in self._may_hold_dicts and not self.names.resembles(name):
+                column = self._may_hold_dicts.get(self.roots.get(key, ""))
+                if column is None or self.names.resembles(name):
+                    continue
+                if self._allows_absent or lies_within(name, Shape({key: own} for own in column).empty_columns()):
                     self.names = Names([*self.names.names, name], NAME, is_text=False)
                     self.leaves.append(Leaf(self.roots[key], (rest,)))
 
     def cells_of(self, root: Any, leaf: Leaf) -> Cells:
         if leaf.keys and isinstance(root, list):
-            return cells_of_objects([value_at(value, ".".join(leaf.keys)) for value in root])
+            return cells_of_objects(values_at(root, ".".join(leaf.keys), not self._allows_absent))
         return cells_at(root, leaf.keys, cells_of_column)
 
     def tasks(self, positions: Sequence[int], has_label: bool) -> Iterator[ReadTask]:
@@ -119,7 +123,8 @@ def _named_columns(table: Any, given_names: Sequence[str] | None) -> tuple[Seque
     if isinstance(table, list | tuple) and is_row(table[0]):
         if not all(is_row(row) and len(row) == len(table[0]) for row in table):
             raise InputError("a list of rows must hold nothing but rows of one length", NAME)
-        return given_names or list(map(str, range(len(table[0])))), list(zip(*table, strict=True))
+        own = table[0].keys() if is_named_row(table[0]) else range(len(table[0]))
+        return given_names or list(map(str, own)), list(zip(*table, strict=True))
     if isinstance(table, list | tuple):
         if not all(isinstance(record, Mapping) for record in table):
             raise InputError("a list of records must hold nothing but dicts", NAME)

@@ -36,8 +36,13 @@ def check_columns(data: Mapping) -> None:
         )
 
 
+def is_named_row(item: object) -> bool:
+    """As `sqlite3.Row` is: a sequence of values that also has their keys."""
+    return isinstance(item, Sequence) and hasattr(item, "keys")
+
+
 def is_row(item: object) -> bool:
-    return isinstance(item, list | tuple) or (isinstance(item, np.ndarray) and item.ndim == 1)
+    return isinstance(item, list | tuple) or is_named_row(item) or (isinstance(item, np.ndarray) and item.ndim == 1)
 
 
 def holds_rows(items: Sequence[object]) -> bool:

@@ -1,0 +1,61 @@
+"""Under --like, gives a record the joined columns that it lacks, where other records bring their own."""
+
+from collections.abc import Collection, Iterator, Sequence
+from functools import partial
+
+import numpy as np
+
+from ..columns.base import Column
+from ..core.cells import Cells, Lists
+from ..errors import CellError
+from ..model.model import Model
+from ..read.input import ReadTask
+from ..scan.batch import Batch, ReadBatch
+
+
+class JoinFiller:
+    """For batches of the columns `names`, which must be read with the columns `keys` after them."""
+
+    def __init__(self, model: Model, names: Sequence[str], found: dict[str, bool]) -> None:
+        """`found` is the report's `columns_found`."""
+        self._found = found
+        self._names = names
+        # In the order of the joins, since one's column may be the key of the next.
+        own = [name for table in model.side_tables for name in table.columns if name in model.supplied]
+        read = model.supplied.intersection(names)
+        self._columns = {name: model.supplying(read - {name}).column(name) for name in own if name in read}
+        inputs = (key for column in self._columns.values() for key in column.read_inputs)
+        self.keys = [key for key in dict.fromkeys(inputs) if key not in names]
+
+    def tasks(self, tasks: Iterator[ReadTask], assumed: Collection[str]) -> Iterator[ReadTask]:
+        return (partial(self._read, task, assumed) for task in tasks) if self._columns else tasks
+
+    def _read(self, task: ReadTask, assumed: Collection[str]) -> Iterator[ReadBatch]:
+        for read in task():
+            batch = read.batch
+            if batch.rows:
+                cells = dict(zip([*self._names, *self.keys], batch.columns, strict=True))
+                for name, column in self._columns.items():
+                    if read.lacking and len(rows := read.lacking.get(name, np.arange(0))):
+                        cells[name] = _replaced(cells[name], rows, self._joined(column, cells, rows, batch))
+                        for key in set(column.read_inputs).intersection(self.keys):  # which only such records need
+                            if key in assumed:
+                                self._found.setdefault(key, False)
+                            else:
+                                self._found[key] = True
+                batch = Batch(batch.source, [cells[name] for name in self._names], batch.lines, batch.unit)
+            yield read._replace(batch=batch)
+
+    def _joined(self, column: Column, cells: dict[str, Cells], rows: np.ndarray, batch: Batch) -> Cells:
+        try:
+            keys = {name: cells[name].take(rows) for name in column.read_inputs}
+            return column.read(column.gathered(keys.__getitem__))
+        except CellError as error:
+            raise error.in_column(column.input).placed(batch.place(rows[error.index])) from None
+
+
+def _replaced(cells: Cells, rows: np.ndarray, others: Cells) -> Cells:
+    if not isinstance(cells, Lists) and not isinstance(others, Lists):
+        return cells.texts().replaced(rows, others.texts())
+    own, new = (each if isinstance(each, Lists) else Lists.of_singles(each.texts()) for each in (cells, others))
+    return own.replaced(rows, new)
