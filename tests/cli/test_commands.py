@@ -42,10 +42,12 @@ def test_public_names():
         "Encoding",
         "FastsparseError",
         "InputError",
+        "Interactions",
         "OutputError",
         "Spec",
         "SpecError",
         "build",
+        "interactions",
         "load",
     ]
     assert fastsparse.__all__ == names and all(hasattr(fastsparse, name) for name in [*names, "sklearn", "movielens"])

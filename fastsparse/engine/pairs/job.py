@@ -15,8 +15,9 @@ from ...spec.build_options import PairOptions
 from ...spec.options import FEATURE_OPTIONS, PAIR_OPTIONS, TIME_OPTIONS
 from ...store.format import FORMAT_VERSION
 from ...store.shards import ShardFolder, fingerprint
-from ..binding import bind, bind_fitted, request_for
+from ..binding import bind, bind_named, request_for
 from ..holdout import Draw
+from ..side_tables import with_keys_as_in
 from .catalogue import SIDES, Catalogue
 from .learners import EventTimes, EventValues, Ids
 from .partitioning import EventLearners
@@ -51,9 +52,10 @@ class PairJob:
             bound = bind(spec, request.sources, used, options.block_size, False, defaults_from_joins=True)
         else:
             spec = Spec(**{word: value for word, value in spec.items() if word not in TIME_OPTIONS})
-            bound = bind_fitted(like.model, spec, request.sources, options.block_size, used)
-        self.model, self.inputs, unused = bound
-        self.unused = unused or sorted(self.model.supplied)  # an id's features come from its table, never from an event
+            bound = bind_named(
+                like.model, with_keys_as_in(spec, like.model.spec), request.sources, options.block_size, used
+            )
+        self.model, self.inputs, self.unused, _, _ = bound
         self.read_request = request_for(self.model, options.block_size, spec if like else None, used)
         self.id_names = [side.name for side in like.sides] if like else [roles[word] for word in SIDES]
         try:
