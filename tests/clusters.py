@@ -52,7 +52,6 @@ def s3(s3_port):
     system = s3fs.S3FileSystem(use_listings_cache=False, skip_instance_cache=True)
     system.mkdir("bucket")
     yield system
-    system.rm("bucket", recursive=True)  # or the next server in this process would still have it
     server.stop()
 
 

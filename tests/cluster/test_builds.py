@@ -9,9 +9,12 @@ import pyarrow.parquet
 import pytest
 
 import fastsparse
+from fastsparse import interactions
 from fastsparse.core import csr
 
 from ..clusters import BLOCK, check, client, s3, s3_port, submitted  # noqa: F401
+from ..pairs import oracle as pair_oracle
+from ..pairs.test_oracle import ROLES, made_up
 from ..sharding import (
     HEADER,
     PLAIN,
@@ -224,3 +227,14 @@ def test_a_cluster_writes_damaged_parts_again(client, source, out, monkeypatch):
         path.write_bytes(b"")
     assert (fastsparse.build(source, RICH, out, client=client, block_size=400).X != expected).nnz == 0
     assert fastsparse.load(out).encoding.width == expected.shape[1]
+
+
+@pytest.mark.slow
+def test_interactions_through_a_bucket(client, s3, tmp_path):  # noqa: F811
+    events = made_up(0)
+    events.to_csv(tmp_path / "events.csv", index=False)
+    words = {"min_user": 2, "holdout_last": 1, "holdout_time": "time"}
+    outputs = {"output": "s3://bucket/pairs/train", "holdout_output": "s3://bucket/pairs/test"}
+    found = interactions(tmp_path / "events.csv", **ROLES, **words, **outputs, client=client, block_size=60)
+    pair_oracle.assert_as_expected(found, pair_oracle.interactions(events, **words))
+    assert not [name for name in s3.find("bucket/pairs") if "/." in name]

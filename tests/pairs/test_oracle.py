@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from fastsparse import InputError, interactions
 
-from ..clusters import client, s3, s3_port  # noqa: F401
+from ..clusters import client, s3_port  # noqa: F401
 from ..support import assert_same_matrix
 from . import oracle
 
@@ -100,17 +100,6 @@ def test_every_combination_on_a_cluster(client, tmp_path_factory, first):  # noq
         folder = tmp_path_factory.mktemp("pairs")
         check(folder, events, FLAGS[seed], to_files=True, client=client, block_size=[None, 60, 150][seed % 11 % 3])
         assert not list(folder.glob("*/.*")), "no file of the workers is left"
-
-
-@pytest.mark.slow
-def test_a_cluster_that_shares_a_bucket(client, s3, tmp_path):  # noqa: F811
-    events = made_up(0)
-    events.to_csv(tmp_path / "events.csv", index=False)
-    words = {"min_user": 2, "holdout_last": 1, "holdout_time": "time"}
-    outputs = {"output": "s3://bucket/train", "holdout_output": "s3://bucket/test"}
-    found = interactions(tmp_path / "events.csv", **ROLES, **words, **outputs, client=client, block_size=60)
-    oracle.assert_as_expected(found, oracle.interactions(events, **words))
-    assert not [name for name in s3.find("bucket") if "/." in name]
 
 
 @pytest.mark.slow
