@@ -73,8 +73,9 @@ def test_the_commands_that_start_a_cluster(tmp_path):
 
 @pytest.mark.slow
 def test_the_commands_that_time_a_cluster(tmp_path):
+    environment = ENVIRONMENT | {"FASTSPARSE_BENCH_DATA": str(tmp_path)}  # or these timings would reach the page
     for command in text_blocks("cluster.md")[1].replace("4000000", "2000").splitlines():
-        subprocess.run([sys.executable, *command.split()[1:]], check=True, cwd=tmp_path, env=ENVIRONMENT)
+        subprocess.run([sys.executable, *command.split()[1:]], check=True, cwd=tmp_path, env=environment)
 
 
 TRY_LENGTH = """
