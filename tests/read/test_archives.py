@@ -218,6 +218,7 @@ def test_only_real_notes_are_left_out(write, tmp_path):
     for name, content in files.items():
         write(content, f"folder/{name}")
     assert cells_of(build(tmp_path / "folder")) == expected
+    (tmp_path / "folder/LICENSE.txt").unlink()  # on Windows it is the same file as the next
     write("v\nx\n", "folder/license.txt")
     assert ["x"] in cells_of(build(tmp_path / "folder"))
 
