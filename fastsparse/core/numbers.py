@@ -72,6 +72,12 @@ def finite_floats(cells: Cells) -> np.ndarray:
     return values
 
 
+def first_long_integer(cells: Cells, numbers: np.ndarray) -> int | None:
+    """The first cell that is a whole number with more digits than a float is sure to hold."""
+    large = [] if isinstance(cells, Floats) else np.flatnonzero(np.abs(numbers) >= 2**53).tolist()
+    return next((at for at in large if cells.take([at]).texts()[0].lstrip("+-").isdigit()), None)
+
+
 def explain_marks(cell: Cell) -> Advice | None:
     """Advice, if the text is a number but for its decimal or thousands mark."""
     text, origin = cell

@@ -1,15 +1,15 @@
 """Binds a spec or a fitted model to its inputs: opens the first, finds the columns, and loads the side tables."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from typing import NamedTuple
 
 from ..columns.extracted import check_pattern
 from ..columns.names import Names
-from ..errors import Advice, InputError, SpecError, flag, listed, quoted
+from ..errors import Advice, SpecError, flag, listed, quoted
 from ..model.model import Model, TrainingInput
-from ..read.input import Chosen, Input, Late, ReadRequest
-from ..read.sources import Source, all_fields
+from ..read.input import ReadRequest
+from ..read.sources import Source
 from ..read.text.dropped import Inherited
 from ..spec import Spec
 from ..spec.checks import expand_ranges
@@ -17,33 +17,17 @@ from ..spec.joins import key_names, key_text
 from ..spec.kinds import kind_of
 from ..spec.options import READING_OPTIONS
 from .available import AvailableColumns
+from .late_fields import GIVE_A_FILE, GIVE_LABELS, OpenedInputs, absent_from, must_not_come, possible_parents
 from .side_tables import SideFile
 
 _MAY_CHANGE_AFTER_FITTING = (*READING_OPTIONS, "unknown", "dtype", "join", "ignore", "keep")
-_GIVE_A_FILE = Advice("give files of JSON Lines or a list of records, and no other kind of input")
-
-
-class OpenedInputs(NamedTuple):
-    sources: Sequence[Source]  # without the empty files at the start
-    first: Input
-    first_request: ReadRequest  # by which `first` was opened, and by which a worker must open it again
 
 
 class Binding(NamedTuple):
     model: Model
     inputs: OpenedInputs
-    unused: list[str] | None  # the columns that have no role; None for a fitted model
-    chosen: Chosen | None = None  # see `ReadRequest`
-    late: Mapping[str, Late] | None = None
-
-
-def _open_first(sources: Sequence[Source], request: ReadRequest) -> OpenedInputs:
-    for at, source in enumerate(sources):
-        first = source.open(request)
-        if first.names.names:
-            return OpenedInputs(sources[at:], first, request)
-        first.close()
-    raise InputError("there are no rows", first.names.source)
+    read_request: ReadRequest  # for the scan
+    unused: list[str] | None  # the columns that have no role; None where that depends on the learners in use
 
 
 def _mentioned(spec: Spec, without_kind: str = "") -> list[str]:
@@ -71,47 +55,6 @@ def _with_extracts_resolved(spec: Spec, tables: Sequence[Names]) -> Spec:
     return spec if entries == list(spec.extract) else Spec(**{**spec, "extract": entries})
 
 
-def _can_read_ahead(inputs: OpenedInputs) -> bool:
-    return inputs.first.has_records and all(source.can_be_read_again() for source in inputs.sources)
-
-
-def _with_all_fields(inputs: OpenedInputs, names: Sequence[str] | None) -> OpenedInputs:
-    """Opens the first input again, knowing all that these names hold in any record. None stands for every field."""
-    if names == [] or not _can_read_ahead(inputs):
-        return inputs
-    inputs.first.close()
-    shape = all_fields(inputs.sources, inputs.first_request, inputs.first.shape if names else None, names)
-    return _open_first(inputs.sources, inputs.first_request._replace(shape=shape))
-
-
-def _possible_parents(first: Input, names: Sequence[str]) -> list[str]:
-    """Those of the names that have had no value in the first records, and so may stand for fields yet to come."""
-    if not first.has_records:
-        return []
-    first.admit([], names)
-    own = [name if (at := first.names.find(name)) is None else first.names.names[at] for name in names]
-    of_path = set(first.names.names).difference(first.shape.columns())
-    return [name for name in own if name not in of_path and not first.shape.has_values(name)]
-
-
-def _chosen(inputs: OpenedInputs, names: Sequence[str] | None) -> Chosen | None:
-    """A stream cannot be read ahead, so it refuses a late field that `_with_all_fields` would have found."""
-    first = inputs.first
-    parents = names and [name for name in names if first.names.within(name)]
-    if not first.has_records or _can_read_ahead(inputs) or parents == []:
-        return None
-    singles = {name for name, is_list in first.shape.columns().items() if not is_list and parents is None}
-    return Chosen(first.shape, first.names, parents, singles)
-
-
-def _late(names: Iterable[str], role: str, advice: Advice) -> dict[str, Late]:
-    return dict.fromkeys(names, Late(f"after the first records were found to lack that {role}", advice))
-
-
-def _absent(first: Input, names: Iterable[str]) -> list[str]:
-    return [name for name in names if not first.names.resembles(name) and not first.names.within(name)]
-
-
 def bind(
     spec: Spec,
     sources: Sequence[Source],
@@ -137,12 +80,11 @@ def bind(
 
         expected = from_input([*_mentioned(spec), *spec.ignore, *also_used])
         optional = [spec.label] if optional_label and spec.label else []
-        inputs = _open_first(sources, ReadRequest(spec, expected, optional, block_size))
+        inputs = OpenedInputs.of(sources, ReadRequest(spec, expected, optional, block_size))
         try:
             takes_all = not (spec.features or defaults_from_joins) or any(".." in name for name in expected)
             spread = from_input([*(name for entry in spec.features for name in entry[kind_of(entry)]), *spec.keep])
-            open_names = None if takes_all else _possible_parents(inputs.first, spread)
-            inputs = _with_all_fields(inputs, open_names)
+            inputs = inputs.with_all_fields(None if takes_all else possible_parents(inputs.first, spread))
             spec = _with_extracts_resolved(spec, [inputs.first.names, *(side.names for side in sides)])
             for entry in spec.extract:
                 check_pattern(entry.pattern)
@@ -150,9 +92,9 @@ def bind(
             certain = [spec.label, *(spec.keep if optional_label else ())]
             named = [name for name in from_input([*_mentioned(spec), *spec.ignore, *also_used]) if ".." not in name]
             inputs.first.admit([name for name in named if name not in certain], named)
-            late = _late(_absent(inputs.first, from_input(optional)), "label", Advice("give every record a label"))
+            late = must_not_come(absent_from(inputs.first, from_input(optional)), "label", GIVE_LABELS)
             if optional_label and inputs.first.has_records:
-                late |= _late(_absent(inputs.first, from_input(spec.keep)), "kept column", _GIVE_A_FILE)
+                late |= must_not_come(absent_from(inputs.first, from_input(spec.keep)), "kept column", GIVE_A_FILE)
             columns = AvailableColumns(inputs.first, sides, made)
             no_defaults = [*inputs.first.names.names, *also_used] if defaults_from_joins else []
             spec = columns.spelled_out(columns.without_absent(spec) if optional_label else spec, no_defaults)
@@ -164,7 +106,9 @@ def bind(
                 columns.load_side_tables(used, _taken_as_lists(spec, also_used)),
                 TrainingInput(inputs.first.dropped),
             )
-            return Binding(model, inputs, columns.other_than([*used, *spec.ignore]), _chosen(inputs, open_names), late)
+            request = _request_for(model, block_size, None, also_used)
+            request = request._replace(chosen=inputs.chosen(spread, takes_all), late=late)
+            return Binding(model, inputs, request, columns.other_than([*used, *spec.ignore]))
         except Exception:
             inputs.first.close()
             raise
@@ -175,32 +119,32 @@ def bind_named(
 ) -> Binding:
     """For --like where only the named columns are read. Any joined column that the input has too is unused."""
     model = _changed(model, changes, sources).supplying(frozenset())
-    inputs = _open_first(sources, request_for(model, block_size, changes, names))
+    inputs = OpenedInputs.of(sources, _request_for(model, block_size, changes, names))
     model = model.supplying(model.joined_among(inputs.first.names))
-    return Binding(model, inputs, sorted(model.supplied.difference(names)))
+    return Binding(model, inputs, _request_for(model, block_size, changes, names), sorted(model.supplied - set(names)))
 
 
 def bind_fitted(model: Model, changes: Spec, sources: Sequence[Source], block_size: int | None) -> Binding:
     """For --like. `changes` are the flags given beside it."""
     model = _changed(model, changes, sources).supplying(frozenset())
-    inputs = _open_first(sources, request_for(model, block_size, changes))
+    inputs = OpenedInputs.of(sources, _request_for(model, block_size, changes))
     joined = inputs.first_request.joined
     wanted = [learner for learner in model.row_learners() if learner.name not in model.spec.ignore]
     inputs.first.admit([], model.inputs_of(wanted))
-    kept = _absent(inputs.first, model.inputs_of(learner for learner in wanted if learner is not model.label))
+    kept = absent_from(inputs.first, model.inputs_of(learner for learner in wanted if learner is not model.label))
     supplied = model.joined_among(inputs.first.names)
-    inputs = _with_all_fields(inputs, [*kept, *(name for name in joined if name not in supplied)])
+    inputs = inputs.with_all_fields([*kept, *(name for name in joined if name not in supplied)])
     first = inputs.first
     model = model.supplying(model.joined_among(first.names))
     first.admit(model.inputs_of(model.features), model.inputs_of(model.row_learners()))
-    late = _late((name for name in joined if name not in model.supplied), "joined column", _GIVE_A_FILE)
+    late = must_not_come((name for name in joined if name not in model.supplied), "joined column", GIVE_A_FILE)
     for learner in wanted:
         is_label = learner is model.label
         if is_label or first.has_records:
-            remedy = Advice("give every record a label") if is_label else _GIVE_A_FILE
-            advice = Advice("{0}, or pass {ignore} {1}", remedy, quoted(learner.name))
-            late |= _late(_absent(first, model.inputs_of([learner])), "label" if is_label else "kept column", advice)
-    return Binding(model, inputs, None, late=late)
+            advice = Advice("{0}, or pass {ignore} {1}", GIVE_LABELS if is_label else GIVE_A_FILE, quoted(learner.name))
+            absent = absent_from(first, model.inputs_of([learner]))
+            late |= must_not_come(absent, "label" if is_label else "kept column", advice)
+    return Binding(model, inputs, _request_for(model, block_size, changes)._replace(late=late), None)
 
 
 def _changed(model: Model, changes: Spec, sources: Sequence[Source]) -> Model:
@@ -237,7 +181,7 @@ def _changed_spec(model: Model, changes: Spec) -> Spec:
     return Spec(**{**spec, "keep": list(dict.fromkeys(spec.keep)) or None})
 
 
-def request_for(
+def _request_for(
     model: Model, block_size: int | None, like_flags: Spec | None, also_used: Sequence[str] = ()
 ) -> ReadRequest:
     """How to read a model's inputs. `like_flags` are those given beside --like, or None in training."""

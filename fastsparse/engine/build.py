@@ -19,7 +19,7 @@ from ..spec.options import PAIR_OPTIONS
 from ..store.format import FORMAT_VERSION
 from ..store.shards import ShardFolder, fingerprint
 from .assembler import AssemblerType
-from .binding import bind, bind_fitted, request_for
+from .binding import bind, bind_fitted
 from .row_assembler import RowAssembler
 from .selectors import AnyRowSelector
 from .side_tables import all_key_names, explaining_keys, with_keys_as_in
@@ -53,11 +53,9 @@ class Build:
         else:
             changes = with_keys_as_in(request.spec, request.like.spec)
             bound = bind_fitted(request.like, changes, request.sources, options.block_size)
-        self.model, self.inputs, unused, chosen, late = bound
+        self.model, self.inputs, self.read_request, unused = bound
         if spellings is not None:
             self.model.settle_spellings(spellings)
-        reading = request_for(self.model, options.block_size, request.spec if self.is_like else None)
-        self.read_request = reading._replace(chosen=chosen, late=late)
         self.learners = self._learners()
         self.has_label = self.model.label in self.learners
         self.selectors = selectors_for(options, self.model)

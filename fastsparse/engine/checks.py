@@ -6,6 +6,7 @@ from ..columns.names import Names
 from ..core.values.spelling import Spelling
 from ..errors import Advice, InputError, Place, listed, quoted
 from ..model.model import Model
+from ..scan.batch import Presence
 from ..spec.joins import key_text
 from .build import Build
 from .results import Census
@@ -25,7 +26,9 @@ def check_stage(build: Build, census: Census) -> None:
         is_one_file = len(build.inputs.sources) == 1
         raise InputError("there are no rows", build.inputs.first.names.source if is_one_file else None)
     if not build.model.spec.allow_absent:
-        _refuse_absent_fields(build, [name for name, found in census.report.columns_found.items() if not found])
+        found = census.report.columns_found
+        absent = [name for name in found if found[name] in (Presence.ABSENT, Presence.PARENT_LACKS_IT)]
+        _refuse_absent_fields(build, absent)
     _check_spellings(build)
     for selector in build.selectors if census.selected else ():
         selector.check_counts(census.selected)

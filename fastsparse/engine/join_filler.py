@@ -1,6 +1,6 @@
 """Under --like, gives a record the joined columns that it lacks, where other records bring their own."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
 import numpy as np
@@ -10,16 +10,16 @@ from ..core.cells import Cells, Lists
 from ..errors import Advice, CellError, quoted
 from ..model.model import Model
 from ..read.input import ReadTask
-from ..scan.batch import Batch, ReadBatch
+from ..scan.batch import Batch, Presence, ReadBatch
 from ..spec import Spec
+from .results import ReadingReport
 
 
 class JoinFiller:
     """For batches of the columns `names`, which must be read with the columns `keys` after them."""
 
-    def __init__(self, model: Model, names: Sequence[str], found: dict[str, bool]) -> None:
-        """`found` is the report's `columns_found`."""
-        self._found = found
+    def __init__(self, model: Model, names: Sequence[str], report: ReadingReport) -> None:
+        self._report = report
         self._names = names
         # In the order of the joins, since one's column may be the key of the next.
         own = [name for table in model.side_tables for name in table.columns if name in model.supplied]
@@ -31,10 +31,10 @@ class JoinFiller:
         inputs = (key for column in self._columns.values() for key in column.read_inputs)
         self.keys = [key for key in dict.fromkeys(inputs) if key not in names]
 
-    def tasks(self, tasks: Iterator[ReadTask], assumed: Collection[str]) -> Iterator[ReadTask]:
+    def tasks(self, tasks: Iterator[ReadTask], assumed: Mapping[str, Presence]) -> Iterator[ReadTask]:
         return (partial(self._read, task, assumed) for task in tasks) if self._columns else tasks
 
-    def _read(self, task: ReadTask, assumed: Collection[str]) -> Iterator[ReadBatch]:
+    def _read(self, task: ReadTask, assumed: Mapping[str, Presence]) -> Iterator[ReadBatch]:
         for read in task():
             batch = read.batch
             if batch.rows:
@@ -42,11 +42,8 @@ class JoinFiller:
                 for name, column in self._columns.items():
                     if read.lacking and len(rows := read.lacking.get(name, np.arange(0))):
                         cells[name] = _replaced(cells[name], rows, self._joined(name, cells, rows, batch))
-                        for key in set(column.read_inputs).intersection(self.keys):  # which only such records need
-                            if key in assumed:
-                                self._found.setdefault(key, False)
-                            else:
-                                self._found[key] = True
+                        keys = set(column.read_inputs).intersection(self.keys)  # which only such records need
+                        self._report.note_found({key: assumed.get(key, Presence.FOUND) for key in keys})
                 batch = Batch(batch.source, [cells[name] for name in self._names], batch.lines, batch.unit)
             yield read._replace(batch=batch)
 

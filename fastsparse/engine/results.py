@@ -1,7 +1,8 @@
 """What a build finds out and what it makes."""
 
+import threading
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -9,9 +10,12 @@ import numpy as np
 
 from ..core.csr import Matrix, matrix_of
 from ..model.model import Model
+from ..scan.batch import Presence
 from ..spec.sections import Words
 from ..store.format import About
 from ..store.shards import PartEntry
+
+_NOTING = threading.Lock()
 
 
 @dataclass
@@ -21,17 +25,20 @@ class ReadingReport:
     recognised: Counter[str] = field(default_factory=Counter)
     skipped: Counter[str] = field(default_factory=Counter)
     gap_words: Counter[str] = field(default_factory=Counter)  # by column, such as NA among numbers
-    columns_found: dict[str, bool] = field(default_factory=dict)  # false while no record has had that field
+    columns_found: dict[str, Presence] = field(default_factory=dict)
     unmatched_keys: dict[str, str] = field(default_factory=dict)  # for a join's key column, a value that it lacks
 
     def add(self, other: "ReadingReport") -> None:
         self.recognised += other.recognised
         self.skipped += other.skipped
         self.gap_words += other.gap_words
-        self.columns_found |= {
-            name: found or self.columns_found.get(name, False) for name, found in other.columns_found.items()
-        }
+        self.note_found(other.columns_found)
         self.unmatched_keys = other.unmatched_keys | self.unmatched_keys
+
+    def note_found(self, found: Mapping[str, Presence]) -> None:
+        """From any thread."""
+        with _NOTING:
+            self.columns_found |= {name: max(own, self.columns_found.get(name, own)) for name, own in found.items()}
 
     @classmethod
     def from_json(cls, stored: Words) -> "ReadingReport":

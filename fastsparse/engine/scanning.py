@@ -17,7 +17,7 @@ from ..model.learner import AnyLearner, Attached
 from ..model.model import Model
 from ..read.input import Input, ReadRequest, ReadTask
 from ..read.sources import Source
-from ..scan.batch import Batch, ExtendedBatch
+from ..scan.batch import Batch, ExtendedBatch, Presence
 from ..scan.recorder import Recorder
 from ..scan.rows import RowSet, SpilledBatch
 from ..scan.spill import Spill
@@ -96,16 +96,13 @@ class Scan:
         self._recognised[number] = opened.recognised if opened.names.names else "empty"
         if opened.names.names and not opened.excluded:
             self._refuse_more_columns(opened.names, is_like=request.inherited is not None)
-            filler = JoinFiller(self.model, self._input_names if opened.has_records else [], self.report.columns_found)
+            filler = JoinFiller(self.model, self._input_names if opened.has_records else [], self.report)
             names = [*self._input_names, *filler.keys]
             opened.admit(names)
             opened.watch(request, names)
             positions = opened.names.positions(names)
-            for name, position in zip(self._input_names, positions, strict=False):
-                if opened.names.names[position] in opened.assumed:
-                    self.report.columns_found.setdefault(name, False)
-                else:
-                    self.report.columns_found[name] = True
+            own_names = zip(self._input_names, map(opened.names.names.__getitem__, positions), strict=False)
+            self.report.note_found({name: opened.assumed.get(own, Presence.FOUND) for name, own in own_names})
             yield from filler.tasks(opened.tasks(positions, self._has_label), opened.assumed)
         else:
             opened.close()
@@ -145,7 +142,8 @@ class Scan:
                     spilled += self.recorder.record(self._with_gathered(read.batch))
                 except InputError as error:
                     raise (read.explain(error) if read.explain else error) from None
-                self.report.columns_found.update(dict.fromkeys(read.found, True))
+                if read.found:
+                    self.report.note_found(read.found)
                 if read.fault:
                     raise read.fault
                 if read.skipped:

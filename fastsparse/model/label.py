@@ -9,7 +9,7 @@ import numpy as np
 from ..core.cells import Cells, Floats, Integers, Texts, first
 from ..core.dictionary import Dictionary
 from ..core.json_arrays import Json
-from ..core.numbers import explain_marks, parse_floats
+from ..core.numbers import explain_marks, first_long_integer, parse_floats
 from ..core.ordering import sort_categories
 from ..core.origins import FIRST_TYPED, Cell
 from ..core.values.index import Index
@@ -83,8 +83,9 @@ class LabelInputs:
             raise CellError(index, "the label is missing", advice)
         if self._is_text(cells, are_words=np.isinf(numbers)):
             return self._codes(cells.texts())
-        if not isinstance(cells, Floats):
-            _refuse_long_integers(cells, numbers)
+        if (index := first_long_integer(cells, numbers)) is not None:
+            cause = f"{quoted(_cell(cells, index)[0])} has too many digits for y"
+            raise CellError(index, cause, Advice("pass {label_type} text"))
         self._note_spellings(cells)
         return numbers
 
@@ -125,12 +126,6 @@ class LabelInputs:
 
 def _cell(cells: Cells, index: int) -> Cell:
     return cells.take([index]).texts().cell(0)
-
-
-def _refuse_long_integers(cells: Cells, numbers: np.ndarray) -> None:
-    for index in np.flatnonzero(np.abs(numbers) >= 2**53).tolist():
-        if (text := _cell(cells, index)[0]).lstrip("+-").isdigit():
-            raise CellError(index, f"{quoted(text)} has too many digits for y", Advice("pass {label_type} text"))
 
 
 def _unseen(index: int, value: str, classes: Index) -> CellError:

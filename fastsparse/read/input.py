@@ -2,12 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from types import MappingProxyType
 from typing import NamedTuple
 
-from ..columns.names import Names, loose
+from ..columns.names import Names, lies_within, loose
 from ..core.nesting import Shape
-from ..errors import Advice, counted, listed
-from ..scan.batch import ReadBatch
+from ..errors import Advice, Place, counted, listed, quoted
+from ..scan.batch import Presence, ReadBatch
 from ..spec import Section
 from .text.dropped import Inherited
 
@@ -30,12 +31,27 @@ class Misfit(NamedTuple):
 
 
 class Chosen(NamedTuple):
-    """The columns that were chosen from the first records of a stream."""
+    """The columns that were chosen from the first input, or from the first records of a stream."""
 
-    shape: Shape
     names: Names
     parents: Sequence[str] | None  # whose fields were all to be taken, or None for all fields
+    shape: Shape | None = None  # of those records
     singles: Collection[str] = ()  # those whose kind of feature was chosen for single values
+    has_all_records: bool = False  # whether they were read ahead, so that only a table can bring a new field
+
+    def check(self, columns: Mapping[str, bool], place: Place) -> None:
+        """Refuses a column that would have been chosen too. `columns` says of each whether it holds lists."""
+        for name, is_list in columns.items():
+            if self.parents is not None and not lies_within(name, self.parents):
+                continue
+            if not (self.names.resembles(name) or self.names.within(name)) or (is_list and name in self.singles):
+                first = "the first input" if self.shape is None else "the first records of a stream"
+                cause = f"the {'list' if is_list else 'field'} {quoted(name)} first comes here"
+                what = "the features" if self.parents is None else "each field in place of its parent"
+                advice = Advice(
+                    "name {0}, as with {one_hot}{1}", what, "" if self.shape is None else ", or give a file"
+                )
+                raise place.error(f"{cause}, after the features were chosen from {first}", advice)
 
 
 class Late(NamedTuple):
@@ -95,7 +111,7 @@ class Input(ABC):
     reordered = False  # see `is_reordered`
     has_records = False  # whose fields may come and go, so that its first rows need not show all of its columns
     shape: Shape  # if it has records: of the first ones
-    assumed: Collection[str] = ()  # columns that `admit` added, and that no row has shown yet
+    assumed: Mapping[str, Presence] = MappingProxyType({})  # columns that `admit` added, and that no row has shown yet
 
     def admit(self, needed: Sequence[str], optional: Sequence[str] = ()) -> None:  # noqa: B027
         """Adds those of these columns that it does not list unasked, yet may have. Earlier positions become void."""
@@ -104,7 +120,7 @@ class Input(ABC):
         """If it has records, reads them in place of `tasks`. With `names`, only to learn what those hold."""
 
     def watch(self, request: ReadRequest, names: Sequence[str]) -> None:  # noqa: B027
-        """If it has records, makes `tasks` refuse the fields that would have changed how these names are read."""
+        """Makes `tasks` refuse the fields that would have changed how these names are read."""
 
     @abstractmethod
     def tasks(self, positions: Sequence[int], has_label: bool) -> Iterator[ReadTask]:

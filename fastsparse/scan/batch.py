@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from enum import IntEnum
 from typing import NamedTuple, overload
 
 import numpy as np
@@ -87,6 +88,15 @@ class ExtendedBatch(Batch):
                 dictionaries.encode_cells([(table, place)], out[None])
 
 
+class Presence(IntEnum):
+    """What records have shown of a field that is in use. The highest counts."""
+
+    ABSENT = 0
+    PARENT_IS_NULL = 1  # at serving, a null says that all its fields are missing, as it says of a field itself
+    PARENT_LACKS_IT = 2
+    FOUND = 3
+
+
 class ReadBatch(NamedTuple):
     """A batch, and what the reader met on the way to it."""
 
@@ -94,6 +104,6 @@ class ReadBatch(NamedTuple):
     nbytes: int = 0  # of input, for the progress bar
     skipped: Counter[str] | None = None  # what was left out or mended
     fault: InputError | None = None  # in the row after the batch; it counts unless the batch holds an earlier one
-    found: Sequence[str] = ()  # the columns among `Input.assumed` that have a value here
+    found: Mapping[str, Presence] | None = None  # what it shows of the columns among `Input.assumed`
     explain: Callable[[InputError], InputError] | None = None  # adds what the reader knows to an error in a cell
     lacking: Mapping[str, np.ndarray] | None = None  # for each of `ReadRequest.joined`, the records without that key

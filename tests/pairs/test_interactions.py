@@ -326,3 +326,10 @@ def test_times_that_differ_by_little(times, words):
     for split, held in [({"holdout_last": 1}, [0, 0, 1]), ({"holdout_after": times[1]}, [0, 1, 1])]:
         _, test = interactions(events, **ROLES, holdout_time="day", **split, **words)
         assert test.X.toarray().tolist() == [held]
+
+
+def test_a_value_is_rounded_only_on_request(write):
+    path = write(f"u,i,v\na,x,1\na,y,{2**53 + 1}\n")
+    with pytest.raises(InputError, match="line 3: column 'v'.*more digits.*--dtype float64"):
+        interactions(path, user="u", item="i", value="v")
+    assert interactions(path, user="u", item="i", value="v", dtype="float64").X.data.tolist() == [1, 2**53]

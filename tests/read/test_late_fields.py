@@ -6,6 +6,7 @@ import sqlite3
 from dataclasses import make_dataclass
 
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from fastsparse import InputError, build
@@ -53,7 +54,7 @@ def test_a_stream_refuses_a_late_field_of_a_parent():
 
 
 def test_a_name_with_values_is_not_read_ahead(write, monkeypatch):
-    monkeypatch.setattr("fastsparse.engine.binding.all_fields", None)
+    monkeypatch.setattr("fastsparse.engine.late_fields.all_fields", None)
     folder = write(as_lines([{"a": 1, "s": {"c": [1]}}] * 2), "d/k=v/a.jsonl").parent
     assert cells_of(build(folder, one_hot="A,k", multi_hot="s.c"))[0] == ["1", "v", "1"]
 
@@ -175,3 +176,39 @@ def test_a_stored_table_is_never_read_by_the_marks_of_later_records(write):
         build(write('{"f": 7}\n{"f": 9, "p": 3}\n', "some.jsonl"), **marks)
     assert build(write('{"f": 7}\n{"f": 8}\n', "none.jsonl"), **marks).X.data.tolist() == [1200, 5]
     assert build(write('{"f": 7}\n{"f": 9, "p": 3}\n', "some.jsonl"), like=trained).X.data.tolist() == [1200, 3]
+
+
+@pytest.mark.parametrize(
+    "name, null, other", [("s.c", None, {"colour": "red"}), ("s.t.c", {"t": None}, {"t": {"d": 1}})]
+)
+def test_a_null_parent_excuses_an_absent_field_only_if_it_is_never_an_object(write, name, null, other):
+    trained = build([{"s": {"c": "red", "t": {"c": "red"}}}], one_hot=name)
+    nulls = [{"s": null}] * MANY
+    for last, expected in [({"s": other}, None), ({}, 0), ({"s": {"c": "red", "t": {"c": "red"}}}, 1)]:
+        records = [*nulls, last]
+        parts = [write(as_lines(nulls), "1.jsonl"), write(as_lines([last]), "2.jsonl")]
+        for source in (write(as_lines(records), "a.jsonl"), parts, *streams(records)):
+            if expected is None:
+                with pytest.raises(InputError, match=f"no record has a value in the column '{name}'"):
+                    build(source, like=trained)
+            else:
+                assert build(source, like=trained).entries == expected
+
+
+def test_a_field_that_only_a_later_table_has_is_not_dropped_from_its_parent(write, tmp_path):
+    records = [{"s": {"a": "x"}}, {"s": {"a": "y", "b": "z"}}]
+    frames = [pd.DataFrame([record]) for record in records]
+    tables = [pa.Table.from_pylist([record]) for record in records]
+    files = [tmp_path / "1.parquet", tmp_path / "2.parquet"]
+    for frame, file in zip(frames, files, strict=True):
+        frame.to_parquet(file)
+    lines = [write(as_lines([record]), f"{at}.jsonl") for at, record in enumerate(records)]
+
+    def sources():
+        return files, frames, iter(frames), iter(tables), [files[0], lines[1]], [lines[0], files[1]]
+
+    for source in sources():
+        with pytest.raises(InputError, match="the field 's.b' first comes here.*in place of its parent"):
+            build(source, one_hot="s")
+    for source in sources():
+        assert cells_of(build(source, one_hot="s.a")) == [["x"], ["y"]]

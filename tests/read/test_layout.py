@@ -2,7 +2,7 @@
 
 import pytest
 
-from fastsparse.errors import InputError
+from fastsparse import InputError, build
 
 from ..support import cells_of, decoded
 
@@ -153,3 +153,19 @@ def test_control_characters_stay_text(cli, write, tmp_path):
     for flags, status in ([], 0), (["--one-hot", "c"], 1), (["--label", "b\x07", "--numeric", "a\x1b[2J"], 1):
         result = cli("build", path, "-o", tmp_path / "\x1b.npz", *flags)
         assert result[0] == status and r"a\x1b[2J" in result[2] and result[2].replace("\n", "").isprintable()
+
+
+@pytest.mark.parametrize("rows", ["0\t1\n0\t2\n1\t2\n", "0 1 2\n3 4 5\n", "5,7\n8,9\n", "5\n8\n"])
+def test_a_first_row_of_numbers_is_not_lost_as_a_header(write, advised, rows):
+    path = write(f"# an edge list\n{rows}", "edges.txt")
+    names = ["a", "b", "c"][: len(rows.split("\n")[0].replace(",", " ").split())]
+    assert len(advised("--header", path, "--comment", "#")) == rows.count("\n") - 1
+    assert len(build(path, comment="#", columns=names)) == rows.count("\n")
+    with pytest.raises(InputError, match="may be data"):
+        build(path, comment="#", one_hot="0")
+
+
+def test_a_header_of_numbers_stands_where_it_is_plainly_one(read):
+    assert (
+        len(read("0,1,2,3\n0,1,5,6\n")) == len(read("0,1\n0,a\n")) == len(read("2019,2020\n3,4\n", one_hot="2020")) == 1
+    )

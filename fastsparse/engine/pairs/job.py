@@ -15,7 +15,7 @@ from ...spec.build_options import PairOptions
 from ...spec.options import FEATURE_OPTIONS, PAIR_OPTIONS, TIME_OPTIONS
 from ...store.format import FORMAT_VERSION
 from ...store.shards import ShardFolder, fingerprint
-from ..binding import bind, bind_named, request_for
+from ..binding import bind, bind_named
 from ..holdout import Draw
 from ..side_tables import with_keys_as_in
 from .catalogue import SIDES, Catalogue
@@ -55,8 +55,7 @@ class PairJob:
             bound = bind_named(
                 like.model, with_keys_as_in(spec, like.model.spec), request.sources, options.block_size, used
             )
-        self.model, self.inputs, self.unused, _, _ = bound
-        self.read_request = request_for(self.model, options.block_size, spec if like else None, used)
+        self.model, self.inputs, self.read_request, self.unused = bound
         self.id_names = [side.name for side in like.sides] if like else [roles[word] for word in SIDES]
         try:
             self.features = features_by_side(self.model, self.id_names)
@@ -88,7 +87,8 @@ class PairJob:
         if self.time_column:
             time_options = Section({**self.model.time_options_of(self.time_column), **self._time_words})
             times = EventTimes(self.time_column, time_options, options.holdout_after)
-        return EventLearners(users, items, EventValues(self.roles.value) if self.roles.value else None, times)
+        values = EventValues(self.roles.value, may_round=bool(self.model.spec.dtype)) if self.roles.value else None
+        return EventLearners(users, items, values, times)
 
     @property
     def inherited_roles(self) -> Section:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.cells import Cells, Texts, first
-from ...core.numbers import finite_floats
+from ...core.numbers import finite_floats, first_long_integer
 from ...core.values.index import Index
 from ...core.values.scalars import spell
 from ...core.vocabulary import Counts, add_up
@@ -76,8 +76,9 @@ class Ids(Learner[CellCodes, Counts]):
 
 
 class EventValues(Learner[ArrayStream, NoTally]):
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, may_round: bool) -> None:
         self.columns = (name,)
+        self._may_round = may_round
 
     def tally(self, inputs: ArrayStream, rows: RowSet) -> NoTally:
         return NoTally()
@@ -89,7 +90,11 @@ class EventValues(Learner[ArrayStream, NoTally]):
         missing = recorder.columns[self.columns[0]].missing
 
         def read(cells: Cells) -> np.ndarray:
-            numbers = finite_floats(missing.as_numbers(cells))
+            cells = missing.as_numbers(cells)
+            numbers = finite_floats(cells)
+            if not self._may_round and (index := first_long_integer(cells, numbers)) is not None:
+                cause = f"{quoted(cells.take([index]).texts()[0])} has more digits than a float holds"
+                raise CellError(index, cause, Advice("pass {dtype} float64 to have it rounded"))
             if (index := first(np.isnan(numbers))) is not None:
                 raise CellError(index, "the value is missing", Advice("leave {value} out to count events"))
             return numbers

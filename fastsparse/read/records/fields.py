@@ -7,8 +7,8 @@ import numpy as np
 from ...columns.names import Names, lies_within, loose
 from ...core.cells import Cells, Lists, pointers_of
 from ...core.nesting import Shape, keys_for, value_at
-from ...errors import Advice, InputError, Place, quoted
-from ...scan.batch import Batch
+from ...errors import Advice, InputError, quoted
+from ...scan.batch import Batch, Presence
 from ...spec.checks import MAX_COLUMNS
 from ..input import Chosen, Input, Late, ReadRequest
 
@@ -27,7 +27,8 @@ class RecordsInput(Input):
         self._has_rows = bool(records)
         self._is_like = request.inherited is not None
         self._allows_absent = bool(request.reading.allow_absent)
-        self.assumed: set[str] = set()
+        self.assumed: dict[str, Presence] = {}
+        self._parents: dict[str, str] = {}  # at serving, of the nested ones, until a record shows more than a null
         self.late: dict[str, Late] = {}
         self._joined: dict[str, str] = {}  # each one's name in the records
         # With a record, it has a column to count its rows by, or it would pass for an empty file.
@@ -37,13 +38,16 @@ class RecordsInput(Input):
     def admit(self, needed: Sequence[str], optional: Sequence[str] = ()) -> None:
         new = [name for name in needed if not self.names.resembles(name) and not self.names.within(name)]
         if new and self._has_rows:
-            # At serving, a null says that all its fields are missing, as it says of a field itself.
-            nulls = self.shape.empty_columns() if self._is_like else ()
-            self.assumed.update(name for name in new if not lies_within(name, nulls))
+            nulls = self.shape.empty_columns() if self._is_like else []
+            for name in new:
+                null = next((null for null in nulls if lies_within(name, [null])), None)
+                self.assumed[name] = Presence.PARENT_IS_NULL if null else Presence.ABSENT
+                if self._is_like and "." in name:
+                    self._parents[name] = null or name.rpartition(".")[0]
             self.names = Names([*self.names.names, *new], self.names.source, is_text=False)
 
     def watch(self, request: ReadRequest, names: Sequence[str]) -> None:
-        self.chosen = request.chosen
+        self.chosen = request.chosen if request.chosen and not request.chosen.has_all_records else None
         self.late = dict(request.late or {})
         own_names = {name: self.names.names[at] for name in names if (at := self.names.find(name)) is not None}
         self._joined = {name: own_names[name] for name in request.joined if name in own_names}
@@ -56,10 +60,25 @@ class RecordsInput(Input):
         """Whether a parent that holds a single value is an error. Flat records may have `price` and `price.unit`."""
         return "." in name and not self._allows_absent and name not in (self.shape.fields or {})
 
-    def found_in(self, batch: Batch, names: Sequence[str]) -> list[str]:
-        """The assumed columns that have a value here."""
-        doubtful = [(at, name) for at, name in enumerate(names) if name in self.assumed and batch.rows]
-        return [name for at, name in doubtful if has_values(batch.columns[at])]
+    def found_in(
+        self, batch: Batch, names: Sequence[str], records_with: Callable[[str], Sequence[Mapping]]
+    ) -> dict[str, Presence]:
+        """See `ReadBatch.found`. `records_with` gives the batch's records, or none if none can hold that name."""
+        found = {}
+        for at, name in enumerate(names if batch.rows else ()):
+            if name in self.assumed and has_values(batch.columns[at]):
+                found[name] = Presence.FOUND
+            elif parent := self._parents.get(name):
+                if any(_is_value(value_at(record, parent)) for record in records_with(parent)):
+                    found[name] = Presence.PARENT_LACKS_IT
+        for name in found:
+            self._parents.pop(name, None)
+        return found
+
+    @property
+    def watched(self) -> list[str]:
+        """The names that are looked at though they are not in use."""
+        return [*self.late, *self._parents.values()]
 
     def lacking_in(
         self, batch: Batch, names: Sequence[str], record_at: Callable[[int], Mapping]
@@ -77,17 +96,6 @@ class RecordsInput(Input):
             if ("." in name or name in record) and _is_value(value_at(record, name)):
                 cause, advice = self.late[name]
                 raise batch.place(row).error(f"the field {quoted(name)} first comes here, {cause}", advice)
-
-    def check_fields(self, shape: Shape, place: Place, chosen: Chosen) -> None:
-        for name, is_list in shape.columns().items():
-            if chosen.parents is not None and not lies_within(name, chosen.parents):
-                continue
-            is_known = name in chosen.names or chosen.names.within(name)
-            if not is_known or (is_list and name in chosen.singles):
-                cause = f"the {'list' if is_list else 'field'} {quoted(name)} first comes here"
-                cause += ", after the features were chosen from the first records of a stream"
-                what = "the features" if chosen.parents is None else "each field in place of its parent"
-                raise place.error(cause, Advice("name {0}, as with {one_hot}, or give a file", what))
 
 
 def may_hold(key: str, names: Sequence[str] | None) -> bool:

@@ -57,7 +57,7 @@ class GeneratorInput(RecordsInput):
         for name in self.late:
             self.check_late(records, name, batch)
         lacking = self.lacking_in(batch, names, records.__getitem__)
-        return [ReadBatch(batch, found=self.found_in(batch, names), lacking=lacking)]
+        return [ReadBatch(batch, found=self.found_in(batch, names, lambda _: records), lacking=lacking)]
 
     def _check_chosen(self, records: list[dict], numbers: range) -> None:
         if not (chosen := self.chosen):
@@ -65,10 +65,10 @@ class GeneratorInput(RecordsInput):
         keys = {key for key in set().union(*records) if may_hold(str(key), chosen.parents)}
         parts = [{key: own for key, own in record.items() if key in keys} for record in records]
         with suppress(InputError):  # all at once is quicker, but does not tell which record it was
-            self.check_fields(Shape(parts), Place(NAME), chosen)
+            chosen.check(Shape(parts).columns(), Place(NAME))
             return
         for part, number in zip(parts, numbers, strict=True):
-            self.check_fields(Shape([part]), Place(NAME, number, "record"), chosen)
+            chosen.check(Shape([part]).columns(), Place(NAME, number, "record"))
 
     def close(self) -> None:
         """What was given stays the caller's."""

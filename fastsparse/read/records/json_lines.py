@@ -53,15 +53,16 @@ class JsonInput(RecordsInput, LinesInput):
 
     def parser(self, positions: Sequence[int]) -> BlockParser:
         names = [self.names.names[position] for position in positions]
-        splitter = JsonSplitter(key for name in [*names, *self.late] for key in keys_for(name))
+        splitter = JsonSplitter(key for name in [*names, *self.watched] for key in keys_for(name))
 
         def parse(block: TextBlock) -> Iterator[ReadBatch]:
             fault = None
             if block.rows.flags & NOT_ASCII:
                 block, fault = valid_part(block, self.names.source, self.dialect, self._reading)
             if chosen := self.chosen:
-                for place, record in self._unusual_records(block, chosen.shape, chosen.parents, fills_nulls=True):
-                    self.check_fields(Shape([record]), place, chosen)
+                known = chosen.shape or Shape()
+                for place, record in self._unusual_records(block, known, chosen.parents, fills_nulls=True):
+                    chosen.check(Shape([record]).columns(), place)
             for records in splitter.split(block, self.names.source, self.dialect):
                 yield self._read(records, names, block)
             yield ReadBatch(Batch(self.names.source, [], range(0)), block.nbytes, fault=fault)
@@ -79,18 +80,23 @@ class JsonInput(RecordsInput, LinesInput):
                 raise error.in_column(name).placed(Place(self.names.source, int(records.lines[error.index]))) from None
             columns.append(cells)
         batch = Batch(self.names.source, columns, records.lines)
+
+        def holders_of(name: str) -> list[dict]:
+            if not any(records.values[key].all_kinds for key in keys_for(name)):
+                return []
+            cells = cells_of_fields(records.values, [name], through_arrow=False)[0]
+            return records_with(records.values, name) if cells is None or has_values(cells) else []
+
         for name in self.late:
-            if any(records.values[key].all_kinds for key in keys_for(name)):
-                cells = cells_of_fields(records.values, [name], through_arrow=False)[0]
-                if cells is None or has_values(cells):
-                    self.check_late(records_with(records.values, name), name, batch)
+            self.check_late(holders_of(name), name, batch)
         lines = cache(lambda: block.text.tobytes().splitlines())
 
         def record_at(row: int) -> dict:
             return parsed_line(lines()[records.lines[row] - block.first_line]) or {}
 
-        found_names, lacking = self.found_in(batch, names), self.lacking_in(batch, names, record_at)
-        return ReadBatch(batch, skipped=records.skipped, fault=records.fault, found=found_names, lacking=lacking)
+        presence = self.found_in(batch, names, holders_of)
+        lacking = self.lacking_in(batch, names, record_at)
+        return ReadBatch(batch, skipped=records.skipped, fault=records.fault, found=presence, lacking=lacking)
 
     def add_fields_to(self, shape: Shape, names: Sequence[str] | None) -> None:
         for read_blocks in self.block_readers(has_label=True):

@@ -20,6 +20,7 @@ from .mismatch import mismatch_advice
 from .sample import MAX_TITLE_ROWS, Sample, filled, is_number
 
 SEPARATORS = ("\t", "::", ",", ";", "|")
+_WIDEST_EDGE = 3  # `0 1` and `0 1 2` start many an edge list, as well as pandas' tables without names
 _HEADER_OR_DATA = Advice("pass {header} if it is a header, or {no_header} if it is data")
 
 
@@ -180,10 +181,23 @@ class Recogniser:
             row = self._row_below_titles()
         cells = self._cells(row)
         self.header_recurs = not (found or self.reading.header) and sample.recurs(row, apart_from_copies=True)
-        if self.header_recurs and not sample.counts_up(row) and not sample.has_word_above_numbers(row):
-            cause = f"the first row, {listed(cells, 8)}, has values that also occur below it, so it may be data"
+        if not (found or self.reading.header) and (doubt := self._mark_of_data(row)):
+            cause = f"the first row, {listed(cells, 8)}, {doubt}, so it may be data"
             raise self._error(row, cause, Advice("name the columns with {columns}, or pass {header} if it is a header"))
         return row, [cell or f"unnamed_{position}" for position, cell in enumerate(cells, 1)]
+
+    def _mark_of_data(self, row: int) -> str | None:
+        """For a row in which no name is known."""
+        sample = self.sample
+        cells = filled(sample.rows()[row])
+        is_among_numbers = sample.has_only_numbers(row)
+        if sample.counts_up(row) and (len(cells) > _WIDEST_EDGE or not is_among_numbers):
+            return None
+        if self.header_recurs and not sample.counts_up(row) and not sample.has_word_above_numbers(row):
+            return "has values that also occur below it"
+        is_named = not set(self.request.expected).isdisjoint(map(str.strip, cells))
+        is_named &= self.request.inherited is not None or not sample.counts_up(row)  # `0,1` may mean positions
+        return "is all numbers, as the rows below it are" if is_among_numbers and not is_named else None
 
     def _cells(self, row: int) -> list[str]:
         """A header's cells, without the empty ones at its end that have nothing below them."""

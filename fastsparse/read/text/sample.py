@@ -110,6 +110,11 @@ class Sample:
         columns = zip(cells, map(filled, zip(*below, strict=False)), strict=False)
         return any(_is_word(cell) and column and all(map(is_number, column)) for cell, column in columns)
 
+    def has_only_numbers(self, row: int) -> bool:
+        """From this row on, and with some row below it."""
+        rows = self.rows()[row:]
+        return len(rows) > 1 and all(is_number(cell) for cells in rows for cell in filled(cells))
+
     def recurs(self, row: int, apart_from_copies: bool = False) -> bool:
         """The mark of data: one of the row's values comes again in its column.
 

@@ -13,10 +13,11 @@ from ...columns.names import Names, lies_within, loose
 from ...core.cells import Cells
 from ...core.nesting import LeafPath, Shape, splits_of, values_at
 from ...core.values.scalars import is_list_value
-from ...errors import Advice, InputError
+from ...errors import Advice, InputError, Place
 from ...files.locations import reading_errors
 from ...scan.batch import ReadBatch
 from ..input import ReadRequest, ReadTask
+from ..records.fields import may_hold
 from .nested import cells_at, leaves_of
 from .objects import NAME, check_columns, is_named_row, is_row
 from .tables import Leaf, TypedInput, lead_rows, without_index
@@ -84,12 +85,24 @@ class TableInput(TypedInput):
             return
         first = 0
         for table in self._tables:
+            self._check_fields(table, first)
             if hasattr(table, "iloc"):
                 own = self.roots_in(list(map(str, table.columns)), positions)
                 yield from self._tasks_of_columns([table.iloc[:, at] for at in own], positions, first)
             else:
                 yield from self.sliced(table, positions, first)
             first += len(table)
+
+    def _check_fields(self, table: _Table, first: int) -> None:
+        """Each table of a stream has fields of its own."""
+        if not self.chosen or not first:
+            return
+        is_frame = hasattr(table, "iloc")
+        columns = table.items() if is_frame else zip(table.schema.names, table.columns, strict=True)
+        for root, column in columns:
+            if may_hold(str(root), self.chosen.parents):
+                names = (".".join([str(root), *leaf.keys]) for leaf in _leaves_in(column, is_asked_within=True))
+                self.chosen.check(dict.fromkeys(names, False), Place(NAME, first + 1, "row"))
 
     def _tasks_of_columns(self, given: list[_Column], positions: Sequence[int], first: int) -> Iterator[ReadTask]:
         columns = [

@@ -13,7 +13,7 @@ from ...core.cells import Cells
 from ...core.nesting import LeafPath
 from ...errors import CellError, Place
 from ...scan.batch import Batch, ReadBatch
-from ..input import Input, Misfit, ReadRequest, ReadTask, is_reordered
+from ..input import Chosen, Input, Misfit, ReadRequest, ReadTask, is_reordered
 from .nested import cells_at, leaves_of
 
 _FEWEST_ROWS = 1 << 11
@@ -35,6 +35,7 @@ class TypedInput(Input):
     """`leaves` runs beside `names`."""
 
     batch_cells = 1 << 20  # so that a batch's codes stay in cache
+    chosen: Chosen | None = None
 
     def take_columns(
         self, source: str, roots: Sequence[str], paths: Iterable[Sequence[LeafPath]], request: ReadRequest
@@ -67,6 +68,11 @@ class TypedInput(Input):
         self.take_columns(source, schema.names, map(leaves_of, schema.types), request)
         index = _index_names(schema)
         self.index_columns = [name for name, root in self.roots.items() if root in index]
+
+    def watch(self, request: ReadRequest, names: Sequence[str]) -> None:
+        if request.chosen and request.chosen.parents:
+            self.chosen = request.chosen
+            self.chosen.check(dict.fromkeys(self.names.names, False), Place(self.source))
 
     def batch_rows(self, positions: Sequence[int]) -> int:
         if self._block_size:
