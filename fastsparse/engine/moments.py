@@ -58,7 +58,12 @@ class Moments:
         if ("%" in time_format and time_format != "%s") or isinstance(cells, Timestamps):
             numbers = np.full(len(cells), np.inf)
         else:
-            numbers = parse_floats(cells) / EPOCH_UNITS.get(time_format, 1)
+            numbers = parse_floats(cells)
+            if time_format in EPOCH_UNITS:
+                numbers /= EPOCH_UNITS[time_format]
+        if len(numbers) and not len(self._options) and np.isfinite(numbers).all():  # the usual case, in one pass
+            self.kinds.add("numbers")
+            return numbers, np.empty(0, np.intp), None
         is_time = np.isinf(numbers)
         is_missing = np.isnan(numbers)
         if time_format == "iso":

@@ -148,14 +148,16 @@ def match_keys(slots: Ints, count: int, size: int, work: Ints, codes: Codes, at:
 
 
 @helper
-def confirm_long(column: tuple, first: int, size: int, table: tuple, work: Ints, codes: Codes) -> int:
+def confirm_long(column: tuple, first: int, size: int, table: tuple, longest: int, work: Ints, codes: Codes) -> int:
     """Compares the cells of a tile with the stored values whose hash they share. Lists in WAITING those that differ."""
     data, starts, ends, stride, gap = column
-    _, offsets, arena, _ = table
+    _, offsets, arena, count = table
+    have_one_length = offsets[count] == count * longest  # as most ids do, which spares a read from memory
     for cell in range(size):
-        work[STORED + cell] = offsets[max(codes[first + cell], 0)]
+        code = max(codes[first + cell], 0)
+        work[STORED + cell] = code * longest if have_one_length else offsets[code]
         prefetch(arena, work[STORED + cell])
-        prefetch(arena, work[STORED + cell] + 31)
+        prefetch(arena, work[STORED + cell] + min(longest, 32) - 1)
     differing = 0
     at = first * stride
     for cell in range(size):
@@ -163,7 +165,11 @@ def confirm_long(column: tuple, first: int, size: int, table: tuple, work: Ints,
         length = ends[at] - start
         at += stride
         stored = work[STORED + cell]
-        if start <= len(data) - 32 and stored <= len(arena) - 32:
+        if 8 <= length <= 16 and stored + length <= len(arena):  # two words, so as to touch no further line
+            head = load_word(data, start) ^ load_word(arena, stored)
+            if head | (load_word(data, start + length - 8) ^ load_word(arena, stored + length - 8)) == 0:
+                continue
+        elif start <= len(data) - 32 and stored <= len(arena) - 32:
             if first_difference((data, start), (arena, stored)) >= length:  # the tag has the length
                 continue
         code = codes[first + cell]
@@ -286,7 +292,7 @@ def match_tile(
     else:
         missed = match_keys(slots, count, size, work, codes, first)
         if tables[fields + LONGEST] > INLINE_BYTES and not holds_integers(column):
-            doubtful = confirm_long(column, first, size, table, work, codes)
+            doubtful = confirm_long(column, first, size, table, tables[fields + LONGEST], work, codes)
     return missed + probe_waiting(column, doubtful, table, seed, work, codes)
 
 

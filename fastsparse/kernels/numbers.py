@@ -3,7 +3,7 @@
 import math
 
 from .runtime.calling import helper, kernel
-from .runtime.primitives import Bytes, Floats, Ints, load_word
+from .runtime.primitives import Bytes, Floats, Ints, choose, load_word
 from .words import EACH_BYTE, are_digits, copy, digits_value
 
 MINUS, PLUS, POINT, ZERO = 45, 43, 46, 48
@@ -39,6 +39,14 @@ def append_digits(data: Bytes, position: int, end: int, value: int) -> tuple[int
     return position, value
 
 
+@helper
+def long_whole_number(data: Bytes, start: int, end: int) -> int:
+    """For 9 to 15 bytes, as a timestamp has: their value if all are digits, or else -1."""
+    head = (load_word(data, start) ^ ZERO * EACH_BYTE) << 8 * (16 - (end - start))
+    tail = load_word(data, end - 8) ^ ZERO * EACH_BYTE
+    return choose(are_digits(head) & are_digits(tail), digits_value(head) * 10**8 + digits_value(tail), -1)
+
+
 @kernel
 def parse_floats(data: Bytes, starts: Ints, ends: Ints, decimal: int, powers: Floats, out: Floats) -> int:
     """Exact wherever digits and power of ten are both exact floats. Returns how many cells got an infinity."""
@@ -48,6 +56,10 @@ def parse_floats(data: Bytes, starts: Ints, ends: Ints, decimal: int, powers: Fl
         end = ends[row]
         if start == end:
             out[row] = EMPTY
+            continue
+        whole = long_whole_number(data, start, end) if 8 < end - start < 16 else -1
+        if whole >= 0:
+            out[row] = whole
             continue
         first = skip_sign(data, start, end)
         position, mantissa = append_digits(data, first, end, 0)

@@ -71,6 +71,7 @@ class LocalPairExecutor(PairExecutor):
         target = folders[0].path(MANIFEST) if folders else job.options.output
         self._spill_folder = job.options.spill_dir or (target and work_folder(target))
         self._shelves: list[Spill] = []
+        self._spare: Spill | None = None  # that an earlier stage is done with
         self._scanned = self._new_spill()
 
     def _new_spill(self) -> Spill:
@@ -100,18 +101,28 @@ class LocalPairExecutor(PairExecutor):
         return list(islice(self._partitioner.places_of(user, item, self._rows), 2))
 
     def forget_input(self) -> None:
-        self._scanned.close()
+        self._give_back(self._scanned)
         del self._scan, self._rows, self._partitioner
 
     def map(
         self, function: Callable[[Shared, Share, Shelf], Outcome], shared: Shared, shares: Sequence[Share]
     ) -> list[Outcome]:
-        self._shelves.append(spill := self._new_spill())
-        return parallel_map(lambda share: function(shared, share, SpillShelf(spill)), shares, self.threads)
+        spill = self._spare or self._new_spill()
+        outcomes = parallel_map(lambda share: function(shared, share, SpillShelf(spill)), shares, self.threads)
+        if not spill.is_empty:
+            self._shelves.append(spill)
+        self._spare = spill if spill.is_empty else None
+        return outcomes
 
     def forget_all_but_last(self) -> None:
-        for spill in self._shelves[:-1]:
-            spill.close()
+        while len(self._shelves) > 1:
+            self._give_back(self._shelves.pop(0))
+
+    def _give_back(self, spill: Spill) -> None:
+        if self._spare:
+            self._spare.close()
+        spill.empty()
+        self._spare = spill
 
     def write_parts(self, assembly: PairAssembly, folder: ShardFolder) -> WrittenMatrix:
         return Writer(self.job.options, self.threads, self.progress).to_parts(assembly, folder, folder.part_namer())

@@ -57,6 +57,8 @@ class ProvisionalCodes(Generic[Values]):
             used = counts > 0
         if without_empty:
             used = (values.lengths() > 0) & (counts > 0 if len(counts) else True)
+        if isinstance(used, np.ndarray) and used.all():  # which spares a copy of all bounds
+            used = slice(None)
         distinct, ranks = sort_categories(values.take(used))
         if rows.is_complete and not values.has_origin(NEGATIVE_ZERO):  # whose text may not be its category's
             categories = np.full(len(values), -1, np.int32)
