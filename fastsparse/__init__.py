@@ -10,11 +10,13 @@ if TYPE_CHECKING:
     from .dataset.dataset import Dataset, load
     from .dataset.interactions import Interactions
     from .encoding import Encoding
+    from .model.codes import Codes
     from .pairs_api import interactions
     from .spec import Spec
 
 __version__ = "0.1.0"
 __all__ = [
+    "Codes",
     "Dataset",
     "Encoding",
     "FastsparseError",
@@ -36,6 +38,7 @@ _HOMES = {
     "interactions": "pairs_api",
     "Interactions": "dataset.interactions",
     "Encoding": "encoding",
+    "Codes": "model.codes",
     "Spec": "spec",
 }
 

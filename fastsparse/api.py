@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from .engine.arguments import file_of, inputs_of, options_from
 from .engine.build import BuildRequest
 from .engine.driver import run_build
 from .engine.local import LocalExecutor
@@ -13,7 +14,7 @@ from .engine.progress import Progress
 from .engine.results import BuildResult, WrittenMatrix
 from .errors import SpecError
 from .model.model import Model
-from .read.sources import Data, list_sources, named_locations
+from .read.sources import Data
 from .spec import Spec
 from .spec.build_options import BuildOptions
 from .spec.sections import Words
@@ -38,9 +39,8 @@ def run(
 ) -> BuildResult:
     """Runs a build, here or on the cluster that the options name."""
     model, like_files = (None, ()) if like is None else _model_and_files(like)
-    also_read = [*named_locations(source), *named_locations(spec_file), *like_files]
-    member = spec.member or (model.spec.member if model else None)
-    request = BuildRequest(list_sources(source, member), spec, model, options, also_read)
+    sources, also_read = inputs_of(source, spec, spec_file, model, like_files, options)
+    request = BuildRequest(sources, spec, model, options, also_read)
     if options.scheduler is None:
         return run_build(request, LocalExecutor, progress)
     from .cluster.executor import DaskExecutor
@@ -77,7 +77,7 @@ def build(
     With `output` the matrix streams to that file and the Dataset is what `load(output, mmap)` gives. `client` is a
     Dask client. Any other keyword is a flag of the command, such as `one_hot`, `threads` or `compress`.
 
-    With `holdout` it returns a pair: the training and the held-out Dataset.
+    With `holdout` or `holdout_after` it returns a tuple: the training Dataset, and then each held-out one.
     """
     from .dataset.dataset import Dataset, open_dataset
     from .encoding import Encoding
@@ -85,12 +85,8 @@ def build(
     from .store.parts import Part
 
     started = time.perf_counter()
-    words |= {"output": output} | ({} if client is None else {"scheduler": client})
-    options = BuildOptions.taken_from(words)
-    if mmap and output is None:
-        raise SpecError("`mmap` does nothing without an output")
-    spec_file = spec if isinstance(spec, str | os.PathLike) else None
-    result = run(source, Spec.combined(spec, preset, words), spec_file, like, options, Progress())
+    options = options_from(BuildOptions, words, output, client, mmap)
+    result = run(source, Spec.combined(spec, preset, words), file_of(spec), like, options, Progress())
     encoding = Encoding(result.model)
     summary = partial(summarise, result, time.perf_counter() - started)
 
@@ -101,4 +97,4 @@ def build(
         return Dataset([part], matrix.about(), lambda: encoding, summarise=summary)
 
     datasets = tuple(map(dataset_of, result.matrices))
-    return datasets if options.holdout else datasets[0]
+    return datasets if options.holdout_count else datasets[0]

@@ -1,39 +1,33 @@
 """The fitted, frozen mapping from cells to columns."""
 
 import os
-from bisect import bisect_right
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .columns.names import Names
-from .core import csr
 from .core.lazy import lazy
-from .core.nesting import splits_of
-from .engine.build import BuildRequest
-from .engine.driver import run_build
-from .engine.local import LocalExecutor
 from .engine.model_files import model_members, read_model, stored_encoding, write_encoding
-from .engine.progress import Progress
-from .errors import Advice, FastsparseError, InputError, Place
+from .engine.serving import Server, Wanted
+from .errors import Advice, FastsparseError, quoted
 from .files.locations import absolute, inside, location_of
 from .files.outputs import ENCODING, Outputs
+from .kernels.layout import AS_NUMBER
+from .model.codes import Coder, Entries
 from .model.feature_names import plain_name, without_repeats
 from .model.model import Model
-from .model.records import Record, RecordReader
+from .model.records import Record
 from .model.state import State
 from .model.stored import restored_model
-from .read.sources import Data, list_sources
-from .read.typed.objects import is_columns
+from .read.sources import Data
 from .spec import Spec
-from .spec.build_options import BuildOptions
+from .spec.kinds import KINDS
 from .spec.sections import Words
 from .store.shards import files_of, is_folder, read_manifest
 
 MAX_NAMES = 1 << 26
-_MOST_KEY_SETS = 1000
-_FEW_RECORDS = 40  # up to here, one record at a time beats setting up a scan
 
 
 class FeatureRange(NamedTuple):
@@ -51,8 +45,7 @@ class Encoding:
     def __init__(self, model: Model, files: Sequence[str] = ()) -> None:
         self.files = files  # that it was read from, which a build with it must not replace
         self.model = model.supplying(frozenset())
-        self._readers: dict[frozenset[str], RecordReader] = {}
-        self._readers_by_keys: dict[tuple, RecordReader] = {}
+        self._server = Server(self.model)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Encoding":
@@ -84,9 +77,11 @@ class Encoding:
 
     @lazy
     def features(self) -> list[FeatureRange]:
-        """Each feature's columns, in order: the fields of a factorisation machine."""
-        bounds = zip(self.model.features, self.model.offsets, self.model.offsets[1:], strict=False)
-        return [FeatureRange(feature.name, feature.kind, start, stop) for feature, start, stop in bounds]
+        """Each feature's columns, in order. A feature that grew has a further range for each time."""
+        layout = self.model.layout
+        owners = map(self.model.features.__getitem__, layout.owners.tolist())
+        bounds = pairwise(layout.bounds.tolist())
+        return [FeatureRange(feature.name, feature.kind, *own) for feature, own in zip(owners, bounds, strict=True)]
 
     @lazy
     def classes(self) -> np.ndarray | None:
@@ -100,9 +95,11 @@ class Encoding:
             raise FastsparseError(
                 f"{self.width:,} names are too many to list", Advice("ask `describe` for those you need")
             )
-        names = [
-            f"{each.name}={value}" for each in self.model.features for value in each.column_names(np.arange(each.width))
-        ]
+        layout = self.model.layout
+        names: list[str] = []
+        for owner, first, size in zip(layout.owners, layout.firsts, np.diff(layout.bounds), strict=True):
+            feature = self.model.features[owner]
+            names += (f"{feature.name}={value}" for value in feature.column_names(np.arange(first, first + size)))
         return without_repeats(names, "{} ({})")
 
     @lazy
@@ -116,95 +113,40 @@ class Encoding:
         for column in map(int, columns):
             if not 0 <= column < self.width:
                 raise FastsparseError(f"there is no column {column} among {self.width:,}")
-            at = bisect_right(self.model.offsets, column) - 1
-            feature = self.model.features[at]
-            described.append((feature.name, feature.column_names(np.array([column - self.model.offsets[at]]))[0]))
+            owners, own_columns = self.model.layout.locate(np.array([column]))
+            feature = self.model.features[owners[0]]
+            described.append((feature.name, feature.column_names(own_columns)[0]))
         return described
 
-    def transform(self, data: Data) -> csr.Matrix:
-        """The CSR rows that training would give for records (dicts), a table or files. Labels are not looked at."""
-        records = [data] if isinstance(data, Mapping) and self._is_record(data) else data
-        if not isinstance(records, list | tuple) or not all(isinstance(record, Mapping) for record in records):
-            return _scanned(data, self._features_only)
-        if len(records) > _FEW_RECORDS and (table := self._as_table(records)):
-            return _scanned(table, self._for_records)
-        return self._one_by_one(records) if self._encodes_records or not records else self._as_single_rows(records)
-
-    def _as_table(self, records: Sequence[Record]) -> Mapping[str, Sequence] | None:
-        """None if the records differ too much to be the rows of one table."""
-        readers = set(map(self._reader_for, records))
-        return readers.pop().columns_of(records) if len(readers) == 1 else None
+    def categories(self, name: str) -> list[str]:
+        """What each of a feature's columns stands for, in order. So the code c stands for `categories[c - 1]`."""
+        names = list(self.coder.sizes)
+        own = names[Names(names, "the categorical features", is_text=False).position(name)]
+        named = zip(self.model.features, self.coder.names, strict=True)
+        feature = next(feature for feature, each in named if each == own and feature.code_form != AS_NUMBER)
+        if "hash_width" in KINDS[feature.kind].options:
+            raise FastsparseError(f"{quoted(name)} is hashed, so it has no categories")
+        return feature.column_names(np.arange(feature.width))
 
     @lazy
-    def _encodes_records(self) -> bool:
-        return all(feature.encodes_records() for feature in self.model.features)
+    def coder(self) -> Coder:
+        return Coder(self.model)
 
-    def _as_single_rows(self, records: Sequence[Record]) -> csr.Matrix:
-        """Scans each record as a table of one row, which any kind of feature can take."""
-        import scipy.sparse
+    def transform(
+        self, data: Data, *, shared: Record | None = None, codes: bool = False, return_unknown: bool = False
+    ) -> Any:
+        """The CSR rows that training would give for records (dicts), a table or files. Labels are not looked at.
 
-        rows = []
-        for number, record in enumerate(records, 1):
-            table = self._reader_for(record).columns_of([record], number)
-            try:
-                rows.append(_scanned(table, self._for_records))
-            except InputError as error:
-                raise Place(None, number, "record").error(error.cause, error.advice) from None
-        return scipy.sparse.vstack(rows, format="csr")
-
-    def _is_record(self, data: Mapping) -> bool:
-        """Rather than a dict of columns."""
-        if not is_columns(data):
-            return True
-        roots = {key for name in self.model.inputs_of(self.model.features) for key, _ in splits_of(name)}
-        if any(key in roots and isinstance(value, Mapping) for key, value in data.items()):
-            return True
-        if all(feature.kind == "multi_hot" for feature in self.model.features):
-            if all(isinstance(value, list) and all(isinstance(item, str) for item in value) for value in data.values()):
-                raise InputError(
-                    "this dict could be one record or columns", advice=Advice("pass a list of records, or a table")
-                )
-        return False
-
-    @lazy
-    def _features_only(self) -> Model:
-        label = [self.model.label.name] if self.model.label else []
-        return self.model.under(self.spec.updated(ignore=[*label, *self.spec.keep]), self.model.side_tables)
-
-    @lazy
-    def _for_records(self) -> Model:
-        """Records have names, and no positions."""
-        return self.model.under(self._features_only.spec.updated(header=False), self.model.side_tables)
-
-    def _reader_for(self, record: Mapping) -> RecordReader:
-        """Records differ in which of the joined columns they have themselves."""
-        keys = tuple(record) if self.model.side_tables else ()
-        if (reader := self._readers_by_keys.get(keys)) is None:
-            supplied = self.model.joined_among(Names(list(map(str, keys)), "the record", is_text=False))
-            if supplied not in self._readers:
-                self._readers[supplied] = RecordReader(self.model.supplying(supplied))
-            reader = self._readers[supplied]
-            if len(self._readers_by_keys) < _MOST_KEY_SETS:
-                self._readers_by_keys[keys] = reader
-        return reader
-
-    def _one_by_one(self, records: Sequence[Record]) -> csr.Matrix:
-        indices: list[int] = []
-        data: list[float] = []
-        indptr = [0]
-        for number, record in enumerate(records, 1):
-            self._reader_for(record).append_row(record, number, indices, data)
-            indptr.append(len(indices))
-        index = csr.index_dtype(self.width)
-        shape = (len(records), self.width)
-        return csr.csr_matrix(
-            np.array(data, self.model.dtype), np.array(indices, index), np.array(indptr, index), shape
-        )
-
-
-def _scanned(data: Data, model: Model) -> csr.Matrix:
-    request = BuildRequest(list_sources(data, model.spec.member), Spec(), model, BuildOptions(), allow_empty=True)
-    return run_build(request, LocalExecutor, Progress()).first_matrix()
+        In a dict, single values hold for each row of the lists beside them. So does every value of `shared`.
+        With `codes` it returns Codes. With `return_unknown` it also returns, for each feature that met values which
+        training did not see, those values and the rows that have each.
+        """
+        served = self._server.serve(data, shared, Wanted(codes, return_unknown))
+        rows = X = served.matrix
+        if codes:
+            indptr = X.indptr.astype(np.int64)
+            rows = self.coder.codes([Entries(indptr[:-1], indptr[1:], X.indices, X.data, served.unseen_gaps)])
+        return (rows, served.unknown) if return_unknown else rows
 
 
 def _restored(words: Words, state: State, version: int = 1) -> Encoding:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from .engine.arguments import file_of, inputs_of, options_from
 from .engine.pairs.catalogue import Catalogue
 from .engine.pairs.executor import LocalPairExecutor
 from .engine.pairs.job import PairRequest
@@ -13,7 +14,7 @@ from .engine.pairs.run import PairResult, run_pairs
 from .engine.progress import Progress
 from .engine.results import WrittenMatrix
 from .errors import InputError, SpecError
-from .read.sources import Data, list_sources, named_locations
+from .read.sources import Data
 from .spec import Spec
 from .spec.build_options import PairOptions
 from .spec.sections import Words
@@ -36,9 +37,8 @@ def run(
     progress: Progress,
 ) -> PairResult:
     catalogue, like_files = (None, ()) if like is None else _catalogue_and_files(like)
-    also_read = [*named_locations(source), *named_locations(spec_file), *like_files]
-    member = spec.member or (catalogue.model.spec.member if catalogue else None)
-    request = PairRequest(list_sources(source, member), spec, catalogue, options, also_read)
+    sources, also_read = inputs_of(source, spec, spec_file, catalogue.model if catalogue else None, like_files, options)
+    request = PairRequest(sources, spec, catalogue, options, also_read)
     if options.scheduler is None:
         return run_pairs(request, LocalPairExecutor, progress)
     from .cluster.pairs import DaskPairExecutor
@@ -73,7 +73,7 @@ def interactions(
     """Makes a matrix with a row for each `user` and a column for each `item`, and returns it as an Interactions.
 
     The arguments are those of `build`. Any other keyword is a flag of the command, such as `value` or `min_user`.
-    With `holdout_last`, `holdout_after` or `holdout` it returns a pair: for training, and held out.
+    With `holdout_last`, `holdout_after` or `holdout` it returns a tuple: for training, and then each held out.
     """
     from .dataset.dataset import open_dataset
     from .dataset.interactions import Interactions
@@ -81,12 +81,8 @@ def interactions(
     from .store.parts import Part
 
     started = time.perf_counter()
-    words |= {"output": output} | ({} if client is None else {"scheduler": client})
-    options = PairOptions.taken_from(words)
-    if mmap and output is None:
-        raise SpecError("`mmap` does nothing without an output")
-    spec_file = spec if isinstance(spec, str | os.PathLike) else None
-    result = run(source, Spec.combined(spec, preset, words, for_pairs=True), spec_file, like, options, Progress())
+    options = options_from(PairOptions, words, output, client, mmap)
+    result = run(source, Spec.combined(spec, preset, words, for_pairs=True), file_of(spec), like, options, Progress())
     summary = partial(str, summarise_pairs(result, time.perf_counter() - started))
     catalogue = result.catalogue
 
@@ -97,4 +93,4 @@ def interactions(
         return Interactions([part], matrix.about(), lambda: catalogue, summarise=summary)
 
     datasets = tuple(map(dataset_of, result.matrices))
-    return datasets if len(datasets) > 1 else datasets[0]
+    return datasets if options.holdout_count else datasets[0]

@@ -74,9 +74,10 @@ def assert_same_dataset(actual, expected):
     assert_same_matrix(actual.X, expected.X)
     assert actual.X.dtype == expected.X.dtype
     assert actual.about == expected.about and list(actual.kept) == list(expected.kept)
-    pairs = [(actual.y, expected.y), (actual.classes, expected.classes)]
+    pairs = [(actual.y, expected.y), (actual.weights, expected.weights), (actual.classes, expected.classes)]
     for ours, theirs in [*pairs, *zip(actual.kept.values(), expected.kept.values(), strict=True)]:
         np.testing.assert_array_equal(ours, theirs, strict=True)
+    np.testing.assert_array_equal(actual.codes().numbers, expected.codes().numbers)
     np.testing.assert_equal(stored_state(actual.encoding.model), stored_state(expected.encoding.model))
 
 
@@ -95,13 +96,14 @@ def assert_sound_folder(folder, expected):
     assert set(folder.iterdir()) == {*parts, folder / "manifest.json", folder / manifest_of(folder)["encoding"]}
 
 
-def assert_as_in_one_piece(folder, source, spec=None, holdout=None, like=None, **running):
-    """Builds a folder, and a held-out one beside it, and compares them with a build in memory. Returns the first."""
-    expected = fastsparse.build(source, spec, like=like, **holdout or {})
-    folders = [folder, folder.with_name("held")] if holdout else [folder]
-    outputs = holdout | {"holdout_output": folders[1]} if holdout else {}
-    actual = fastsparse.build(source, spec, folder, like=like, **outputs, **running)
-    actual, expected = (actual, expected) if holdout else ([actual], [expected])
+def assert_as_in_one_piece(folder, source, spec=None, holdout=None, like=None, choices=None, **running):
+    """Builds a folder, and held-out ones beside it, and compares them with a build in memory. Returns the first."""
+    words = {"like": like, **(holdout or {}), **(choices or {})}
+    expected = fastsparse.build(source, spec, **words)
+    expected = expected if holdout else [expected]
+    folders = [folder, *(folder.with_name("held" + "+" * at) for at in range(len(expected) - 1))]
+    actual = fastsparse.build(source, spec, folder, holdout_output=folders[1:], **words, **running)
+    actual = actual if holdout else [actual]
     for each, ours, theirs in zip(folders, actual, expected, strict=True):
         assert_same_dataset(ours, theirs)
         assert_sound_folder(each, theirs)

@@ -4,7 +4,8 @@ import argparse
 import sys
 import time
 
-from .flags import add_spec_arguments, spec_from
+from ..spec.options import RESULT_OPTIONS, ROW_OPTIONS
+from .flags import add_details, add_features, add_holdouts, add_options, add_recipes, spec_from
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -14,25 +15,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "inputs", nargs="+", metavar="INPUT", help="CSV, JSON Lines or Parquet files, globs, folders, archives, or -"
     )
     parser.add_argument("-o", "--output", metavar="OUT.npz", help="the file, or with --shards the folder, to write")
-    add_spec_arguments(parser)
-    output = parser.add_argument_group("output")
-    add_storing_arguments(output)
-    output.add_argument("--holdout", metavar="FRACTION", help="of the rows, to leave out of training")
-    output.add_argument("--holdout-output", metavar="FILE", help="where those rows go")
-    output.add_argument("--holdout-by", metavar="COL", help="hold whole groups out, such as users")
-    output.add_argument("--holdout-time", metavar="COL", help="hold the latest rows out")
-    output.add_argument("--seed", metavar="N", help="of the holdout's draws (default: 0)")
-    output.add_argument("--print-spec", action="store_true", help="print this command's spec as TOML, and stop")
+    add_features(parser)
+    add_options(parser.add_argument_group("the label, other roles, and the type"), RESULT_OPTIONS)
+    add_options(parser.add_argument_group("choosing rows"), ROW_OPTIONS)
+    split = add_holdouts(parser, "rows")
+    split.add_argument("--holdout-time", metavar="COL", help="hold the latest rows out, by this column")
+    split.add_argument("--holdout-by", metavar="COL", help="hold whole groups out, such as users")
+    recipes = add_recipes(parser)
+    recipes.add_argument("--print-spec", action="store_true", help="print this command's spec as TOML, and stop")
+    add_details(parser)
     add_running_arguments(parser)
 
 
-def add_storing_arguments(output: argparse._ArgumentGroup) -> None:
+def add_running_arguments(parser: argparse.ArgumentParser) -> None:
+    output = parser.add_argument_group("output")
     output.add_argument("--compress", action="store_true", help="deflate the arrays")
     output.add_argument("--shards", action="store_true", help="write a folder of parts with int32 indices")
     output.add_argument("--shard-rows", metavar="N", help="the most rows in a part (default: 10,000,000)")
-
-
-def add_running_arguments(parser: argparse.ArgumentParser) -> None:
     running = parser.add_argument_group("running")
     running.add_argument("--threads", metavar="N", help="(default: one for each core)")
     running.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster; implies --shards")
@@ -57,7 +56,7 @@ def execute(args: argparse.Namespace) -> None:
     if args.print_spec:
         from ..encoding import Encoding
 
-        whole = Encoding.load(args.like).spec.updated(**spec) if args.like else spec
+        whole = Encoding.load(args.like).spec.inherited().updated(**spec) if args.like else spec
         print(whole.without_secrets().to_toml(), end="")
         return
     announce_compiling(args.quiet)

@@ -8,11 +8,12 @@ from typing import Any
 from ..errors import flag
 from ..spec import Spec
 from ..spec.kinds import KINDS
-from ..spec.options import FEATURE_OPTIONS, OPTIONS, READING_OPTIONS, RESULT_OPTIONS, TIME_OPTIONS, TIME_PARTS, Option
+from ..spec.options import FEATURE_OPTIONS, OPTIONS, READING_OPTIONS, REST_OPTIONS, TIME_OPTIONS, TIME_PARTS, Option
 from ..spec.sections import Words
 from ..spec.spec import preset_names
 
-_REPEATABLE = ("keep", "ignore", "missing")
+_LISTS = ("keep", "ignore", "missing")  # with commas between their items
+_REPEATABLE = (*_LISTS, "where")
 
 
 class _Once(argparse.Action):
@@ -52,7 +53,7 @@ def _feature_entry(kind: str, columns: str) -> dict[str, str]:
     return {kind: columns}
 
 
-def add_spec_arguments(parser: argparse.ArgumentParser, for_pairs: bool = False) -> None:
+def add_features(parser: argparse.ArgumentParser, for_pairs: bool = False) -> None:
     about = "These repeat, take columns as a,b or C1..C26, and lay the matrix out in the order typed. "
     if for_pairs:
         about += "They encode tables that --join finds by the user or by the item; with none, all of their columns."
@@ -68,8 +69,33 @@ def add_spec_arguments(parser: argparse.ArgumentParser, for_pairs: bool = False)
             metavar="A,B" if kind.combines else "COLS",
             help=kind.help,
         )
-    roles = {word: RESULT_OPTIONS[word] for word in ("ignore", "dtype")} if for_pairs else RESULT_OPTIONS
-    add_options(parser.add_argument_group("other roles, and the type"), roles)
+    add_options(features, REST_OPTIONS)
+
+
+def add_recipes(parser: argparse.ArgumentParser, for_pairs: bool = False) -> argparse._ArgumentGroup:
+    recipes = parser.add_argument_group("later data, and whole recipes")
+    like = "the ids and features of an earlier matrix" if for_pairs else "the columns of a built file or an encoding"
+    recipes.add_argument("--like", metavar="TRAINED", help=f"use {like}")
+    recipes.add_argument("--grow", action="store_true", help="beside --like: add what is new, after all that is there")
+    recipes.add_argument("--spec", metavar="FILE.toml", help="the same words in a file; flags add to it")
+    recipes.add_argument("--preset", metavar="NAME", help=", ".join(preset_names(for_pairs)))
+    return recipes
+
+
+def add_holdouts(parser: argparse.ArgumentParser, what: str) -> argparse._ArgumentGroup:
+    split = parser.add_argument_group("splitting", "A holdout and its output repeat, for validation and test sets.")
+    split.add_argument(
+        "--holdout", action="append", metavar="FRACTION", help=f"of the {what}, to leave out of training"
+    )
+    split.add_argument("--holdout-after", action="append", metavar="TIME", help="hold out from that time on")
+    split.add_argument("--holdout-output", action="append", metavar="FILE", help=f"where the held-out {what} go")
+    split.add_argument("--seed", metavar="N", help="of the draws (default: 0)")
+    return split
+
+
+def add_details(parser: argparse.ArgumentParser) -> None:
+    """The flags that most commands can do without."""
+    add_options(parser.add_argument_group("options of features"), FEATURE_OPTIONS)
     more = parser.add_argument_group("more columns")
     more.add_argument("--extract", action="append", metavar="NAME=COL:REGEX", help="the first group of a match")
     more.add_argument("--join", action="append", metavar="FILE:KEY", help="the columns of a side table; KEY may be A,B")
@@ -78,20 +104,12 @@ def add_spec_arguments(parser: argparse.ArgumentParser, for_pairs: bool = False)
         more.add_argument(flag(f"join_{word}"), action=_OfLastJoin, metavar=metavar, help=f"after a --join: {about}")
     more.add_argument("--time", action="append", metavar="NAME=COL:PART", help=", ".join(TIME_PARTS))
     add_options(more, TIME_OPTIONS)
-    recipes = parser.add_argument_group("whole recipes")
-    recipes.add_argument("--spec", metavar="FILE.toml", help="the same words in a file; flags add to it")
-    recipes.add_argument("--preset", metavar="NAME", help=", ".join(preset_names(for_pairs)))
-    like = (
-        "the ids and features of an earlier matrix" if for_pairs else "the columns of a built file, folder or encoding"
-    )
-    recipes.add_argument("--like", metavar="TRAINED", help=f"use {like}")
-    add_options(parser.add_argument_group("policy"), FEATURE_OPTIONS)
     add_options(parser.add_argument_group("reading"), READING_OPTIONS)
 
 
 def spec_from(args: argparse.Namespace, for_pairs: bool = False) -> Spec:
     words: Words = {word: getattr(args, word, None) for word in [*OPTIONS, "features", "extract", "time", "join"]}
-    words |= {word: ",".join(words[word]) for word in _REPEATABLE if words[word]}
+    words |= {word: ",".join(words[word]) for word in _LISTS if words[word]}
     return Spec.combined(
         args.spec, args.preset, {word: value for word, value in words.items() if value is not None}, for_pairs
     )

@@ -4,9 +4,9 @@ import argparse
 import sys
 import time
 
-from ..spec.options import PAIR_OPTIONS
-from .build import add_running_arguments, add_storing_arguments
-from .flags import add_options, add_spec_arguments, spec_from
+from ..spec.options import PAIR_OPTIONS, RESULT_OPTIONS, ROW_OPTIONS
+from .build import add_running_arguments
+from .flags import add_details, add_features, add_holdouts, add_options, add_recipes, spec_from
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,18 +16,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("inputs", nargs="+", metavar="INPUT", help="events, in any form that `build` reads")
     parser.add_argument("-o", "--output", required=True, metavar="OUT.npz", help="the file, or the folder of --shards")
-    add_options(parser.add_argument_group("the matrix"), PAIR_OPTIONS)
-    split = parser.add_argument_group("splitting")
-    split.add_argument("--holdout-last", metavar="N", help="hold each user's latest pairs out")
-    split.add_argument("--holdout-after", metavar="TIME", help="hold the events from that time on out")
+    add_options(parser.add_argument_group("the matrix"), PAIR_OPTIONS | {"where": ROW_OPTIONS["where"]})
+    split = add_holdouts(parser, "pairs")
+    split.add_argument("--holdout-last", action="append", metavar="N", help="hold each user's latest pairs out")
     split.add_argument("--holdout-time", metavar="COL", help="the time of an event, also for --duplicates last")
-    split.add_argument("--holdout", metavar="FRACTION", help="hold pairs out at random")
-    split.add_argument("--seed", metavar="N", help="of those draws (default: 0)")
-    split.add_argument("--holdout-output", metavar="FILE", help="where the held-out pairs go")
-    add_spec_arguments(parser, for_pairs=True)
-    output = parser.add_argument_group("output")
-    output.add_argument("--grow", action="store_true", help="beside --like: append new ids, and drop no event")
-    add_storing_arguments(output)
+    add_features(parser, for_pairs=True)
+    add_options(
+        parser.add_argument_group("other roles, and the type"),
+        {word: RESULT_OPTIONS[word] for word in ("ignore", "dtype")},
+    )
+    add_recipes(parser, for_pairs=True)
+    add_details(parser)
     add_running_arguments(parser)
 
 

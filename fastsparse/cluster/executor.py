@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
+from ..engine import drift
 from ..engine.checks import check_stage
 from ..engine.executor import Executor
 from ..engine.model_files import add_encoding, model_members
@@ -51,6 +52,7 @@ class DaskExecutor(Executor):
             build.read_request,
             build.has_label,
             build.model.supplied,
+            build.wheres,
         )
         self._columns_only = build.model.columns_only()
 
@@ -66,7 +68,7 @@ class DaskExecutor(Executor):
         """Fits all that the matrix's columns depend on. What can wait goes to `write`, or joins a round."""
         build = self.build
         folder = self.folders[0]
-        if not build.is_like and folder.has_encoding():  # from a run that was interrupted later
+        if (build.options.grow or not build.is_like) and folder.has_encoding():  # from a run that was interrupted later
             restore_learners(build.model, read_encoding(Archive(folder.path(folder.encoding))).state)
         label = build.model.label
         if label and not label.fitted:
@@ -106,10 +108,29 @@ class DaskExecutor(Executor):
         self._fit_late(late_learners(learners), results)
         check_stage(build, self.census)
         self._unify_types(work, results)
-        self.watch.refuse_changes()
-        shares = zip(*(result.matrices for result in results if result.scanned), strict=True)
+        shares = list(zip(*(result.matrices for result in results if result.scanned), strict=True))
         self.matrices = list(map(WrittenMatrix.stacked, build.options.outputs, shares))
+        self._settle_unknown_values(work, shares)
+        self.watch.refuse_changes()
         self.census = self.census._replace(unmatched=self.matrices[0].unmatched)
+
+    def _settle_unknown_values(self, work: "Future[PackedWork]", shares: Sequence[Sequence[WrittenMatrix]]) -> None:
+        """Reads the input once more if a common unknown value was too rare in some range to be listed there."""
+        features = range(len(self.build.model.features))
+        wanted = [
+            [
+                drift.doubtful_values([own.unknown_values[at] for own in all_own], [own.unknown[at] for own in all_own])
+                for at in features
+            ]
+            for all_own in shares
+        ]
+        if not any(map(any, wanted)):
+            return
+        results = self._rounds.run("counting", tasks.count_unknown, work, lambda _: (wanted,))
+        for number, matrix in enumerate(self.matrices):
+            for at in features:
+                counts = [result.unknown_counts[number][at] for result in results if result.scanned]
+                matrix.unknown_values[at] |= drift.added_up(counts)
 
     def _share_for_encoding(self, work: Work) -> "Future[PackedWork]":
         if late_learners(work.learners):

@@ -137,7 +137,7 @@ class DaskPairExecutor(PairExecutor):
     def _share_work(self) -> "Future[PackedWork]":
         job = self.job
         requests = job.inputs.first_request, job.read_request
-        setting = Setting(self._options, [], RowAssembler, *requests, True, job.model.supplied)
+        setting = Setting(self._options, [], RowAssembler, *requests, True, job.model.supplied, job.wheres)
         return self._rounds.share(PackedWork.of(Work(setting, job.model.columns_only(), job.learners.present())))
 
     def _next_prefix(self) -> str:

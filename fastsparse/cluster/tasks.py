@@ -7,6 +7,7 @@ from itertools import takewhile
 from operator import attrgetter
 from typing import NamedTuple
 
+from ..engine import drift
 from ..engine.progress import Progress
 from ..engine.scanning import Scan
 from ..engine.writing import Writer
@@ -48,7 +49,8 @@ def _opened(work: Work, file: InputFile, block_size: int | None = None) -> Itera
         closing(file.source.open(request)) as opened,
         closing(Spill(setting.options.spill_dir or tempfile.gettempdir())) as spill,
     ):
-        yield Scan(work.model, [*work.learners, *setting.selectors], setting.has_label, spill, threads=1), opened
+        learners = [*work.learners, *setting.selectors]
+        yield Scan(work.model, learners, setting.has_label, spill, 1, setting.wheres), opened
 
 
 def scan_range(
@@ -149,6 +151,20 @@ def encode(
     if not result.error:
         write_json(folders[0].path(note), result.to_json())
     return result
+
+
+def count_unknown(packed: PackedWork, input_range: InputRange, wanted: Sequence[Sequence[list[str]]]) -> RangeResult:
+    """`wanted` has some unknown values for each output and each feature."""
+
+    def count(scanned: ScannedRange, result: RangeResult) -> None:
+        for rows, by_feature in zip(scanned.selections, wanted, strict=True):
+            result.unknown_counts.append([])
+            for feature, values in zip(scanned.work.model.features, by_feature, strict=True):
+                found = feature.unknown_values(scanned.scan.attached[feature].inputs, rows) if values else None
+                listed = drift.listed_values(*found, least=1) if found else {}
+                result.unknown_counts[-1].append({value: listed.get(value, 0) for value in values})
+
+    return scan_range(packed, input_range, count)
 
 
 def _finished_earlier(note: str, folders: Sequence[ShardFolder]) -> RangeResult | None:

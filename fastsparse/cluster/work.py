@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from .. import __version__
 from ..engine.assembler import AssemblerType
+from ..engine.filtering import Where
 from ..engine.model_files import read_model
 from ..engine.pairs.partitioning import EventRun
 from ..engine.results import ReadingReport, WrittenMatrix
@@ -32,6 +33,7 @@ class Setting(NamedTuple):
     request: ReadRequest  # for the others
     has_label: bool
     supplied: frozenset[str]  # see `Model.supplying`
+    wheres: Sequence[Where]
 
 
 class Work(NamedTuple):
@@ -110,6 +112,7 @@ class RangeResult:
     matrices: list[WrittenMatrix] = field(default_factory=list)  # for each output
     needs: list[list[int]] = field(default_factory=list)  # for each output, see `Scan.needs`
     late_tallies: Words = field(default_factory=dict)  # as JSON, by the names of `late_learners`
+    unknown_counts: list[list[dict[str, int]]] = field(default_factory=list)  # see `tasks.count_unknown`
     # For a user x item matrix:
     event_runs: list[EventRun] = field(default_factory=list)
     places: list[Place] = field(default_factory=list)

@@ -10,6 +10,7 @@ import numpy as np
 
 from ..kernels import fill
 from ..kernels.runtime.descriptors import Descriptor, Field
+from .layout import ColumnLayout
 from .scratch import Scratch
 
 if TYPE_CHECKING:
@@ -128,13 +129,15 @@ class CsrLayout:
     def begin(self, sink: Sink) -> None:
         sink.put("indptr", 0, np.zeros(1, self.sizes["indptr"][0]))
 
-    def fill(self, sink: Sink, number: int, features: Descriptor) -> None:
-        """Writes one batch. Several threads may each write another."""
+    def fill(self, sink: Sink, number: int, features: Descriptor, columns: ColumnLayout | None = None) -> None:
+        """Writes one batch. Several threads may each write another. `columns` is needed if a vocabulary grew."""
         first_row, end_row = self.first_rows[number : number + 2]
         first_entry, end_entry = self._first_entries[number : number + 2]
         indices = sink.buffer("indices", first_entry, end_entry - first_entry)
         data = sink.buffer("data", first_entry, end_entry - first_entry)
         row_ends = _fill_rows(features, end_row - first_row, indices, data)
+        if columns and columns.has_grown:
+            columns.place(row_ends, indices, data if features[:, fill.VALUES].any() else None)
         sink.put("indices", first_entry, indices)
         sink.put("data", first_entry, data)
         indptr = sink.buffer("indptr", first_row + 1, len(row_ends))

@@ -55,7 +55,8 @@ class SeparatorEvidence(NamedTuple):
 class ItemFinder:
     """Without a separator, it reads printed lists and splits other cells at the usual one, gathering evidence."""
 
-    def __init__(self, separator: str | None) -> None:
+    def __init__(self, separator: str | None, needs_evidence: bool = False) -> None:
+        self._needs_evidence = needs_evidence
         self._separator = separator
         self._has_usual = False
         self._examples: dict[str, str] = {}
@@ -92,6 +93,8 @@ class ItemFinder:
 
     def _split_as_usual(self, texts: Texts) -> Lists:
         found = _split(texts, USUAL_SEPARATOR)
+        if not self._needs_evidence:
+            return found
         sizes = np.diff(found.pointers)
         if sizes.max(initial=0) > 1:
             self._has_usual = True

@@ -45,38 +45,75 @@ def add_up(groups: np.ndarray, counts: np.ndarray, size: int) -> np.ndarray:
 
 
 class Grouping:
-    """Gives each of `size` categories a column. The `infrequent` ones share the last."""
+    """Gives each of `size` categories a column. The `infrequent` ones share the column `shared`, which may be -1.
+
+    The frequent ones come first and in order, unless `places` has each category's column, as after growing.
+    """
 
     def __init__(self, size: int, infrequent: np.ndarray | None = None) -> None:
         self.size = size
         self.infrequent = infrequent if infrequent is not None and infrequent.any() else None
         self.width = size if self.infrequent is None else size - int(self.infrequent.sum()) + 1
+        self.shared = -1 if self.infrequent is None else self.width - 1
+        self.places: np.ndarray | None = None
 
     @classmethod
     def of_counts(cls, counts: np.ndarray, rows: int, min_frequency: float | None, limit: int | None) -> "Grouping":
         """scikit-learn's rule: the limit includes the infrequent column, and a tie keeps the later category."""
-        threshold = (min_frequency or 0) * (rows if isinstance(min_frequency, float) else 1)
-        infrequent = counts < threshold
+        infrequent = counts < _threshold(min_frequency, rows)
         if limit is not None and limit <= len(counts) - infrequent.sum():
             infrequent[np.argsort(counts, kind="stable")[: len(counts) - limit + 1]] = True
         return cls(len(counts), infrequent)
 
+    @classmethod
+    def of_places(cls, places: np.ndarray, shared: int) -> "Grouping":
+        grouping = cls(len(places), places == shared)
+        grouping.places = places
+        grouping.shared = shared
+        grouping.width = len(places) - int(np.count_nonzero(places == shared)) + (shared >= 0)
+        return grouping
+
+    def grown(self, counts: np.ndarray, rows: int, min_frequency: float | None, limit: int | None) -> "Grouping":
+        """For these categories and more after them. No column moves, and the room that is left goes by count."""
+        places = np.full(len(counts), self.shared, np.int32)
+        places[: self.size] = self.columns(np.arange(self.size), "ignore")
+        earning = np.flatnonzero((places == self.shared) & (counts >= max(_threshold(min_frequency, rows), 1)))
+        if limit is not None:
+            room = max(limit - 1 - self.width + (self.shared >= 0), 0)
+            earning = np.sort(earning[np.argsort(counts[earning], kind="stable")[max(len(earning) - room, 0) :]])
+        places[earning] = self.width + np.arange(len(earning))
+        shared = self.shared
+        if shared < 0 and (places < 0).any():
+            shared = places[places < 0] = self.width + len(earning)
+        return Grouping.of_places(places, shared)
+
     @lazy
     def _columns(self) -> np.ndarray | None:
-        if self.infrequent is None:
-            return None
-        return np.where(self.infrequent, self.width - 1, np.cumsum(~self.infrequent, dtype=np.int32) - 1)
+        if self.places is not None or self.infrequent is None:
+            return self.places
+        return np.where(self.infrequent, self.shared, np.cumsum(~self.infrequent, dtype=np.int32) - 1)
 
     def columns(self, categories: np.ndarray, unknown: str) -> np.ndarray:
         """The column of each category number, where -1 is an unknown value and gives -1 if it sets nothing."""
         if self._columns is None:
             return categories
-        return np.where(categories < 0, self.column(-1, unknown), self._columns[categories])
+        known = self._columns[categories] if self.size else categories
+        return np.where(categories < 0, self.column(-1, unknown), known)
 
     def column(self, category: int, unknown: str) -> int:
-        if self._columns is None:
-            return category
-        return int(self._columns[category]) if category >= 0 else self.width - 1 if unknown == "infrequent" else -1
+        if category < 0:
+            return self.shared if unknown == "infrequent" else -1
+        return category if self._columns is None else int(self._columns[category])
 
-    def frequent(self) -> np.ndarray:
-        return np.arange(self.size) if self.infrequent is None else np.flatnonzero(~self.infrequent)
+    @lazy
+    def categories(self) -> np.ndarray:
+        """That of each column, or -1 for the shared one."""
+        categories = np.empty(self.width, np.int64)
+        categories[self.columns(np.arange(self.size), "ignore")] = np.arange(self.size)
+        if self.shared >= 0:
+            categories[self.shared] = -1
+        return categories
+
+
+def _threshold(min_frequency: float | None, rows: int) -> float:
+    return (min_frequency or 0) * (rows if isinstance(min_frequency, float) else 1)

@@ -1,9 +1,9 @@
-"""A matrix with its labels, kept columns and encoding."""
+"""A matrix with its labels, weights, kept columns and encoding."""
 
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -13,23 +13,28 @@ from ..core.lazy import lazy
 from ..core.parallel import default_threads
 from ..encoding import Encoding
 from ..engine.model_files import model_members, read_model
-from ..errors import Advice, FastsparseError, InputError, SpecError
+from ..errors import Advice, FastsparseError, InputError
 from ..files.changes import Identity, identity
 from ..files.locations import absolute, location_of
 from ..files.outputs import MATRIX, Outputs
-from ..spec.checks import whole
-from ..store.format import About
+from ..model.codes import Codes
+from ..store.format import GAPS, WEIGHTS, About
 from ..store.npz_sink import WholeMembers
 from ..store.opening import StoredMatrix, open_stored
 from ..store.parts import CSR, Part, RowRange, stacked
 from ..store.texts import joined_kept, kept_rows
-from .batches import in_batches, in_order, shuffled
+from .batches import WorkerRows
+from .codes import MatrixCoder
+from .feeding import Feeder, checked_number
+from .row_arrays import RowArrays
 from .saving import write_dataset
 from .slicing import RowChoice, about_some_rows, chosen_rows
-from .tensors import to_torch
+from .tensors import imported_torch, to_torch
 
 if TYPE_CHECKING:
     import torch
+
+    from .torch_batches import TorchBatches
 
 READ_AT_ONCE = 1 << 22  # rows and entries
 
@@ -61,7 +66,8 @@ class Dataset:
         return self._pickled_whole()
 
     def _pickled_whole(self) -> tuple:
-        arrays = {name: getattr(self.X, name) for name in CSR} | ({} if self.y is None else {"y": self.y})
+        arrays = {name: getattr(self.X, name) for name in CSR}
+        arrays |= {name: self._stacked(name) for name in self._row_arrays.numbers}
         arrays |= self._kept_by_member()
         return _rebuilt, (arrays, self.X.shape, dict(self.about), self.encoding, self.files, self.summary)
 
@@ -79,6 +85,14 @@ class Dataset:
     def has_label(self) -> bool:
         return self.parts[0].has("y")
 
+    @property
+    def has_weights(self) -> bool:
+        return WEIGHTS in self._row_arrays.numbers
+
+    @lazy
+    def _row_arrays(self) -> RowArrays:
+        return RowArrays.all_of(self.parts[0], self.about, self.source)
+
     def __len__(self) -> int:
         return self.shape[0]
 
@@ -89,7 +103,7 @@ class Dataset:
 
     def __getitem__(self, rows: RowChoice) -> "Dataset":
         """Those rows, in memory, for a slice, row numbers, or a boolean for each row. It reads little else."""
-        part = chosen_rows(self.parts, rows, self.about.get("kept", {}).values(), self._source)
+        part = chosen_rows(self.parts, rows, self._row_arrays)
         encoding = self.encoding  # now, or the slice would keep this whole matrix in memory
         return Dataset([part], about_some_rows(self.about), lambda: encoding, self.files)
 
@@ -107,20 +121,27 @@ class Dataset:
         return {member: self.kept[name] for name, member in self.about.get("kept", {}).items()}
 
     @property
-    def _source(self) -> str | None:
+    def source(self) -> str | None:
         return self.files[0] if self.files else None
 
     def _stacked(self, name: str) -> np.ndarray:
         if len(self.parts) == 1 and self.parts[0].has(name):
             return self.parts[0].array(name)
-        return joined_kept([kept_rows(part, name, 0, part.shape[0], self._source) for part in self.parts])
+        if name.startswith(GAPS):
+            return np.concatenate(
+                [own.array(name) if own.has(name) else np.zeros(own.shape[0], bool) for own in self.parts]
+            )
+        return joined_kept([kept_rows(part, name, 0, part.shape[0], self.source) for part in self.parts])
+
+    def _read_row_arrays(self) -> None:
+        _ = self.y, self.weights, self.kept, *map(self._stacked, self._row_arrays.numbers)
 
     @lazy
     def X(self) -> Matrix:
         """The matrix, as a `scipy.sparse.csr_matrix`."""
         if len(self.parts) == 1:
             if self._origin and not self._origin.mmap:
-                _ = self.y, self.kept  # now, since `save_npz(path, data.X)` overwrites the file in place
+                self._read_row_arrays()  # now, since `save_npz(path, data.X)` overwrites the file in place
             return self.parts[0].matrix()
         return stacked([RowRange(part, 0, part.shape[0]) for part in self.parts], threads=default_threads()).matrix()
 
@@ -128,6 +149,16 @@ class Dataset:
     def y(self) -> np.ndarray | None:
         """Numeric labels as they are, text labels as positions in `classes`. None without a label."""
         return self._stacked("y") if self.has_label else None
+
+    @lazy
+    def weights(self) -> np.ndarray | None:
+        """Those of `weight` and `sample_negatives`, or None."""
+        return self._stacked(WEIGHTS) if self.has_weights else None
+
+    @property
+    def groups(self) -> np.ndarray | None:
+        """The kept column that `group` named, or None."""
+        return self.kept[self.about["group"]] if "group" in self.about else None
 
     @lazy
     def kept(self) -> dict[str, np.ndarray]:
@@ -169,23 +200,53 @@ class Dataset:
         one_hot[np.arange(len(numbers)), numbers] = 1
         return one_hot
 
+    def codes(self) -> Codes:
+        """The rows as embedding tables and tree learners take them. `X` need not be in memory."""
+        return MatrixCoder(self.encoding, self.about, self.source).of_parts(self.parts)
+
     def batches(
-        self, size: int, shuffle: bool | None = None, seed: "int | np.random.Generator | None" = None
-    ) -> Iterator[tuple[Matrix, np.ndarray | None]]:
+        self,
+        size: int,
+        shuffle: bool | None = None,
+        seed: "int | np.random.Generator | None" = None,
+        *,
+        codes: bool = False,
+        weights: bool = False,
+        groups: bool = False,
+        kept: bool | str | Sequence[str] = False,
+        worker: int = 0,
+        workers: int = 1,
+    ) -> Iterator[tuple[Any, ...]]:
         """Yields `(X, y)` for `size` rows at a time, and then the rest, without reading the whole matrix.
 
         Giving a `seed` turns `shuffle` on. The same seed gives the same order; with none, each call has a new one.
+        With `codes`, X is Codes. The `weights`, the `groups` and a dict of `kept` columns follow y if they are asked
+        for. Among `workers`, each `worker` gets rows of its own, whatever their seeds.
         """
-        try:
-            size = whole(1)(size)
-        except ValueError as error:
-            raise SpecError(f"the batch size must be {error}, not {size!r}") from None
-        beside = ["y"] if self.has_label else []
-        if shuffle or (shuffle is None and seed is not None):
-            blocks = shuffled(self.parts, beside, np.random.default_rng(seed))
-        else:
-            blocks = in_order(self.parts, beside)
-        return ((batch.matrix(), batch.array("y") if beside else None) for batch in in_batches(blocks, size, beside))
+        feeder = Feeder(self, size, codes, weights, groups, kept)
+        workers = checked_number("`workers`", workers, 1)
+        rows = WorkerRows(self.parts, checked_number("`worker`", worker, 0, workers - 1), workers)
+        is_shuffled = shuffle or (shuffle is None and seed is not None)
+        return feeder.batches(rows, np.random.default_rng(seed) if is_shuffled else None)
+
+    def torch_batches(
+        self,
+        size: int,
+        shuffle: bool = False,
+        *,
+        codes: bool = False,
+        kept: bool | str | Sequence[str] = False,
+        rank: int | None = None,
+        ranks: int | None = None,
+    ) -> "TorchBatches":
+        """A dataset of dicts of tensors, for `DataLoader(..., batch_size=None)`. It gives each row once an epoch.
+
+        The rank and the number of ranks are those of `torch.distributed` unless they are given.
+        """
+        imported_torch("torch_batches")
+        from .torch_batches import TorchBatches
+
+        return TorchBatches(self, size, shuffle, codes, kept, rank, ranks)
 
     def to_torch(self, layout: str = "csr", dtype: "torch.dtype | None" = None) -> "torch.Tensor":
         """The matrix as a sparse tensor. "csr" shares all its arrays with `X`, "coo" its values, "csc" nothing.
@@ -258,7 +319,8 @@ def open_dataset(location: str, mmap: bool, encoding: Encoding | None, summarise
             stored.parts, stored.about, lambda: encoding or _read_encoding(stored), stored.files, origin, summarise
         )
     if not mmap and len(dataset) <= READ_AT_ONCE and dataset.entries + len(dataset) <= READ_AT_ONCE:
-        _ = dataset.X, dataset.y, dataset.kept
+        _ = dataset.X
+        dataset._read_row_arrays()
     return dataset
 
 

@@ -1,81 +1,141 @@
-"""Writes a matrix as libsvm or libffm text."""
+"""Writes a matrix for other learners: as libsvm text or one of its relatives, or as a table of codes."""
 
 import math
 from collections.abc import Iterator
 from concurrent.futures import Future
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 import numpy as np
 
+from ..core.layout import ColumnLayout
 from ..core.parallel import parallel_map
-from ..core.scratch import Scratch, release_scratch
+from ..core.scratch import release_scratch
 from ..errors import Advice, InputError, SpecError, flag
 from ..files.atomic import writing_errors
-from ..files.outputs import LEARNER_TEXT, Outputs
+from ..files.outputs import CODE_TABLE, LEARNER_TEXT, Outputs
 from ..files.positional import write_at
-from ..kernels import decimal, rows
+from ..store.format import WEIGHTS
 from ..store.parts import RowRange, stacked
-from .batches import ranges_in, widened
+from . import side_files
+from .batches import placed_ranges, ranges_in
 from .dataset import Dataset
+from .text_lines import LineHeads, lines_of, with_last_column
 
 _SHOWN_LABELS = 5
-_TEXT = Scratch()
-_INDPTR = Scratch()
-_INDICES = Scratch()
-_NUMBERS = {"data": Scratch(), "y": Scratch()}
+# The formats whose lines have a place for these. For the others they go into files of their own.
+_WITH_WEIGHTS = ("xgboost",)
+_WITH_GROUPS = ("xgboost", "libsvm")
 
 
-class TextFormat(NamedTuple):
-    name: str  # libsvm, lightgbm or libffm
+class ExportFormat(NamedTuple):
+    name: str  # libsvm, lightgbm, xgboost, libffm or parquet
     one_based: bool = False
     positive_from: float | None = None  # labels from here up become 1, and the others 0
     keep_labels: bool = False  # even those that libffm would misread
+    no_groups: bool = False
 
 
-def export(data: Dataset, output: str, form: TextFormat, threads: int) -> int:
-    """Returns the size of the text."""
+class Exported(NamedTuple):
+    size: int  # in bytes
+    side_files: list[str]
+
+
+def export(data: Dataset, output: str, form: ExportFormat, threads: int) -> Exported:
     if output in ("", "-"):
         raise SpecError("the output must be a file, so that it can appear only when complete")
-    fields = _fields(data) if form.name == "libffm" else np.empty(0, np.int64)
+    _check_flags(data, form)
     _check_labels(data, form)
-    first_part = next((part for part in data.parts if part.shape[0]), None)
-
-    # Each range learns where its text goes from the one before, and tells the next before it writes.
-    def tasks() -> Iterator[tuple[RowRange, Future[int], Future[int]]]:
-        start = Future[int]()
-        start.set_result(0)
-        for row_range in ranges_in(data.parts):
-            yield row_range, start, (start := Future[int]())
-
-    def write(task: tuple[RowRange, Future[int], Future[int]]) -> int:
-        row_range, start, end = task
-        try:
-            text = _text_of(row_range, data, fields, form)
-            if row_range.part is first_part and row_range.start == 0 and form.name == "lightgbm":
-                text = _with_last_column(text, data.shape[1], form.one_based)
-            end.set_result(start.result() + len(text))
-        finally:
-            end.cancel()  # after a failure, so that no later range waits for ever
-        write_at(file.file, text, start.result())
-        return len(text)
-
     with Outputs(data.files) as outputs, writing_errors(output):
-        file = outputs.file(output, LEARNER_TEXT)
-        size = sum(parallel_map(write, tasks(), threads))
+        if form.name == "parquet":
+            from .code_tables import write_codes
+
+            file = outputs.file(output, CODE_TABLE).file
+            write_codes(data, file, form.positive_from)
+            size = file.tell()
+        else:
+            size = _export_text(data, output, form, outputs, threads)
         outputs.commit()
     release_scratch()
-    return size
+    return Exported(size, [each.location for each in outputs.files[1:]])
 
 
-def _fields(data: Dataset) -> np.ndarray:
+def _export_text(data: Dataset, output: str, form: ExportFormat, outputs: Outputs, threads: int) -> int:
+    file = outputs.file(output, LEARNER_TEXT).file
+    starts = side_files.group_starts(data) if "group" in data.about and not form.no_groups else None
+    if data.has_weights and form.name not in _WITH_WEIGHTS:
+        side_files.write_weights(data, output, outputs)
+    elif form.name == "lightgbm":
+        side_files.refuse_stale(output + side_files.WEIGHT_SUFFIX)
+    if starts is not None and form.name not in _WITH_GROUPS:
+        side_files.write_group_sizes(starts, len(data), output, outputs)
+    elif form.name == "lightgbm":
+        side_files.refuse_stale(output + side_files.GROUP_SUFFIX)
+    return _write_lines(data, file, form, starts if form.name in _WITH_GROUPS else None, threads)
+
+
+class _Task(NamedTuple):
+    """Each range learns where its text goes from the one before, and tells the next before it writes."""
+
+    rows: RowRange
+    first_row: int
+    start: Future[int]
+    end: Future[int]
+
+
+def _write_lines(
+    data: Dataset, file: IO[bytes], form: ExportFormat, group_starts: np.ndarray | None, threads: int
+) -> int:
+    fields = _fields(data) if form.name == "libffm" else None
+    beside = ["y"] * data.has_label + [WEIGHTS] * (data.has_weights and form.name in _WITH_WEIGHTS)
+
+    def text_of(task: _Task) -> np.ndarray:
+        block = stacked([task.rows], beside)
+        X = block.matrix()
+        X.sum_duplicates()  # readers want rising columns, which another program's file need not have
+        labels = block.array("y") if data.has_label else np.zeros(X.shape[0], np.int64)
+        heads = LineHeads(labels if form.positive_from is None else labels >= np.float64(form.positive_from))
+        if WEIGHTS in beside:
+            heads = heads._replace(weights=block.array(WEIGHTS))
+        if group_starts is not None:
+            heads = heads._replace(groups=group_starts.searchsorted(task.first_row + np.arange(X.shape[0]), "right"))
+        text = lines_of(X, heads, fields, form.one_based, data.files[0])
+        is_marked = form.name == "lightgbm" and not task.first_row
+        return with_last_column(text, data.shape[1], form.one_based) if is_marked else text
+
+    def tasks() -> Iterator[_Task]:
+        start = Future[int]()
+        start.set_result(0)
+        for row_range, first_row in placed_ranges(data.parts):
+            yield _Task(row_range, first_row, start, start := Future[int]())
+
+    def write(task: _Task) -> int:
+        try:
+            text = text_of(task)
+            task.end.set_result(task.start.result() + len(text))
+        finally:
+            task.end.cancel()  # after a failure, so that no later range waits for ever
+        write_at(file, text, task.start.result())
+        return len(text)
+
+    return sum(parallel_map(write, tasks(), threads))
+
+
+def _fields(data: Dataset) -> ColumnLayout:
     if data.encoding is None:
         raise InputError(
             "has no encoding to take libffm's fields from", data.files[0], advice=Advice("{to} libsvm needs none")
         )
-    return np.array(data.encoding.model.offsets, np.int64)
+    return data.encoding.model.layout
 
 
-def _check_labels(data: Dataset, form: TextFormat) -> None:
+def _check_flags(data: Dataset, form: ExportFormat) -> None:
+    if form.name == "parquet" and (form.one_based or form.no_groups):
+        raise SpecError(f"{flag('one_based' if form.one_based else 'no_groups')} is for the text formats")
+    if form.no_groups and "group" not in data.about:
+        raise SpecError("--no-groups does nothing, since the matrix was built without --group")
+
+
+def _check_labels(data: Dataset, form: ExportFormat) -> None:
     if form.keep_labels and form.name != "libffm":
         raise SpecError(f"{flag('keep_labels')} is for {flag('to')} libffm; the other formats keep them anyway")
     if form.positive_from is not None:
@@ -99,47 +159,3 @@ def _misread_labels(labels: list[float], data: Dataset) -> InputError:
     shown = ", ".join(f"{label:g}" for label in labels[:_SHOWN_LABELS])
     advice = Advice("say where the positive ones start with {positive_from}; or, " + other_reader)
     return InputError(f"has labels such as {shown}: {cause}", data.files[0], advice=advice)
-
-
-def _with_last_column(text: np.ndarray, width: int, one_based: bool) -> np.ndarray:
-    """Readers take the width from the columns that they see, and LightGBM only from the first lines.
-
-    Plain libsvm text goes without, since XGBoost tells any stored value from an absent entry.
-    """
-    end = int(np.argmax(text == rows.NEWLINE))
-    last = f" {width - 1 + one_based}:".encode()
-    if not width or last in text[:end].tobytes():
-        return text
-    return np.concatenate([text[:end], np.frombuffer(last + b"0", np.uint8), text[end:]])
-
-
-def _text_of(row_range: RowRange, data: Dataset, fields: np.ndarray, form: TextFormat) -> np.ndarray:
-    block = stacked([row_range], ["y"] if data.has_label else [])
-    X = block.matrix()
-    X.sum_duplicates()  # readers want rising columns, which another program's file need not have
-    labels = block.array("y") if data.has_label else np.zeros(X.shape[0], np.int64)
-    if form.positive_from is not None:
-        labels = labels >= np.float64(form.positive_from)
-    longest_entry = len(f" {len(fields)}:{X.shape[1]}:") + decimal.LONGEST_FLOAT
-    out = _TEXT.get(X.nnz * longest_entry + len(labels) * (decimal.LONGEST_FLOAT + 1) + 8)
-    size = rows.format_rows(
-        widened(X.indptr, _INDPTR),
-        widened(X.indices, _INDICES),
-        *_as_words(X.data, "data", data),
-        *_as_words(labels, "y", data),
-        fields,
-        form.one_based,
-        decimal.power_table(),
-        out,
-    )
-    return out[:size]
-
-
-def _as_words(numbers: np.ndarray, name: str, data: Dataset) -> tuple[np.ndarray, bool]:
-    """Integers, or the bits of floats. A float32 is written as the float64 that it equals: exact for any reader."""
-    is_float = numbers.dtype.kind == "f"
-    beyond_int64 = numbers.dtype.kind in "iu" and numbers.itemsize == 8 and len(numbers)
-    beyond_int64 = beyond_int64 and not -(2**63) < int(numbers.min()) <= int(numbers.max()) < 2**63
-    if numbers.dtype.kind == "c" or numbers.itemsize > 8 or beyond_int64:
-        raise InputError(f"its {name} has {numbers.dtype} numbers that the text formats cannot hold", data.files[0])
-    return widened(numbers, _NUMBERS[name], np.float64 if is_float else np.int64).view(np.int64), is_float

@@ -11,7 +11,6 @@ from ..core.cells import Cells, first
 from ..core.cleaning import clean
 from ..core.csr import Matrix, matrix_of
 from ..core.lazy import lazy
-from ..core.values.index import Index
 from ..core.values.scalars import spell_all
 from ..encoding import Encoding
 from ..engine.pairs.catalogue import SIDES, Catalogue
@@ -54,7 +53,7 @@ class Interactions(Dataset):
     def catalogue(self) -> Catalogue:
         catalogue = self._catalogue()
         if tuple(len(side.ids) for side in catalogue.sides) != self.shape:
-            raise InputError("is damaged: its ids do not fit the matrix", self._source)
+            raise InputError("is damaged: its ids do not fit the matrix", self.source)
         return catalogue
 
     @lazy
@@ -91,15 +90,11 @@ class Interactions(Dataset):
             matrix = matrix_of({name: np.array(arrays[name]) for name in CSR}, shape)
             matrix.check_format(full_check=True)
         except (KeyError, ValueError):
-            raise InputError(f"is damaged: its {SIDES[side]} features do not fit the ids", self._source) from None
+            raise InputError(f"is damaged: its {SIDES[side]} features do not fit the ids", self.source) from None
         return matrix
 
     def _names(self, side: int) -> list[str] | None:
         return Encoding(self.catalogue.model_of(side)).feature_names if self.catalogue.sides[side].features else None
-
-    @lazy
-    def _indexes(self) -> list[Index]:
-        return [Index(side.ids) for side in self.catalogue.sides]
 
     @overload
     def user_index(self, ids: Id, default: int | None = None) -> int: ...  # type: ignore[overload-overlap]
@@ -121,7 +116,7 @@ class Interactions(Dataset):
         is_one = isinstance(ids, str | bytes) or not np.iterable(ids)
         try:
             cells = clean(spell_all([ids[()] if isinstance(ids, np.ndarray) else ids]) if is_one else _cells_of(ids))
-            found = self._indexes[side].find(cells)
+            found = self.catalogue.sides[side].finder.find(cells)
         except CellError as error:
             raise InputError(error.cause, advice=error.advice) from None
         if (at := first(found < 0)) is not None:
@@ -133,12 +128,9 @@ class Interactions(Dataset):
 
 
 def _cells_of(ids: object) -> Cells:
-    import pyarrow as pa
+    from ..read.typed.values import cells_of_values
 
-    from ..read.typed.values import arrow_or_objects, cells_of_column
-
-    column = arrow_or_objects(ids if hasattr(ids, "__len__") else list(ids))  # type: ignore[call-overload]
-    return cells_of_column(column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column)
+    return cells_of_values(ids if hasattr(ids, "__len__") else list(ids))  # type: ignore[call-overload]
 
 
 def _rebuilt(

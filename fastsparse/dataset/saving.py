@@ -12,8 +12,9 @@ from ..files.atomic import AtomicFile, work_folder, writing_errors
 from ..scan.spill import Spill
 from ..store.format import BYTES, OFFSETS, About, matrix_members
 from ..store.npz_sink import NpzSink, WholeMembers
-from ..store.parts import Part, RowRange, stacked
-from .batches import ranges_in
+from ..store.parts import Part, RowRange, common_type, stacked
+from .batches import placed_ranges
+from .row_arrays import RowArrays
 
 
 def write_dataset(
@@ -28,9 +29,10 @@ def write_dataset(
     dtype = np.result_type(*{part.dtype("data") for part in parts})
     layout = CsrLayout([part.shape[0] for part in parts], [part.entries for part in parts], parts[0].shape[1], dtype)
     sizes = dict(layout.sizes)
-    beside = ["y"] if parts[0].has("y") else []
-    if beside:  # another program's labels may be booleans or unsigned
-        sizes["y"] = np.result_type(np.int8, *{part.dtype("y") for part in parts}), layout.shape[0]
+    beside = RowArrays.all_of(parts[0], about, None).numbers
+    sizes |= {name: (common_type(parts, name), layout.shape[0]) for name in beside}
+    if "y" in beside:  # another program's labels may be booleans or unsigned
+        sizes["y"] = np.result_type(np.int8, sizes["y"][0]), layout.shape[0]
     members = {**matrix_members(layout.shape, {**about, "kept": about.get("kept", {})}), **_kept_members(kept)}
     whole = {**members, **encoding}
 
@@ -46,18 +48,16 @@ def write_dataset(
     with writing_errors(output.location), closing(Spill(work_folder(output.location))) as spill:
         sink = NpzSink(output.file, sizes, whole, spill if compress else None)
         layout.begin(sink)
-        parallel_map(write, _placed_ranges(parts), default_threads())
+        parallel_map(write, _with_entries_before(parts), default_threads())
         sink.finish(default_threads())
 
 
-def _placed_ranges(parts: Sequence[Part]) -> Iterator[tuple[RowRange, int, int]]:
+def _with_entries_before(parts: Sequence[Part]) -> Iterator[tuple[RowRange, int, int]]:
     """Each with the rows and the entries before it."""
-    rows = 0
     entries = 0
-    for row_range in ranges_in(parts):
+    for row_range, rows in placed_ranges(parts):
         yield row_range, rows, entries
         pointers = row_range.part.slice("indptr", row_range.start, row_range.stop + 1)
-        rows += len(pointers) - 1
         entries += int(pointers[-1]) - int(pointers[0])
 
 

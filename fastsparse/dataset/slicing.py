@@ -1,14 +1,14 @@
-"""Copies some rows of a matrix, with their labels and kept columns."""
+"""Copies some rows of a matrix, with their labels, weights and kept columns."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from types import EllipsisType
 
 import numpy as np
 
 from ..store.format import About
-from ..store.parts import CSR, Part, RowRange, stacked
-from ..store.texts import joined_kept, kept_rows
+from ..store.parts import Part, RowRange
 from .batches import RowFinder, in_small_ranges
+from .row_arrays import RowArrays
 
 _Rows = slice | Sequence[int] | Sequence[bool] | np.ndarray
 RowChoice = _Rows | tuple[_Rows, EllipsisType | slice]  # scikit-learn indexes by `[rows, ...]`
@@ -21,25 +21,21 @@ def about_some_rows(about: About) -> About:
         return [0 if count == 0 else None for count in counts]
 
     unknown = known(about.get("unknown", ()))
-    return About(unknown=unknown, unmatched=known(about.get("unmatched", ())), kept=about.get("kept", {}))
+    own = About(unknown=unknown, unmatched=known(about.get("unmatched", ())), kept=about.get("kept", {}))
+    if "group" in about:
+        own["group"] = about["group"]
+    if "unseen_gaps" in about:
+        own["unseen_gaps"] = about["unseen_gaps"]
+    return own
 
 
-def chosen_rows(parts: Sequence[Part], choice: RowChoice, kept: Iterable[str], source: str | None) -> Part:
+def chosen_rows(parts: Sequence[Part], choice: RowChoice, arrays: RowArrays) -> Part:
     numbers = _row_numbers(choice, sum(part.shape[0] for part in parts))
     is_ascending = not np.any(numbers[1:] < numbers[:-1])
     order = numbers.argsort(kind="stable")  # which takes one pass if they are in order
-    beside = ["y"] if parts[0].has("y") else []
-    pieces = []
-    texts: dict[str, list[np.ndarray]] = {member: [] for member in kept}
-    for row_range, within in _ranges_with(parts, numbers[order]):
-        pieces.append(_taken(stacked([row_range], beside), within, beside))
-        for member, arrays in texts.items():
-            arrays.append(kept_rows(row_range.part, member, row_range.start, row_range.stop, source)[within])
-    whole = stacked([RowRange(piece, 0, piece.shape[0]) for piece in pieces], beside)
-    arrays_by_name = {name: whole.array(name) for name in (*CSR, *beside)}
-    arrays_by_name |= {member: joined_kept(arrays) for member, arrays in texts.items()}
-    ascending = Part(arrays_by_name, whole.shape)
-    return ascending if is_ascending else _taken(ascending, np.argsort(order), [*beside, *texts])
+    pieces = [arrays.taken(arrays.stacked([own]), within) for own, within in _ranges_with(parts, numbers[order])]
+    ascending = arrays.stacked([RowRange(piece, 0, piece.shape[0]) for piece in pieces])
+    return ascending if is_ascending else arrays.taken(ascending, np.argsort(order))
 
 
 def _row_numbers(choice: RowChoice, rows: int) -> np.ndarray:
@@ -75,9 +71,3 @@ def _ranges_with(parts: Sequence[Part], numbers: np.ndarray) -> Iterator[tuple[R
         if len(within):
             yield row_range, within
         first = end
-
-
-def _taken(part: Part, rows: np.ndarray, beside: Sequence[str]) -> Part:
-    matrix = part.matrix()[rows]
-    arrays = {name: getattr(matrix, name) for name in CSR} | {name: part.array(name)[rows] for name in beside}
-    return Part(arrays, matrix.shape)

@@ -15,10 +15,7 @@ if TYPE_CHECKING:
 def to_torch(matrix: Callable[[], Matrix], layout: str, dtype: "torch.dtype | None") -> "torch.Tensor":
     if layout not in ("csr", "csc", "coo"):
         raise SpecError(f"the layout must be 'csr', 'csc' or 'coo', not {layout!r}")
-    try:
-        import torch
-    except ImportError:
-        raise MissingTorch("to_torch needs PyTorch: pip install torch") from None
+    torch = imported_torch("to_torch")
     dtype = _torch_dtype(torch, dtype)
     X = matrix()
     if not X.has_canonical_format:  # torch takes it on trust, and another program's file may not have it
@@ -36,6 +33,14 @@ def to_torch(matrix: Callable[[], Matrix], layout: str, dtype: "torch.dtype | No
     indptr, indices = (torch.from_numpy(np.require(array, requirements="A")) for array in (X.indptr, X.indices))
     make = torch.sparse_csr_tensor if layout == "csr" else torch.sparse_csc_tensor
     return make(indptr, indices, values, X.shape, check_invariants=False)
+
+
+def imported_torch(user: str) -> Any:
+    try:
+        import torch
+    except ImportError:
+        raise MissingTorch(f"{user} needs PyTorch: pip install torch") from None
+    return torch
 
 
 class MissingTorch(FastsparseError, ImportError):

@@ -38,13 +38,18 @@ class AvailableColumns:
         return [name for at, name in enumerate(self._names.names) if at not in taken]
 
     def without_absent(self, spec: Spec) -> Spec:
-        """Drops a label and kept columns that are not here."""
+        """Drops a label, weight, group and kept columns that are not here."""
         keep = [name for name in expand_ranges(spec.keep) if self._names.find(name.partition("..")[0]) is not None]
-        label = {"label": None, "label_type": None} if spec.label and self._names.find(spec.label) is None else {}
-        return Spec(**{**spec, **label, "keep": keep or None})
+        label = (
+            dict.fromkeys(["label", "label_type", "positive"])
+            if spec.label and self._names.find(spec.label) is None
+            else {}
+        )
+        others = {word: None for word, name in spec.only(["weight", "group"]).items() if self._names.find(name) is None}
+        return Spec(**{**spec, **label, **others, "keep": keep or None})
 
     def spelled_out(self, spec: Spec, no_defaults: Sequence[str]) -> Spec:
-        """The spec with each range as its columns, and with the default features if it has none.
+        """The spec with each range as its columns, and with features for the rest if it has none or asks for it.
 
         Where `no_defaults` keeps some columns from being those, it may end without features.
         """
@@ -59,12 +64,15 @@ class AvailableColumns:
             left = [name for name in names if self._real(name) not in ignored]
             if left and (len(left) == len(names) or not KINDS[kind].combines):
                 features.append({**entry, kind: left})
-        if not spec.features:
-            taken = [*ignore, *leaks, *keep, *self._first.index_columns, *no_defaults]
-            features = self._default_features(self.other_than(taken))
+        if spec.rest or not spec.features:
+            named = [name for entry in features for name in entry[kind_of(entry)]]
+            roles = [*leaks, *keep, *filter(None, [spec.weight, spec.group])]
+            rest = self.other_than([*named, *roles, *ignore, *self._first.index_columns, *no_defaults])
+            features += self._features_for(rest, spec.rest or "one_hot")
         if not features and not no_defaults:
             raise InputError(f"no column of {listed(self._names.names)} is left to encode", self._names.source)
-        return Spec(**{**spec, "features": features or None, "keep": keep or None, "ignore": ignore or None})
+        spelled = {"features": features or None, "keep": keep or None, "ignore": ignore or None, "rest": None}
+        return Spec(**{**spec, **spelled})
 
     def _expanded(self, names: Iterable[str], leaks: set[str]) -> list[str]:
         """A range leaves out the `leaks`, which would give the label away."""
@@ -83,10 +91,10 @@ class AvailableColumns:
                 raise InputError(f"the range {quoted(name)} runs backwards", self._names.source)
         return expanded
 
-    def _default_features(self, names: Sequence[str]) -> list[Words]:
+    def _features_for(self, names: Sequence[str], kind: str) -> list[Words]:
         lists = {*self._first.list_columns, *(name for side in self._sides for name in side.list_columns)}
-        runs = groupby(names, lambda name: "multi_hot" if name in lists else "one_hot")
-        return [{kind: list(run)} for kind, run in runs]
+        runs = groupby(names, lambda name: "multi_hot" if name in lists else kind)
+        return [{own: list(run)} for own, run in runs]
 
     def load_side_tables(self, used: Sequence[str], as_lists: Set[str]) -> list[SideTable]:
         """Each with those of the used columns that it holds. Nothing needs single values of those `as_lists`."""

@@ -15,12 +15,22 @@ from ..spec import Spec
 from ..spec.checks import expand_ranges
 from ..spec.joins import key_names, key_text
 from ..spec.kinds import kind_of
-from ..spec.options import READING_OPTIONS
+from ..spec.options import READING_OPTIONS, ROW_OPTIONS, TIME_OPTIONS
 from .available import AvailableColumns
 from .late_fields import GIVE_A_FILE, GIVE_LABELS, OpenedInputs, absent_from, must_not_come, possible_parents
 from .side_tables import SideFile
 
-_MAY_CHANGE_AFTER_FITTING = (*READING_OPTIONS, "unknown", "dtype", "join", "ignore", "keep")
+_MAY_CHANGE_AFTER_FITTING = (
+    *READING_OPTIONS,
+    "unknown",
+    "dtype",
+    "join",
+    "ignore",
+    "keep",
+    "weight",
+    "group",
+    *ROW_OPTIONS,
+)
 
 
 class Binding(NamedTuple):
@@ -35,7 +45,7 @@ def _mentioned(spec: Spec, without_kind: str = "") -> list[str]:
     names = [name for entry in features for name in entry[kind_of(entry)]]
     names += [entry.column for entry in spec.extract + spec.time]
     names += [name for join in spec.join for name in key_names(join)]
-    return list(dict.fromkeys([*names, *([spec.label] if spec.label else []), *spec.keep]))
+    return list(dict.fromkeys([*names, *filter(None, [spec.label, spec.weight]), *spec.kept_names()]))
 
 
 def _taken_as_lists(spec: Spec, also_used: Sequence[str]) -> set[str]:
@@ -61,12 +71,13 @@ def bind(
     also_used: Sequence[str],
     block_size: int | None,
     optional_label: bool,
-    defaults_from_joins: bool = False,
+    roles: Sequence[str] = (),
 ) -> Binding:
     """For training. With `optional_label`, a label or kept column that the input lacks is dropped.
 
-    With `defaults_from_joins`, a spec without features takes only the joined columns, and may be left with none.
+    `roles` are the columns of an event. With them, only joined columns are features by default, and there may be none.
     """
+    defaults_from_joins = bool(roles)
     made = [entry.name for entry in spec.extract + spec.time]
     with ExitStack() as opened:
         sides = [opened.enter_context(closing(SideFile(spec, join, sources))) for join in spec.join]
@@ -82,21 +93,22 @@ def bind(
         optional = [spec.label] if optional_label and spec.label else []
         inputs = OpenedInputs.of(sources, ReadRequest(spec, expected, optional, block_size))
         try:
-            takes_all = not (spec.features or defaults_from_joins) or any(".." in name for name in expected)
+            takes_all = (bool(spec.rest) or not spec.features) and not defaults_from_joins
+            takes_all |= any(".." in name for name in expected)
             spread = from_input([*(name for entry in spec.features for name in entry[kind_of(entry)]), *spec.keep])
             inputs = inputs.with_all_fields(None if takes_all else possible_parents(inputs.first, spread))
             spec = _with_extracts_resolved(spec, [inputs.first.names, *(side.names for side in sides)])
             for entry in spec.extract:
                 check_pattern(entry.pattern)
             # Every row has a label, so the first ones must.
-            certain = [spec.label, *(spec.keep if optional_label else ())]
+            certain = [spec.label, spec.weight, *(spec.kept_names() if optional_label else ())]
             named = [name for name in from_input([*_mentioned(spec), *spec.ignore, *also_used]) if ".." not in name]
             inputs.first.admit([name for name in named if name not in certain], named)
             late = must_not_come(absent_from(inputs.first, from_input(optional)), "label", GIVE_LABELS)
             if optional_label and inputs.first.has_records:
                 late |= must_not_come(absent_from(inputs.first, from_input(spec.keep)), "kept column", GIVE_A_FILE)
             columns = AvailableColumns(inputs.first, sides, made)
-            no_defaults = [*inputs.first.names.names, *also_used] if defaults_from_joins else []
+            no_defaults = [*inputs.first.names.names, *roles] if defaults_from_joins else []
             spec = columns.spelled_out(columns.without_absent(spec) if optional_label else spec, no_defaults)
             if inputs.first.reordered:
                 spec = spec.updated(by_position=True)  # so that --like does the same
@@ -124,10 +136,12 @@ def bind_named(
     return Binding(model, inputs, _request_for(model, block_size, changes, names), sorted(model.supplied - set(names)))
 
 
-def bind_fitted(model: Model, changes: Spec, sources: Sequence[Source], block_size: int | None) -> Binding:
+def bind_fitted(
+    model: Model, changes: Spec, sources: Sequence[Source], also_used: Sequence[str], block_size: int | None
+) -> Binding:
     """For --like. `changes` are the flags given beside it."""
     model = _changed(model, changes, sources).supplying(frozenset())
-    inputs = OpenedInputs.of(sources, _request_for(model, block_size, changes))
+    inputs = OpenedInputs.of(sources, _request_for(model, block_size, changes, also_used))
     joined = inputs.first_request.joined
     wanted = [learner for learner in model.row_learners() if learner.name not in model.spec.ignore]
     inputs.first.admit([], model.inputs_of(wanted))
@@ -144,12 +158,12 @@ def bind_fitted(model: Model, changes: Spec, sources: Sequence[Source], block_si
             advice = Advice("{0}, or pass {ignore} {1}", GIVE_LABELS if is_label else GIVE_A_FILE, quoted(learner.name))
             absent = absent_from(first, model.inputs_of([learner]))
             late |= must_not_come(absent, "label" if is_label else "kept column", advice)
-    return Binding(model, inputs, _request_for(model, block_size, changes)._replace(late=late), None)
+    return Binding(model, inputs, _request_for(model, block_size, changes, also_used)._replace(late=late), None)
 
 
 def _changed(model: Model, changes: Spec, sources: Sequence[Source]) -> Model:
     """A fitted model with other reading options, another unknown policy or value type, or newer side tables."""
-    if not changes:
+    if not changes and not model.spec.only(ROW_OPTIONS):
         return model
     spec = _changed_spec(model, changes)
     tables = list(model.side_tables)
@@ -164,12 +178,12 @@ def _changed(model: Model, changes: Spec, sources: Sequence[Source]) -> Model:
 
 def _changed_spec(model: Model, changes: Spec) -> Spec:
     for word in changes:
-        if word not in _MAY_CHANGE_AFTER_FITTING:
+        if word not in _MAY_CHANGE_AFTER_FITTING and (word not in TIME_OPTIONS or model.spec.time):
             name = flag(kind_of(changes.features[0]) if word == "features" else word)
             raise SpecError(f"{name} cannot be combined with --like, which freezes the features, label and vocabulary")
     for name in set(changes.ignore) & set(model.columns(model.features)):
         raise SpecError(f"--ignore cannot drop {quoted(name)} under --like, which freezes the features")
-    words = dict(model.spec)
+    words = dict(model.spec.inherited())
     if "unknown" in changes:  # it overrides each feature's own
         words["features"] = [{word: own[word] for word in own if word != "unknown"} for own in model.spec.features]
     if "columns" in changes or changes.no_header:

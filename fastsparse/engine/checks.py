@@ -4,12 +4,15 @@ from collections.abc import Mapping, Sequence
 
 from ..columns.names import Names
 from ..core.values.spelling import Spelling
-from ..errors import Advice, InputError, Place, listed, quoted
+from ..errors import Advice, InputError, Place, counted, listed, quoted
 from ..model.model import Model
 from ..scan.batch import Presence
 from ..spec.joins import key_text
 from .build import Build
-from .results import Census
+from .filtering import Where
+from .late_fields import OpenedInputs
+from .results import Census, ReadingReport
+from .sampling import SAY_WHICH_ARE_POSITIVE
 from .side_tables import OTHER_KEY_NAME
 
 
@@ -23,17 +26,36 @@ class Rescan(Exception):
 
 def check_stage(build: Build, census: Census) -> None:
     if census.scanned == 0 and not build.allow_empty:
-        is_one_file = len(build.inputs.sources) == 1
-        raise InputError("there are no rows", build.inputs.first.names.source if is_one_file else None)
+        raise no_rows_error(build.inputs, census.report, build.wheres)
     if not build.model.spec.allow_absent:
         found = census.report.columns_found
         absent = [name for name in found if found[name] in (Presence.ABSENT, Presence.PARENT_LACKS_IT)]
         _refuse_absent_fields(build, absent)
     _check_spellings(build)
     for selector in build.selectors if census.selected else ():
-        selector.check_counts(census.selected)
+        selector.check_counts(census.selected, census.scanned or 0)
+    if build.model.spec.sample_negatives and census.selected:
+        _check_sample(build, census)
     if census.unmatched and not build.is_like:
         refuse_idle_joins(build.model, census)
+
+
+def no_rows_error(inputs: OpenedInputs, report: ReadingReport, wheres: Sequence[Where]) -> InputError:
+    place = Place(inputs.first.names.source if len(inputs.sources) == 1 else None)
+    if not report.dropped:
+        return place.error("there are no rows")
+    conditions = listed([str(where.condition) for where in wheres])
+    advice = Advice("a row must pass each, and = takes a value as the input spells it")
+    return place.error(f"none of {counted(report.dropped.total(), 'row')} passes --where {conditions}", advice)
+
+
+def _check_sample(build: Build, census: Census) -> None:
+    label = build.model.label
+    if not census.selected[0]:
+        raise InputError("--sample-negatives leaves no training row", advice=Advice("keep a larger share"))
+    classes = label.classes() if label and label.fitted and not build.model.spec.positive else None
+    if classes is not None and sum(census.selected) == census.scanned and 0 not in classes.tolist():
+        raise InputError("no row has the label 0, so --sample-negatives does nothing", advice=SAY_WHICH_ARE_POSITIVE)
 
 
 def _refuse_absent_fields(build: Build, absent: Sequence[str]) -> None:

@@ -25,11 +25,10 @@ from .writing import finish_folders
 
 
 def run_build(request: BuildRequest, executor_type: type[Executor], progress: Progress) -> BuildResult:
-    request = request._replace(spec=with_joins_resolved(request.spec, request.sources))
-    with guarded(request.sources, request.spec, request.options, request.also_read) as (outputs, watch):
+    with guarded(request.sources, request.spec, request.options, request.also_read) as (spec, outputs, watch):
 
         def attempt(spellings: Mapping[str, Spelling] | None) -> BuildResult:
-            build = Build(request, spellings)
+            build = Build(request._replace(spec=spec), spellings)
             try:
                 return _run_stages(executor_type(build, watch, outputs.files, progress), outputs)
             except Exception:  # but not on Ctrl-C, when a thread may still be waiting on the input
@@ -50,13 +49,17 @@ def run_build(request: BuildRequest, executor_type: type[Executor], progress: Pr
 @contextmanager
 def guarded(
     sources: Sequence[Source], spec: Spec, options: BuildOptions, also_read: Sequence[str]
-) -> Iterator[tuple[Outputs, Watch]]:
-    """Claims the outputs, none of which may be an input, and starts to watch the inputs for changes."""
+) -> Iterator[tuple[Spec, Outputs, Watch]]:
+    """Claims the outputs, none of which may be an input, and starts to watch the inputs for changes.
+
+    Also gives the spec with the files of its joins told from their keys.
+    """
+    spec = with_joins_resolved(spec, sources)
     read = [(source.name, file) for source in sources for file in source.files]
     read += [named for join in spec.join for named in side_files(join, sources)]
     with Outputs([*(file for _, file in read), *also_read]) as outputs:
         _claim_outputs(options, outputs)
-        yield outputs, Watch(read)
+        yield spec, outputs, Watch(read)
 
 
 def _run_stages(executor: Executor, outputs: Outputs) -> BuildResult:
@@ -68,8 +71,18 @@ def _run_stages(executor: Executor, outputs: Outputs) -> BuildResult:
         if executor.folders:
             finish_folders(executor.folders, executor.matrices, build.model.width, partial(model_members, build.model))
         outputs.commit()
-    report = executor.census.report
-    return BuildResult(build.model, executor.matrices, report, build.unused, build.is_like, build.has_default_features)
+    census = executor.census
+    return BuildResult(
+        build.model,
+        executor.matrices,
+        census.report,
+        build.unused,
+        build.is_like,
+        build.has_default_features,
+        has_grown=build.options.grow,
+        has_weight_column=build.model.weight in build.learners,
+        unsampled=(census.scanned or 0) - sum(census.selected),
+    )
 
 
 def _claim_outputs(options: BuildOptions, outputs: Outputs) -> None:

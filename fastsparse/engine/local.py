@@ -29,7 +29,9 @@ class LocalExecutor(Executor):
         spill = self.resources.enter_context(closing(Spill(options.spill_dir or (target and work_folder(target)))))
         threads = options.threads or default_threads()
         self.resources.enter_context(thread_pool(threads))
-        self._scan = Scan(build.model, [*build.learners, *build.selectors], build.has_label, spill, threads)
+        self._scan = Scan(
+            build.model, [*build.learners, *build.selectors], build.has_label, spill, threads, build.wheres
+        )
 
         self.progress.begin("reading", total_size(build.inputs.sources))
         lanes = self._scan.lanes(build.inputs.first, build.inputs.sources, build.read_request)

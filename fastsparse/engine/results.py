@@ -14,6 +14,7 @@ from ..scan.batch import Presence
 from ..spec.sections import Words
 from ..store.format import About
 from ..store.shards import PartEntry
+from . import drift
 
 _NOTING = threading.Lock()
 
@@ -24,6 +25,7 @@ class ReadingReport:
 
     recognised: Counter[str] = field(default_factory=Counter)
     skipped: Counter[str] = field(default_factory=Counter)
+    dropped: Counter[str] = field(default_factory=Counter)  # the rows that fail --where, by condition
     gap_words: Counter[str] = field(default_factory=Counter)  # by column, such as NA among numbers
     columns_found: dict[str, Presence] = field(default_factory=dict)
     unmatched_keys: dict[str, str] = field(default_factory=dict)  # for a join's key column, a value that it lacks
@@ -31,6 +33,7 @@ class ReadingReport:
     def add(self, other: "ReadingReport") -> None:
         self.recognised += other.recognised
         self.skipped += other.skipped
+        self.dropped += other.dropped
         self.gap_words += other.gap_words
         self.note_found(other.columns_found)
         self.unmatched_keys = other.unmatched_keys | self.unmatched_keys
@@ -67,12 +70,23 @@ class WrittenMatrix:
     kept: dict[str, str]  # the member for each kept column
     has_label: bool
     is_of_pairs: bool = False
+    group: str | None = None
+    unknown_values: list[dict[str, int]] = field(default_factory=list)  # for each feature, as `drift` lists them
+    unseen_gaps: list[int] = field(default_factory=list)  # see `About`
     parts: list[PartEntry] = field(default_factory=list)  # if it is a folder
     arrays: dict[str, np.ndarray] = field(default_factory=dict)  # if it is in memory
 
     def about(self) -> About:
         about = About(unknown=self.unknown, unmatched=self.unmatched, kept=self.kept)
-        return {**about, "interactions": True} if self.is_of_pairs else about
+        if self.is_of_pairs:
+            about["interactions"] = True
+        if self.group:
+            about["group"] = self.group
+        if self.unseen_gaps:
+            about["unseen_gaps"] = self.unseen_gaps
+        if any(self.unknown):
+            about["commonest_unknown"] = list(map(drift.commonest, self.unknown_values, self.unknown))
+        return about
 
     @classmethod
     def stacked(cls, location: str | None, shares: Sequence["WrittenMatrix"]) -> "WrittenMatrix":
@@ -84,17 +98,22 @@ class WrittenMatrix:
             entries=sum(share.entries for share in shares),
             unknown=[sum(counts) for counts in zip(*(share.unknown for share in shares), strict=True)],
             unmatched=[sum(counts) for counts in zip(*(share.unmatched for share in shares), strict=True)],
+            unknown_values=list(map(drift.added_up, zip(*(share.unknown_values for share in shares), strict=True))),
+            unseen_gaps=sorted({at for share in shares for at in share.unseen_gaps}),
             parts=[part for share in shares for part in share.parts],
         )
 
 
 class BuildResult(NamedTuple):
     model: Model
-    matrices: list[WrittenMatrix]  # the training matrix, then any held-out one
+    matrices: list[WrittenMatrix]  # the training matrix, then any held-out ones
     report: ReadingReport
     unused: list[str]  # the input's columns that have no role
     is_like: bool
     has_default_features: bool
+    has_grown: bool
+    has_weight_column: bool
+    unsampled: int  # the rows that --sample-negatives left out
 
     def first_matrix(self) -> Matrix:
         """Of a build in memory."""

@@ -12,11 +12,14 @@ from ..core.parallel import parallel_map
 from ..core.scratch import Scratch
 from ..errors import quoted
 from ..kernels import fill
+from ..kernels.layout import AS_NUMBER
 from ..kernels.runtime.descriptors import Descriptor, Field
 from ..model.features.feature import UNKNOWN_ADVICE, AnyFeature, Encoder
 from ..model.learner import RowArray, RowTexts
+from ..model.weights import WEIGHT_TYPE
 from ..scan.rows import BatchView, RowSet, SpilledBatch, StreamMap
-from ..store.format import BYTES, OFFSETS, kept_members
+from ..store.format import BYTES, OFFSETS, WEIGHTS, gap_member, kept_members
+from . import drift
 from .assembler import Assembler, Assembly
 from .progress import Progress
 from .results import WrittenMatrix
@@ -86,8 +89,9 @@ class FeatureDescriber:
 
 
 class RowAssembler(Assembler):
-    def __init__(self, scan: Scan, rows: RowSet) -> None:
+    def __init__(self, scan: Scan, rows: RowSet, lists_all_unknown: bool = False) -> None:
         self.scan = scan
+        self._lists_all_unknown = lists_all_unknown
         per_row = {stream for view in rows.views for stream in view.batch.results}
 
         def prepare(at: int) -> FeatureEncoder:
@@ -107,12 +111,39 @@ class RowAssembler(Assembler):
 
     def assemble(self, rows: RowSet, needs: Sequence[int]) -> "RowAssembly":
         scan = self.scan
-        kept = kept_members([learner.name for learner in scan.row_learners if learner is not scan.model.label])
+        members: dict[object, str] = {scan.model.label: "y", scan.model.weight: WEIGHTS}
+        kept = kept_members([learner.name for learner in scan.row_learners if learner not in members])
         writers = {}
         for learner, own_needs in zip(scan.row_learners, needs, strict=True):
-            name = "y" if learner is scan.model.label else kept[learner.name]
+            name = members.get(learner) or kept[learner.name]
             writers[name] = learner.writer(scan.attached[learner].inputs, rows, own_needs)
+        if factors := rows.weight_factors:
+            given = writers.get(WEIGHTS)
+            weigh = (lambda view: factors(view) * given.of_view(view)) if isinstance(given, RowArray) else factors
+            writers[WEIGHTS] = RowArray(WEIGHT_TYPE, weigh)
         return RowAssembly(self, rows, writers, kept)
+
+    def gap_writer(self, feature: int) -> RowArray:
+        encode = self._encoders[feature].encode
+
+        def of_view(view: BatchView) -> np.ndarray:
+            gaps = _unknown_by_row(*encode(view))
+            return gaps if len(gaps) else np.zeros(view.rows, bool)
+
+        return RowArray(np.dtype(bool), of_view)
+
+    def unknown_values(self, rows: RowSet, totals: Sequence[int]) -> list[dict[str, int]]:
+        """For each feature, which has that many unknown cells in these rows."""
+
+        def listed(at: int) -> dict[str, int]:
+            least = 1 if self._lists_all_unknown else drift.least_listed(totals[at])
+            feature = self.scan.model.features[at]
+            if not totals[at]:
+                return {}
+            found = feature.unknown_values(self.scan.attached[feature].inputs, rows)
+            return {feature.unknown_name: totals[at]} if found is None else drift.listed_values(*found, least)
+
+        return parallel_map(listed, range(len(totals)), self.scan.threads if any(totals) else 1)
 
     def count(self, rows: RowSet) -> tuple[list[int], list[int]]:
         """The entries of each view, and the unknown values of each feature."""
@@ -155,17 +186,21 @@ class RowAssembly(Assembly):
     ) -> None:
         self._assembler = assembler
         self._rows = rows
-        self._writers = writers
+        self._given_writers = writers
         self.kept = kept
         model = assembler.scan.model
         entries, self._unknown = assembler.count(rows)
+        self._unseen_gaps = [
+            at for at, own in enumerate(model.features) if self._unknown[at] and own.code_form == AS_NUMBER
+        ]
+        self._writers = {**writers, **{gap_member(at): assembler.gap_writer(at) for at in self._unseen_gaps}}
         self._layout = CsrLayout([view.rows for view in rows.views], entries, model.width, model.dtype)
         self.shape = self._layout.shape
         self.entries = self._layout.entries
 
         sizes = dict(self._layout.sizes)
         self._text_starts: dict[str, list[int]] = {}  # where each view's bytes start
-        for name, writer in writers.items():
+        for name, writer in self._writers.items():
             if isinstance(writer, RowArray):
                 sizes[name] = writer.dtype, rows.count
             else:
@@ -177,19 +212,31 @@ class RowAssembly(Assembly):
         self.sizes = sizes
 
     def described(self, location: str | None) -> WrittenMatrix:
-        unmatched = self._assembler.scan.unmatched(self._rows)
-        has_label = "y" in self._writers
-        return WrittenMatrix(location, self.shape[0], self.entries, self._unknown, unmatched, self.kept, has_label)
+        scan = self._assembler.scan
+        return WrittenMatrix(
+            location,
+            self.shape[0],
+            self.entries,
+            self._unknown,
+            scan.unmatched(self._rows),
+            self.kept,
+            has_label="y" in self._writers,
+            group=scan.model.spec.group if scan.model.spec.group in self.kept else None,
+            unknown_values=self._assembler.unknown_values(self._rows, self._unknown),
+            unseen_gaps=self._unseen_gaps,
+        )
 
     def between(self, start: int, stop: int) -> "RowAssembly":
         if stop - start == self.shape[0]:
             return self
-        return RowAssembly(self._assembler, self._rows.between(start, stop), self._writers, self.kept)
+        return RowAssembly(self._assembler, self._rows.between(start, stop), self._given_writers, self.kept)
 
     def write(self, sink: Sink, progress: Progress) -> None:
         def write_view(number: int) -> None:
             view = self._rows.views[number]
-            self._layout.fill(sink, number, self._assembler.all_features.describe(view)[0])
+            self._layout.fill(
+                sink, number, self._assembler.all_features.describe(view)[0], self._assembler.scan.model.layout
+            )
             self._write_beside(sink, number, view)
             progress.advance(view.rows, self.nbytes * view.rows // self.shape[0])
 

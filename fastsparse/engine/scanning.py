@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice
+from typing import NamedTuple
 from weakref import WeakSet
 
 import numpy as np
@@ -22,6 +23,7 @@ from ..scan.recorder import Recorder
 from ..scan.rows import RowSet, SpilledBatch
 from ..scan.spill import Spill
 from ..scan.streams import ArrayStream
+from .filtering import RowFilter, Where
 from .join_filler import JoinFiller
 from .progress import Progress
 from .results import ReadingReport
@@ -29,14 +31,30 @@ from .selectors import AnyRowSelector
 
 _CELLS_WORTH_THREADS = 100_000
 _TASKS_A_THREAD = 2  # drawn at a time from a generator
-_Recorded = tuple[list[SpilledBatch], Counter[str]]  # what a task read, and what it skipped
+
+
+class _Recorded(NamedTuple):
+    """What a task read. The counts are those of `ReadingReport`."""
+
+    spilled: list[SpilledBatch]
+    skipped: Counter[str]
+    dropped: Counter[str]
 
 
 class Scan:
-    """It reads on behalf of `learners`. `has_label` says whether the build reads a label, in this scan or another."""
+    """It reads on behalf of `learners`. `has_label` says whether the build reads a label, in this scan or another.
+
+    Its rows are those that pass `wheres`.
+    """
 
     def __init__(
-        self, model: Model, learners: Sequence[AnyLearner], has_label: bool, spill: Spill, threads: int
+        self,
+        model: Model,
+        learners: Sequence[AnyLearner],
+        has_label: bool,
+        spill: Spill,
+        threads: int,
+        wheres: Sequence[Where] = (),
     ) -> None:
         self.model = model
         self.threads = threads  # one, once the input has proved small
@@ -46,6 +64,8 @@ class Scan:
         self._recognised: dict[int, str] = {}  # by the input's number
         columns = model.columns(learners)
         self._input_names = model.inputs_of(learners)
+        self._filter = RowFilter(model, wheres, self._input_names)
+        self._read_names = [*self._input_names, *self._filter.extra]
         self._gathered = {column.input: column for column in columns.values() if column.gatherer}
         self._draws_on_this_thread = False
         keys = {name: model.column(name) for name in model.key_columns}
@@ -96,12 +116,12 @@ class Scan:
         self._recognised[number] = opened.recognised if opened.names.names else "empty"
         if opened.names.names and not opened.excluded:
             self._refuse_more_columns(opened.names, is_like=request.inherited is not None)
-            filler = JoinFiller(self.model, self._input_names if opened.has_records else [], self.report)
-            names = [*self._input_names, *filler.keys]
+            filler = JoinFiller(self.model, self._read_names if opened.has_records else [], self.report)
+            names = [*self._read_names, *filler.keys]
             opened.admit(names)
             opened.watch(request, names)
             positions = opened.names.positions(names)
-            own_names = zip(self._input_names, map(opened.names.names.__getitem__, positions), strict=False)
+            own_names = zip(self._read_names, map(opened.names.names.__getitem__, positions), strict=False)
             self.report.note_found({name: opened.assumed.get(own, Presence.FOUND) for name, own in own_names})
             yield from filler.tasks(opened.tasks(positions, self._has_label), opened.assumed)
         else:
@@ -127,9 +147,10 @@ class Scan:
                 opened.close()
             raise
         self.report.recognised.update(self._recognised[number] for number in sorted(self._recognised))
-        for _, skipped in recorded:
-            self.report.skipped.update(skipped)
-        rows = RowSet.of_batches([batch for spilled, _ in recorded for batch in spilled], first_row)
+        for each in recorded:
+            self.report.skipped.update(each.skipped)
+            self.report.dropped += each.dropped
+        rows = RowSet.of_batches([batch for each in recorded for batch in each.spilled], first_row)
         self.report.gap_words += Counter({name: _rows_with(stream, rows) for name, stream in self._gap_words.items()})
         return rows
 
@@ -137,9 +158,10 @@ class Scan:
         def record(task: ReadTask) -> _Recorded:
             spilled = []
             skipped = Counter[str]()
+            dropped = Counter[str]()
             for read in task():
                 try:
-                    spilled += self.recorder.record(self._with_gathered(read.batch))
+                    spilled += self.recorder.record(self._with_gathered(self._filter.passing(read.batch, dropped)))
                 except InputError as error:
                     raise (read.explain(error) if read.explain else error) from None
                 if read.found:
@@ -149,7 +171,7 @@ class Scan:
                 if read.skipped:
                     skipped.update(read.skipped)
                 progress.advance(read.batch.rows, read.nbytes)
-            return spilled, skipped
+            return _Recorded(spilled, skipped, dropped)
 
         recorded = []
         # The first row decides the label's kind, so nothing runs beside it. And a small input needs no threads.

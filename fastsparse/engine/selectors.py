@@ -11,7 +11,7 @@ from ..scan.rows import RowSet
 class RowSelector(Learner[Inputs, Tally]):
     """Selectors run in turn, before any other learner. Each is fitted to, and divides, the training rows so far."""
 
-    uses_row_numbers = False  # whether it reads `BatchView.first_row`; a cluster then counts the rows first
+    uses_row_numbers = False  # whether it reads `BatchView.row_numbers`; a cluster then counts the rows first
 
     @abstractmethod
     def select(self, inputs: Inputs, rows: RowSet, threads: int) -> list[RowSet]:
@@ -20,8 +20,8 @@ class RowSelector(Learner[Inputs, Tally]):
         On a cluster it sees one range of the input at a time, and must choose the same rows as on the whole.
         """
 
-    def check_counts(self, counts: Sequence[int]) -> None:
-        """May refuse the numbers of rows that the outputs end up with."""
+    def check_counts(self, counts: Sequence[int], scanned: int) -> None:
+        """May refuse the numbers of rows that the outputs end up with, of all that were scanned."""
 
 
 AnyRowSelector = RowSelector[Any, Any]

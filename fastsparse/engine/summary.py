@@ -2,7 +2,8 @@
 
 import os
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +14,8 @@ from ..core.values.written import Number, Time, read_value
 from ..errors import Advice, counted, listed, printable, quoted, without_secrets
 from ..model.features.categories import CategoricalFeature
 from ..read.text.sample import is_number
+from ..spec import Spec
+from ..spec.conditions import Criterion
 from ..spec.joins import key_text
 from .results import BuildResult, ReadingReport
 
@@ -38,6 +41,7 @@ def summarise(result: BuildResult, seconds: float) -> str:
         size = f"{matrix.rows:,} x {model.width:,}, {matrix.entries:,} non-zeros, {model.dtype}{parts}"
         lines.append(f"{without_secrets(matrix.location or 'matrix')}: {size}")
     lines += _shortened([f"  {line}" for line in _feature_lines(result)])
+    lines += _shortened(list(_drift_lines(result)))
     if model.label:
         classes = model.label.classes()
         kind = (
@@ -45,10 +49,17 @@ def summarise(result: BuildResult, seconds: float) -> str:
             if classes is None
             else f"{len(classes):,} {'text' if classes.dtype == object else 'numeric'} classes"
         )
-        lines.append(f"label: {model.label.name}, {kind if result.matrices[0].has_label else 'not in this input'}")
-    lines += [f"kept: {listed(list(result.matrices[0].kept))}"] if result.matrices[0].kept else []
+        positive = "".join(Criterion.of(model.spec.positive)) if model.spec.positive else ""
+        lines.append(
+            f"label: {model.label.name}{positive}, {kind if result.matrices[0].has_label else 'not in this input'}"
+        )
+    lines += _role_lines(result)
     lines += [f"unused: {listed(result.unused)}"] if result.unused else []
     lines += input_lines(result.report)
+    lines += where_lines(result.report, model.spec, sum(matrix.rows for matrix in result.matrices) + result.unsampled)
+    if share := model.spec.sample_negatives:
+        dropped = counted(result.unsampled, "row")
+        lines.append(f"--sample-negatives: dropped {dropped} labelled 0; those left weigh {1 / share:g} times as much")
     for at, join in enumerate(model.spec.join):
         if unmatched := sum(matrix.unmatched[at] for matrix in result.matrices):
             table = (
@@ -57,6 +68,39 @@ def summarise(result: BuildResult, seconds: float) -> str:
             lines.append(f"join: no match in {table} for the {key_text(join)} of {counted(unmatched, 'row')}")
     lines += _shortened([f"note: {note}" for note in _notes(result)])
     return "\n".join([*map(printable, lines), f"took {seconds:.2f} s"])
+
+
+def _role_lines(result: BuildResult) -> Iterator[str]:
+    spec = result.model.spec
+    matrix = result.matrices[0]
+    if spec.weight:
+        yield f"weight: {spec.weight}" + ("" if result.has_weight_column else ", not in this input")
+    if spec.group:
+        yield f"group: {spec.group}" + ("" if matrix.group else ", not in this input")
+    if kept := [name for name in matrix.kept if name in spec.keep]:
+        yield f"kept: {listed(kept)}"
+
+
+def unknown_line(name: str, values: Sequence[Sequence[Any]]) -> str:
+    """`values` are pairs of a value and its count."""
+    return f"unknown {name}: " + ", ".join(f"{quoted(value, 30)} ({count:,})" for value, count in values)
+
+
+def _drift_lines(result: BuildResult) -> Iterator[str]:
+    """Of the first output, since held-out rows always have some values of their own."""
+    matrix = result.matrices[0]
+    for feature, values in zip(result.model.features, matrix.about().get("commonest_unknown", ()), strict=False):
+        if values:
+            yield unknown_line(feature.name, values)
+
+
+def where_lines(report: ReadingReport, spec: Spec, rows: int) -> Iterator[str]:
+    """`rows` passed."""
+    if spec.where:
+        yield f"--where: dropped {report.dropped.total():,} of {counted(rows + report.dropped.total(), 'row')}"
+    for condition in spec.conditions():
+        if condition.criterion.operator == "!=" and not report.dropped[str(condition)]:
+            yield f"note: {quoted(str(condition))} dropped no row; is the value spelled as in the input?"
 
 
 def input_lines(report: ReadingReport) -> list[str]:
@@ -81,9 +125,9 @@ def _feature_lines(result: BuildResult) -> Iterator[str]:
     for at, (feature, name) in enumerate(zip(features, names, strict=True)):
         unknown = sum(matrix.unknown[at] for matrix in result.matrices)
         width = f"{feature.width:>{digits},} column{'' if feature.width == 1 else 's'}"
-        yield f"{name:<{room}}  {feature.kind.replace('_', '-'):<10} {width}" + (
-            f", {unknown:,} unknown" if unknown else ""
-        )
+        width += f", {new:,} new" if result.has_grown and (new := feature.width - feature.earlier_widths[-1]) else ""
+        width += f", {unknown:,} unknown" if unknown else ""
+        yield f"{name:<{room}}  {feature.kind.replace('_', '-'):<10} {width}"
 
 
 def _notes(result: BuildResult) -> Iterator[str]:
@@ -92,12 +136,16 @@ def _notes(result: BuildResult) -> Iterator[str]:
     if label and label.index and len(label.index) <= _SMALL_VOCABULARY:
         for group in _look_alikes(label.index.values)[:3]:
             yield f"the label has look-alike classes, kept apart: {' and '.join(map(quoted, group[:4]))}"
+    classes = label.classes() if label and result.model.spec.positive and not result.is_like else None
+    if classes is not None and len(classes) == 1:
+        yield f"--positive makes the label {classes[0]} in every training row"
     for at, feature in enumerate(result.model.features):
         name = quoted(feature.name)
-        for matrix in result.matrices if result.is_like else []:
+        for matrix in result.matrices if result.is_like else result.matrices[:1]:
             if 2 * matrix.unknown[at] > matrix.rows:
                 share = f"{matrix.unknown[at]:,} in {counted(matrix.rows, 'row')}"
-                yield f"{name} is mostly unknown ({share}); is it spelled as in training?"
+                model = "training" if result.is_like else "--categories"
+                yield f"{name} is mostly unknown ({share}); is it spelled as in {model}?"
         if label and label.name in feature.columns and not result.is_like:
             yield f"{name} encodes the label, so a model can read the answer from it"
         if (
@@ -108,7 +156,7 @@ def _notes(result: BuildResult) -> Iterator[str]:
         ):
             remedy = "; try --bin-strategy log or uniform" if feature.kind == "bins" else ""
             yield f"{name} is {feature.column_names(np.arange(1))[0]} in every row{remedy}"
-        if not result.is_like and isinstance(feature, CategoricalFeature):
+        if not result.is_like and isinstance(feature, CategoricalFeature) and not feature.options.categories:
             yield from _vocabulary_notes(feature, training.rows)
             if result.has_default_features and _takes_most_columns_as_numbers(feature, result.model.width):
                 advice = Advice("if it is an amount or a time, see {numeric}, {bins} or {time}")

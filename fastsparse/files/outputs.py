@@ -12,10 +12,12 @@ from .atomic import AtomicFile, locked_folder, writing_errors
 from .locations import FileReference, filesystem, is_uri, location_of, open_raw
 
 _HEAD_BYTES = 1 << 16
+_TAIL_BYTES = 1 << 24
+CODES_KEY = "fastsparse.sizes"  # in the footer of a Parquet file of codes, which must not replace other data
 
 
 class FileKind(NamedTuple):
-    """An existing file is taken to be of the kind if it is empty, has one of the suffixes, or starts as one does.
+    """An existing file is of the kind if it is empty, has one of the suffixes, or starts or ends as one does.
 
     An .npz must also have members that `holds` accepts.
     """
@@ -24,6 +26,7 @@ class FileKind(NamedTuple):
     suffixes: tuple[str, ...]
     starts_well: Callable[[bytes], bool]
     holds: Callable[[set[str]], bool] | None = None
+    ends_well: Callable[[bytes], bool] | None = None
 
 
 def _lines_match(pattern: bytes) -> Callable[[bytes], bool]:
@@ -40,7 +43,7 @@ def _is_npz(head: bytes) -> bool:
 
 
 _NUMBER = rb"(?:[-+.\de]+|nan|-?inf)"
-_is_learner_text = _lines_match(_NUMBER + rb"(?: (?:\d+:){1,2}" + _NUMBER + rb")*+")
+_is_learner_text = _lines_match(rb"N(?::N)?(?: qid:\d+)?(?: (?:\d+:){1,2}N)*+".replace(b"N", _NUMBER))
 
 MATRIX = FileKind("an .npz file of a sparse matrix", (".npz",), _is_npz, lambda members: "format" in members)
 BARE_MATRIX = FileKind(
@@ -56,6 +59,10 @@ LEARNER_TEXT = FileKind(
     "libsvm or libffm text",
     (".svm", ".libsvm", ".ffm", ".libffm"),
     lambda head: b":" in head and _is_learner_text(head),
+)
+NUMBER_LINES = FileKind("a file of weights or group sizes", (), _lines_match(_NUMBER))
+CODE_TABLE = FileKind(
+    "a Parquet file of codes", (), lambda head: False, ends_well=lambda tail: CODES_KEY.encode() in tail
 )
 ONE_HOT_LABELS = FileKind("a file of one-hot labels", (), _lines_match(rb"[01](?:\.0)?(?:,[01](?:\.0)?)*+"))
 PICTURE = FileKind("a picture", (".png", ".svg", ".pdf"), lambda head: False)
@@ -116,17 +123,20 @@ def _refuse_other_kind(location: str, kind: FileKind) -> None:
     if has_suffix and not kind.holds:
         return
     with writing_errors(location):
-        if not _is_file(location):
+        if not is_file(location):
             return
         with open_raw(location) as file:
             head = file.read(_HEAD_BYTES)
             is_of_kind = not head or has_suffix or kind.starts_well(head)
+            if kind.ends_well and not is_of_kind:
+                file.seek(max(file.seek(0, os.SEEK_END) - _TAIL_BYTES, 0))
+                is_of_kind = kind.ends_well(file.read())
             if is_of_kind and (not kind.holds or (members := _members(file)) is None or kind.holds(members)):
                 return
     raise SpecError(f"{printable(location)} exists and is not {kind.name}", Advice("remove it or choose another name"))
 
 
-def _is_file(location: str) -> bool:
+def is_file(location: str) -> bool:
     if not is_uri(location):
         return os.path.isfile(location)
     remote, path = filesystem(location)

@@ -11,6 +11,7 @@ from ..dataset.dataset import Dataset, check_class_numbers
 from ..errors import InputError, counted
 from ..files.changes import identity
 from ..spec.joins import key_text
+from ..store.format import WEIGHTS
 from ..store.parts import RowRange, stacked
 from ..store.texts import kept_dtype, kept_rows
 from .survey import Survey, text_classes
@@ -39,6 +40,8 @@ def of_matrix(survey: Survey) -> Facts:
         },
         "features": [_feature(survey, at) for at in range(len(survey.features))],
         "label": _label(survey),
+        "total_weight": _plain(survey.total_weight) if data.has_weights else None,
+        "group": data.about.get("group"),
         "kept": {name: str(kept_dtype(data.parts[0], member)) for name, member in data.about.get("kept", {}).items()},
         "joins": [
             {"file": join.file, "key": key_text(join), "unmatched": unmatched}
@@ -51,14 +54,19 @@ def _feature(survey: Survey, at: int) -> Facts:
     counts = survey.features[at]
     data = survey.data
     unknown = data.about["unknown"][at] if data.encoding else None
+    drift = data.about.get("commonest_unknown", ())
     names = _described(data, [column for column, _ in counts.commonest])
     return counts.place._asdict() | {
-        "width": counts.place.stop - counts.place.start,
+        "later_ranges": [[each.start, each.stop] for each in counts.later],
+        "width": counts.width,
         "columns_used": counts.frequencies.total(),
         "nnz": sum(count * columns for count, columns in counts.frequencies.items()),
         "empty_rows": len(data) - int(survey.rows_set[at]),
         "missing": _missing(survey, at, unknown),
         "unknown": unknown,
+        "commonest_unknown": [
+            {"value": value, "count": count} for value, count in (drift[at] if at < len(drift) else ())
+        ],
         "commonest": [
             {"value": value, "column": column, "count": count}
             for (_, value), (column, count) in zip(names, counts.commonest, strict=True)
@@ -99,7 +107,7 @@ def of_row(data: Dataset, row: int) -> Facts:
         raise InputError(f"there is no row {row}: it has {counted(len(data), 'row')}, counted from 0", data.files[0])
     kept = data.about.get("kept", {})
     (row_range,) = RowFinder(data.parts).ranges(row, row + 1)
-    block = stacked([row_range], ["y"] * data.has_label)
+    block = stacked([row_range], ["y"] * data.has_label + [WEIGHTS] * data.has_weights)
     columns = block.array("indices").tolist()
     label = None
     if data.has_label:
@@ -112,6 +120,7 @@ def of_row(data: Dataset, row: int) -> Facts:
     return {
         "row": row,
         "label": label,
+        "weight": _plain(block.array(WEIGHTS)[0]) if data.has_weights else None,
         "kept": {name: _kept_value(row_range, member, data) for name, member in kept.items()},
         "entries": [
             {"column": column, "name": f"{feature}={value}", "feature": feature, "value": value, "data": _plain(number)}

@@ -99,16 +99,15 @@ class Plot:
     def _draw_pattern(self, axes: Axes, survey: Survey) -> None:
         """Every feature gets the same room, or the widest would leave the others none."""
         data = survey.data
-        bounds = np.array(survey.bounds)
+        widths = np.array([feature.width for feature in survey.features])
         count = len(survey.features)
         drawn = min(len(data), _ROWS_DRAWN, max(_DOTS * len(data) // max(data.entries, 1), 1))
         rows = np.arange(drawn) * len(data) // max(drawn, 1)
         finder = RowFinder(data.parts)
         if drawn:
             sample = stacked([row_range for row in rows.tolist() for row_range in finder.ranges(row, row + 1)])
-            columns = sample.array("indices")
-            owners = bounds.searchsorted(columns, "right") - 1
-            places = owners + 0.04 + 0.92 * (columns - bounds[owners] + 0.5) / np.diff(bounds)[owners]
+            owners, columns = survey.layout.locate(sample.array("indices"))
+            places = owners + 0.04 + 0.92 * (columns + 0.5) / widths[owners]
             colours = np.array(matplotlib.colormaps["tab10"](np.arange(10)))[owners % 10]
             heights = np.repeat(rows, np.diff(sample.array("indptr")))
             axes.scatter(places, heights, s=4 if drawn > 60 else 16, c=colours, marker="s", linewidths=0)
@@ -116,9 +115,10 @@ class Plot:
         axes.set_title(f"Non-zeros of {drawn:,} evenly spaced rows; each feature is stretched to the same width")
         axes.yaxis.set(major_locator=ticker.MaxNLocator(integer=True), major_formatter="{x:,.0f}")
         named = range(0, count, -(-count // _MOST_PANELS))
-        places = [survey.features[at].place for at in named]
         slant: dict[str, Any] = {} if count <= 8 else {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
-        names = [self._legible(each.name, 20) + ("" if slant else f"\n({each.stop - each.start:,})") for each in places]
+        names = [
+            self._legible(survey.features[at].place.name, 20) + ("" if slant else f"\n({widths[at]:,})") for at in named
+        ]
         axes.set_xticks([at + 0.5 for at in named], names, **slant)
         axes.vlines(range(1, count if count <= _MOST_PANELS else 1), *axes.get_ylim(), color="0.8", linewidth=0.6)
 

@@ -1,20 +1,21 @@
 """Counts what a matrix holds, exactly, in memory that follows neither its rows nor its width."""
 
 import math
-from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
 
 from ..core import csr
+from ..core.layout import ColumnLayout
 from ..core.scratch import Scratch
-from ..dataset.batches import in_order, ranges_in, widened
+from ..dataset.batches import WorkerRows, in_order, ranges_in, widened
 from ..dataset.dataset import Dataset, check_class_numbers
+from ..dataset.row_arrays import RowArrays
 from ..encoding import FeatureRange
-from ..kernels.rows import count_rows_by_field
-from ..model.features.feature import AnyFeature
+from ..kernels.rows import count_rows_by_feature
 from ..model.label import MAX_NUMERIC_CLASSES
+from ..store.format import WEIGHTS
 from ..store.texts import kept_dtype, kept_rows
 
 COMMONEST = 5
@@ -25,12 +26,19 @@ _INDICES = Scratch()
 
 
 class FeatureCounts:
+    """`place` is the feature's first range, and `later` has those that it gained by growing."""
+
     def __init__(self, place: FeatureRange, missing_column: int | None) -> None:
         self.place = place
+        self.later: list[FeatureRange] = []
         self.missing_column = missing_column
         self.missing = 0
         self.frequencies = Counter[int]()  # how many columns have each number of entries
         self.commonest: list[tuple[int, int]] = []  # columns with their counts
+
+    @property
+    def width(self) -> int:
+        return sum(each.stop - each.start for each in (self.place, *self.later))
 
     def add(self, columns: np.ndarray, counts: np.ndarray) -> None:
         """Takes columns in use that come after all earlier ones."""
@@ -116,14 +124,19 @@ class Survey:
         width = data.shape[1]
         encoding = data.encoding
         self.features = [FeatureCounts(FeatureRange("columns", "unknown", 0, width), None)]
+        self.layout = encoding.model.layout if encoding else ColumnLayout(np.array([[width]]))
         if encoding:
-            self.features = [
-                FeatureCounts(place, _missing_column(feature, place.start))
-                for place, feature in zip(encoding.features, encoding.model.features, strict=True)
-            ]
-        self.bounds = [feature.place.start for feature in self.features] + [width]
+            self.features = []
+            for at, feature in enumerate(encoding.model.features):
+                own = feature.missing_column()
+                self.features.append(
+                    FeatureCounts(encoding.features[at], None if own is None else self.layout.column_of(at, own))
+                )
+            for owner, place in list(zip(self.layout.owners, encoding.features, strict=True))[len(self.features) :]:
+                self.features[owner].later.append(place)
         self.label = LabelCounts() if data.has_label and len(data) else None
         self.rows_set = np.zeros(len(self.features), np.int64)  # in which each feature sets a column
+        self.total_weight = 0.0
         counted = self._share_out(self._first_pass())
         while counted < width:
             counted = self._share_out(self._later_pass(counted))
@@ -131,14 +144,19 @@ class Survey:
 
     def _first_pass(self) -> _ColumnCounts:
         data = self.data
-        fields = np.array(self.bounds, np.int64)
         counts = _ColumnCounts(0, data.shape[1])
         classes = text_classes(data)
-        for block in in_order(data.parts, ["y"] if self.label else []):
+        for block in in_order(
+            WorkerRows(data.parts), RowArrays.all_of(data.parts[0], data.about, data.source)._replace(kept=())
+        ):
             indptr = block.array("indptr")
             indices = block.array("indices")
             counts.add(indices)
-            count_rows_by_field(widened(indptr, _INDPTR), widened(indices, _INDICES), fields, self.rows_set)
+            rows = widened(indptr, _INDPTR), widened(indices, _INDICES)
+            last_rows = np.full(len(self.features), -1, np.int64)
+            count_rows_by_feature(*rows, self.layout.bounds, self.layout.owners, self.rows_set, last_rows)
+            if data.has_weights:
+                self.total_weight += float(block.array(WEIGHTS).sum())
             if self.label:
                 if classes is not None:
                     check_class_numbers(block.array("y"), len(classes), data.files)
@@ -158,9 +176,9 @@ class Survey:
         for columns, counts in counted.in_use():
             start = 0
             while start < len(columns):
-                at = bisect_right(self.bounds, columns[start]) - 1
-                stop = int(columns.searchsorted(self.bounds[at + 1]))
-                self.features[at].add(columns[start:stop], counts[start:stop])
+                at = self.layout.bounds.searchsorted(columns[start], "right") - 1
+                stop = int(columns.searchsorted(self.layout.bounds[at + 1]))
+                self.features[self.layout.owners[at]].add(columns[start:stop], counts[start:stop])
                 start = stop
         return counted.high
 
@@ -176,8 +194,3 @@ def _verify_kept(data: Dataset) -> None:
 
 def text_classes(data: Dataset) -> np.ndarray | None:
     return data.classes if data.classes is not None and data.classes.dtype == object else None
-
-
-def _missing_column(feature: AnyFeature, start: int) -> int | None:
-    column = feature.missing_column()
-    return None if column is None else start + column

@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Iterator, Sequence
 
+from ..engine.summary import unknown_line
 from ..errors import counted, printable
 from .facts import Facts
 
@@ -32,9 +33,13 @@ def of_matrix(facts: Facts, location: str) -> str:
             "<<>>>>><",
         ),
         "",
+        *_drift_lines(facts["features"]),
         *_label_lines(facts["label"], facts["shape"][0]),
     ]
-    lines += [f"kept: {name} ({dtype})" for name, dtype in facts["kept"].items()]
+    lines += [] if facts["total_weight"] is None else [f"weights: {facts['total_weight']} in all"]
+    lines += [
+        f"{'group' if name == facts['group'] else 'kept'}: {name} ({dtype})" for name, dtype in facts["kept"].items()
+    ]
     for join in facts["joins"]:
         unmatched = "some rows, perhaps" if join["unmatched"] is None else counted(join["unmatched"], "row")
         lines.append(f"join: {join['file']} on {join['key']}, no match for {unmatched}")
@@ -45,9 +50,20 @@ def _feature(facts: Facts) -> list[str]:
     counts = [
         "-" if facts[word] is None else f"{facts[word]:,}" for word in ("width", "columns_used", "missing", "unknown")
     ]
-    columns = f"{facts['start']}..{facts['stop'] - 1}" if facts["width"] else "-"
+    ranges = [
+        f"{start}..{stop - 1}"
+        for start, stop in [(facts["start"], facts["stop"]), *facts["later_ranges"]]
+        if stop > start
+    ]
+    columns = ", ".join(ranges if len(ranges) <= 2 else [ranges[0], f"{len(ranges) - 1:,} more"]) or "-"
     commonest = ", ".join(f"{shortened(each['value'], 24)} ({each['count']:,})" for each in facts["commonest"][:3])
     return [shortened(facts["name"], 40), facts["kind"].replace("_", "-"), columns, *counts, commonest]
+
+
+def _drift_lines(features: Sequence[Facts]) -> Iterator[str]:
+    for feature in features:
+        if named := [(each["value"], each["count"]) for each in feature["commonest_unknown"]]:
+            yield unknown_line(feature["name"], named)
 
 
 def _label_lines(label: Facts | None, rows: int) -> Iterator[str]:
@@ -74,6 +90,7 @@ def _label_lines(label: Facts | None, rows: int) -> Iterator[str]:
 def of_row(facts: Facts) -> str:
     lines = [f"row {facts['row']}: {counted(len(facts['entries']), 'non-zero')}"]
     lines += [f"label: {facts['label']['name']}={facts['label']['value']}"] if facts["label"] else []
+    lines += [] if facts["weight"] is None else [f"weight: {facts['weight']}"]
     lines += [f"kept: {name}={'' if value is None else value}" for name, value in facts["kept"].items()]
     cells = [(str(entry["column"]), str(entry["data"]), entry["name"]) for entry in facts["entries"]]
     return "\n".join(map(printable, [*lines, *table_lines([("column", "value", "name"), *cells], ">><")]))

@@ -9,20 +9,29 @@ from .runtime.primitives import Bytes, Codes, Floats, Ints, address_of, floats_a
 SUM, MEAN, MAX, LAST = range(4)
 # The fields of `report`. REPEATED is the key of the first pair that has several events, or -1.
 REPEATED, LATER_EVENTS, REPORT_FIELDS = range(3)
-# Where a pair goes.
-TRAINING, HELD, DROPPED = range(3)
+# Where a pair goes. The sides between these two are the holdouts.
+TRAINING = 0
+DROPPED = 255
 
 # What a pair's events come to so far: their number, their value, and the time and position of the latest.
 _Pair = tuple[int, float, int, int]
 
 
 @helper
-def absorb(pair: _Pair, value: float, time: int, position: int, rule: int, cutoff: int, report: Ints) -> _Pair:
-    """Takes one more event of a pair that has some. Those from `cutoff` on count only if none came before it."""
+def period_of(time: int, cutoffs: Ints) -> int:
+    period = 0
+    while period < len(cutoffs) and time >= cutoffs[period]:
+        period += 1
+    return period
+
+
+@helper
+def absorb(pair: _Pair, value: float, time: int, position: int, rule: int, cutoffs: Ints, report: Ints) -> _Pair:
+    """Takes one more event of a pair that has some. Of the periods between the cutoffs, only its earliest counts."""
     count, merged, latest_time, latest_position = pair
-    if (time >= cutoff) != (latest_time >= cutoff):
-        report[LATER_EVENTS] += 1 if time >= cutoff else count
-        return pair if time >= cutoff else (1, value, time, position)
+    if period_of(time, cutoffs) != period_of(latest_time, cutoffs):
+        report[LATER_EVENTS] += 1 if time > latest_time else count
+        return pair if time > latest_time else (1, value, time, position)
     if rule == MAX:
         merged = max(merged, value)
     elif rule != LAST:
@@ -42,7 +51,7 @@ def merge_sorted(
     values: Floats,
     times: Ints,
     rule: int,
-    cutoff: int,
+    cutoffs: Ints,
     lengths: Codes,
     items: Codes,
     merged: Floats,
@@ -64,7 +73,7 @@ def merge_sorted(
         time = times[position] if len(times) else 0
         if key == previous:
             report[REPEATED] = key if report[REPEATED] < 0 else report[REPEATED]
-            pair = absorb(pair, value, time, position, rule, cutoff, report)
+            pair = absorb(pair, value, time, position, rule, cutoffs, report)
             value = pair[1] / max(pair[0], 1) if rule == MEAN else pair[1]
         else:
             pair = (1, value, time, position)
@@ -87,7 +96,7 @@ def merge_by_item(
     values: Floats,
     times: Ints,
     rule: int,
-    cutoff: int,
+    cutoffs: Ints,
     counts: Ints,
     merged: Floats,
     latest_times: Ints,
@@ -102,7 +111,7 @@ def merge_by_item(
         if counts[item]:
             report[REPEATED] = item if report[REPEATED] < 0 else min(item, report[REPEATED])
             earlier = (counts[item], merged[item], latest_times[item], latest_positions[item])
-            pair = absorb(earlier, values[row], time, first_position + row, rule, cutoff, report)
+            pair = absorb(earlier, values[row], time, first_position + row, rule, cutoffs, report)
         counts[item], merged[item], latest_times[item], latest_positions[item] = pair
     return 0
 
@@ -157,13 +166,13 @@ def sink(heap: Codes, size: int, place: int, pair: int, times: Ints, positions: 
 
 
 @kernel
-def hold_latest(lengths: Codes, times: Ints, positions: Codes, heap: Codes, sides: Bytes) -> int:
-    """Holds out as many of each user's latest pairs as `heap` has places, unless that would be all of them."""
+def hold_latest(lengths: Codes, times: Ints, positions: Codes, heap: Codes, side: int, sides: Bytes) -> int:
+    """Holds out as many of each user's latest training pairs as `heap` has places, unless that is all of them."""
     start = 0
     for user in range(len(lengths)):
         seen = 0
         for pair in range(start, start + lengths[user]):
-            if sides[pair] == DROPPED:
+            if sides[pair] != TRAINING:
                 continue
             if seen < len(heap):  # it fills from the end, so that all below a place is a heap already
                 sink(heap, len(heap), len(heap) - 1 - seen, pair, times, positions)
@@ -171,7 +180,7 @@ def hold_latest(lengths: Codes, times: Ints, positions: Codes, heap: Codes, side
                 sink(heap, len(heap), 0, pair, times, positions)
             seen += 1
         for place in range(len(heap) if seen > len(heap) else 0):
-            sides[heap[place]] = HELD
+            sides[heap[place]] = side
         start += lengths[user]
     return 0
 

@@ -1,6 +1,7 @@
-"""Kernels that walk the rows of a finished CSR matrix. `fields` is the first column of each feature, then the width."""
+"""Kernels that walk the rows of a finished CSR matrix. `bounds` and `owners` are those of a `ColumnLayout`."""
 
 from .decimal import write_float
+from .layout import range_after
 from .runtime.calling import helper, kernel
 from .runtime.primitives import Bytes, Ints, shift_right, store_word, trailing_zeros
 from .words import write_integer
@@ -9,6 +10,7 @@ BITS_OF_ONE = 0x3FF0000000000000
 NEWLINE = 10
 SPACE = 32
 COLON = 58
+QID = int.from_bytes(b" qid:", "little")
 
 
 @helper
@@ -43,22 +45,30 @@ def format_rows(
     values_are_floats: bool,
     labels: Ints,
     labels_are_floats: bool,
-    fields: Ints,
+    weights: Ints,
+    groups: Ints,
+    bounds: Ints,
+    owners: Ints,
     base: int,
     powers: Ints,
     out: Bytes,
 ) -> int:
-    """Writes libffm lines or, without `fields`, libsvm lines. Floats come as their bits. Returns the text's size."""
+    """Writes libffm lines or, without `owners`, libsvm lines. Floats come as their bits. Returns the text's size."""
     size = 0
     for row in range(len(labels)):
         size = write_number(labels[row], labels_are_floats, powers, out, size)
-        field = 0
+        if len(weights):
+            out[size] = COLON
+            size = write_number(weights[row], 1, powers, out, size + 1)
+        if len(groups):
+            store_word(out, size, QID)
+            size = write_count(groups[row], out, size + 5)
+        own = -1
         for entry in range(indptr[row], indptr[row + 1]):
             out[size] = SPACE
-            if len(fields):
-                while indices[entry] >= fields[field + 1]:
-                    field += 1
-                size = write_count(field, out, size + 1)
+            if len(owners):
+                own = range_after(indices[entry], bounds, own)
+                size = write_count(owners[own], out, size + 1)
                 out[size] = COLON
             size = write_count(indices[entry] + base, out, size + 1)
             out[size] = COLON
@@ -69,14 +79,14 @@ def format_rows(
 
 
 @kernel
-def count_rows_by_field(indptr: Ints, indices: Ints, fields: Ints, counts: Ints) -> int:
-    """Adds to `counts` the rows in which each feature sets a column."""
+def count_rows_by_feature(
+    indptr: Ints, indices: Ints, bounds: Ints, owners: Ints, counts: Ints, last_rows: Ints
+) -> int:
+    """Adds to `counts` the rows in which each feature sets a column. `last_rows` starts as -1 for each."""
     for row in range(len(indptr) - 1):
-        field = 0
-        counted = -1
+        own = -1
         for entry in range(indptr[row], indptr[row + 1]):
-            while indices[entry] >= fields[field + 1]:
-                field += 1
-            counts[field] += field != counted
-            counted = field
+            own = range_after(indices[entry], bounds, own)
+            counts[owners[own]] += last_rows[owners[own]] != row
+            last_rows[owners[own]] = row
     return 0

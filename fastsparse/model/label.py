@@ -79,8 +79,7 @@ class LabelInputs:
             cells = self._recorder.columns[self._label.name].missing.as_numbers(cells)
         numbers = parse_floats(cells)
         if (index := first(np.isnan(numbers))) is not None:
-            advice = Advice("pass {ignore} with its name if this file has no labels") if self._label.fitted else None
-            raise CellError(index, "the label is missing", advice)
+            raise self.missing_error(index)
         if self._is_text(cells, are_words=np.isinf(numbers)):
             return self._codes(cells.texts())
         if (index := first_long_integer(cells, numbers)) is not None:
@@ -88,6 +87,10 @@ class LabelInputs:
             raise CellError(index, cause, Advice("pass {label_type} text"))
         self._note_spellings(cells)
         return numbers
+
+    def missing_error(self, index: int) -> CellError:
+        advice = Advice("pass {ignore} with its name if this file has no labels") if self._label.fitted else None
+        return CellError(index, "the label is missing", advice)
 
     def _is_text(self, cells: Cells, are_words: np.ndarray) -> bool:
         """The kind of all labels. It refuses a cell of the other kind."""
@@ -114,7 +117,7 @@ class LabelInputs:
     def _codes(self, texts: Texts) -> np.ndarray:
         if self._label.index is not None:
             if (index := first(self._label.index.find(texts) < 0)) is not None:
-                raise _unseen(index, texts[index], self._label.index)
+                raise unseen_label(index, texts[index], self._label.index)
         return self.words.add(texts).astype(np.float64)
 
     def _note_spellings(self, cells: Cells) -> None:
@@ -128,7 +131,7 @@ def _cell(cells: Cells, index: int) -> Cell:
     return cells.take([index]).texts().cell(0)
 
 
-def _unseen(index: int, value: str, classes: Index) -> CellError:
+def unseen_label(index: int, value: str, classes: Index) -> CellError:
     known = listed(classes.values.tolist(), 10)
     return CellError(index, f"the label {quoted(value)} is not among the training classes, {known}")
 
@@ -221,7 +224,7 @@ class Label(RowLearner[LabelInputs, LabelTally]):
             codes = codes_of(view)
             found = numbers[codes]
             if (row := first(found < 0)) is not None:  # only a held-out row can get this far
-                raise _unseen(row, words[codes[row]], classes).in_column(self.name).placed(view.place(row))
+                raise unseen_label(row, words[codes[row]], classes).in_column(self.name).placed(view.place(row))
             return found
 
         return of_view

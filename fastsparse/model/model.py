@@ -12,13 +12,16 @@ from ..columns.base import Column, InputColumn
 from ..columns.extracted import Extracted
 from ..columns.joined import Joined, SideTable, key_of_several
 from ..columns.names import Names, loose
+from ..core.layout import ColumnLayout
 from ..core.lazy import lazy
 from ..core.values.missing import MissingWords
 from ..core.values.spelling import Spelling
 from ..errors import Advice, SpecError, quoted
 from ..spec import Section, Spec
+from ..spec.conditions import Criterion
 from ..spec.joins import key_names, key_text
 from ..spec.options import READING_OPTIONS, TIME_OPTIONS
+from .binary_label import BinaryLabel
 from .features import features_of
 from .features.feature import AnyFeature
 from .features.numbers import NumberFeature
@@ -26,6 +29,7 @@ from .kept import Kept
 from .label import Label
 from .learner import AnyLearner, AnyRowLearner
 from .speller import Speller
+from .weights import Weight
 
 if TYPE_CHECKING:
     from ..columns.times import TimeReader
@@ -38,6 +42,12 @@ def join_reading(spec: Spec, join: Section) -> Section:
     """The reading options of a join's side file."""
     shared = spec.only(word for word in READING_OPTIONS if word not in OWN_READING_OPTIONS)
     return Section(shared | join.only(READING_OPTIONS))
+
+
+def _label_of(spec: Spec) -> Label | None:
+    if not spec.label:
+        return None
+    return BinaryLabel(spec.label, Criterion.of(spec.positive)) if spec.positive else Label(spec.label, spec.label_type)
 
 
 class TrainingInput(NamedTuple):
@@ -59,8 +69,9 @@ class Model:
         self.side_tables = list(side_tables)
         self.training_input = training_input or TrainingInput()
         self.features = features_of(spec)
-        self.label = Label(spec.label, spec.label_type) if spec.label else None
-        self.kept = [Kept(name) for name in spec.keep]
+        self.label = _label_of(spec)
+        self.kept = [Kept(name) for name in spec.kept_names()]
+        self.weight = Weight(spec.weight) if spec.weight else None
         self.spellers = {name: Speller(name) for name in self._spelled_names()}
         largest = max((feature.largest_value for feature in self.features), default=1)
         self.default_dtype = "float64" if largest == math.inf else "float32"
@@ -81,7 +92,11 @@ class Model:
     def _spelled_names(self) -> list[str]:
         """The columns in use whose text is read for its own sake: by a hash, or by a pattern."""
         spec = self.spec
-        used = {name for feature in self.features for name in feature.columns} | {spec.label, *spec.keep}
+        used = {name for feature in self.features for name in feature.columns} | {
+            spec.label,
+            spec.weight,
+            *spec.kept_names(),
+        }
         parents: dict[str, Sequence[str]] = {entry.name: [entry.column] for entry in spec.extract + spec.time}
         parents |= {name: key_names(join) for join, table in self.joins() for name in table.columns}
         while more := {parent for name, own in parents.items() if name in used for parent in own} - used:
@@ -96,7 +111,7 @@ class Model:
         return list(dict.fromkeys(numbers + [entry.column for entry in self.spec.time if entry.name in used]))
 
     def row_learners(self) -> list[AnyRowLearner]:
-        return [*([self.label] if self.label else []), *self.kept]
+        return [*([self.label] if self.label else []), *self.kept, *([self.weight] if self.weight else [])]
 
     def learners(self) -> list[AnyLearner]:
         """In the order in which they are stored."""
@@ -104,8 +119,14 @@ class Model:
 
     @lazy
     def offsets(self) -> list[int]:
-        """Once it is fitted: the first column of each feature, and then the matrix's width."""
+        """Once it is fitted: each feature's first column if all lie side by side, and then the width."""
         return list(accumulate((feature.width for feature in self.features), initial=0))
+
+    @lazy
+    def layout(self) -> ColumnLayout:
+        """Once it is fitted: where the columns do lie."""
+        widths = [[*feature.earlier_widths, feature.width] for feature in self.features]
+        return ColumnLayout(np.array(widths, np.int64) if widths else np.empty((0, 1), np.int64))
 
     @property
     def width(self) -> int:
@@ -210,8 +231,13 @@ class Model:
         """Some of its features as a matrix of their own."""
         other = copy.copy(self)
         other.features = list(features)
-        vars(other).pop("offsets", None)
+        for derived in ("offsets", "layout"):
+            vars(other).pop(derived, None)
         return other
+
+    def growing(self, counts_anew: bool = False) -> "Model":
+        """With features that will add what they learn to what these have. See `Feature.growing`."""
+        return self.with_features([feature.growing(counts_anew) for feature in self.features])
 
     def under(self, spec: Spec, side_tables: Sequence[SideTable]) -> "Model":
         """What was learnt, under a spec that differs in how to read, the unknown policy or the value type."""
@@ -220,7 +246,10 @@ class Model:
         other.settle_spellings(self.spellings())
         other.features = [own.with_options_of(new) for own, new in zip(self.features, other.features, strict=True)]
         other.label = self.label
-        other.kept[: len(self.kept)] = self.kept
+        fitted = {kept.name: kept for kept in self.kept}
+        other.kept = [fitted.get(kept.name, kept) for kept in other.kept]
+        if spec.weight == self.spec.weight:
+            other.weight = self.weight
         return other
 
     def columns_only(self) -> "Model":

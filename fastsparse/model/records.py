@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ..columns.names import Names, lies_within
+from ..columns.names import Names, lies_within, loose
 from ..core.nesting import Shape, value_at, values_at
 from ..errors import CellError, Place, quoted
 from .model import Model
@@ -18,6 +18,7 @@ class RecordReader:
         self._allows_absent = bool(model.spec.allow_absent)
         self._columns = model.columns(model.features)
         self._input_names = model.inputs_of(model.features)
+        self.loose_names = frozenset(map(loose, self._input_names))
         self._gathered = {column.input: column for column in self._columns.values() if column.gatherer}
         positions = {name: at for at, name in enumerate([*self._input_names, *self._gathered])}
         readers = {name: (column.read_one, positions[column.input]) for name, column in self._columns.items()}
@@ -56,9 +57,13 @@ class RecordReader:
             names.position(name)
         return value
 
-    def columns_of(self, records: Sequence[Record], first_number: int = 1) -> dict[str, Sequence[Any]]:
-        """The values that the features need, as a table for a scan."""
-        rows = [self._values_of(record, number) for number, record in enumerate(records, first_number)]
+    def inputs_of(self, record: Record, number: int) -> dict[str, Any]:
+        """The values that the features need."""
+        return dict(zip(self._input_names, self._values_of(record, number), strict=True))
+
+    def columns_of(self, records: Sequence[Record]) -> dict[str, Sequence[Any]]:
+        """Likewise, as a table."""
+        rows = [self._values_of(record, number) for number, record in enumerate(records, 1)]
         return dict(zip(self._input_names, zip(*rows, strict=True), strict=True))
 
     def _gather(self, values: Sequence[object], number: int) -> list[object]:

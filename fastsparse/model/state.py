@@ -7,6 +7,7 @@ import numpy as np
 from ..core.cells import Texts, pointers_of
 from ..core.json_arrays import Json
 from ..core.origins import LAST
+from ..core.values.index import Index
 
 State = dict[str, np.ndarray]
 
@@ -43,6 +44,16 @@ def stored_texts(state: State, name: str = "values") -> Texts:
     if data.max(initial=0) > 127:
         str(texts.packed(joint=10)[0].data, "utf-8")
     return texts
+
+
+def store_index(index: Index, name: str = "values") -> State:
+    sizes = {f"{name}_earlier": np.array(index.earlier_sizes, np.int64)} if index.earlier_sizes else {}
+    return store_texts(index.values, name) | sizes
+
+
+def stored_index(state: State, name: str = "values") -> Index:
+    sizes = stored_array(state, f"{name}_earlier", "i").tolist() if f"{name}_earlier" in state else ()
+    return Index(stored_texts(state, name), earlier_sizes=sizes)
 
 
 def stored_json(state: State, name: str) -> Json:

@@ -30,6 +30,8 @@ def stored_state(model: Model) -> State:
     state: State = {}
     for at, learner in enumerate(model.learners()):
         state |= prefixed(f"{at}/", learner.state())
+    if earlier := [width for feature in model.features for width in feature.earlier_widths]:
+        state["growth/widths"] = np.array(earlier, np.int64)
     dropped = model.training_input.dropped
     facts = {
         "defaulted": list(_defaults(model)),
@@ -82,6 +84,12 @@ def restore_learners(model: Model, state: State) -> None:
         by_owner.setdefault(owner, {})[own_name] = array
     for at, learner in enumerate(model.learners()):
         learner.restore(by_owner.get(str(at), {}))
+    if "growth/widths" in state:
+        all_widths = stored_array(state, "growth/widths", "i").reshape(len(model.features), -1).tolist()
+        for feature, widths in zip(model.features, all_widths, strict=True):
+            if [0, *widths, feature.width] != sorted([0, *widths, feature.width]):
+                raise ValueError("a feature's earlier widths do not rise")
+            feature.earlier_widths = widths
     spellings = stored_json(state, "training/json")["spellings"]
     model.settle_spellings({name: Spelling.from_json(each) for name, each in spellings.items()})
 

@@ -40,6 +40,15 @@ class Batch:
         columns = [cells.take(slice(start, stop)) for cells in self.columns]
         return Batch(self.source, columns, self.lines[start:stop], self.unit)
 
+    def taken(self, rows: np.ndarray, columns: int) -> "Batch":
+        """These rising rows of that many first columns."""
+        return Batch(
+            self.source, [cells.take(rows) for cells in self.columns[:columns]], self.lines_of(rows), self.unit
+        )
+
+    def lines_of(self, rows: np.ndarray) -> np.ndarray:
+        return rows + self.lines.start if isinstance(self.lines, range) else self.lines[rows]
+
     def place(self, row: int) -> Place:
         return Place(self.source, int(self.lines[row]), self.unit)
 
@@ -73,6 +82,11 @@ class ExtendedBatch(Batch):
 
     def typed_columns(self) -> Sequence[Cells]:
         return _Columns(typed, self._places) if (typed := self._own.typed_columns()) else ()
+
+    def taken(self, rows: np.ndarray, columns: int) -> "Batch":
+        places = [place if isinstance(place, int) else place.take(rows) for place in self._places[:columns]]
+        used = max((place + 1 for place in places if isinstance(place, int)), default=0)
+        return ExtendedBatch(self._own.taken(rows, used), places)
 
     def encode(self, dictionaries: Dictionaries, columns: np.ndarray, tables: np.ndarray, codes: np.ndarray) -> None:
         """The batch's own columns go first, in its own quick way, and then move down to their rows."""

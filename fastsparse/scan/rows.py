@@ -19,22 +19,20 @@ _CODE_DTYPES = {1: np.uint8, 2: np.uint16, 4: np.int32}
 
 
 class SpilledLines:
-    """Where each row of a batch is in the input. Most rows follow each other, so only the breaks are kept."""
+    """Where each row of a batch is in the input. If some lines start no row, it keeps a bit for each line."""
 
     def __init__(self, batch: Batch, spill: Spill) -> None:
         self._first = batch.place(0)
         self._spill = spill
-        self._breaks: Handle | None = None
+        self._bits: Handle | None = None
         if isinstance(batch.lines, np.ndarray):
-            rows = np.flatnonzero(np.diff(batch.lines, prepend=-1) != 1)
-            self._breaks = spill.put(np.concatenate([rows, batch.lines[rows]]))
+            starts_row = np.zeros(batch.lines[-1] - batch.lines[0] + 1, bool)
+            starts_row[batch.lines - batch.lines[0]] = True
+            self._bits = spill.put(np.packbits(starts_row))
 
     def place(self, row: int) -> Place:
-        if self._breaks is None:
-            return self._first._replace(line=(self._first.line or 0) + row)
-        rows, lines = self._spill.get(self._breaks).reshape(2, -1)
-        last_break = rows.searchsorted(row, "right") - 1
-        return self._first._replace(line=int(lines[last_break] + row - rows[last_break]))
+        further = row if self._bits is None else int(np.flatnonzero(np.unpackbits(self._spill.get(self._bits)))[row])
+        return self._first._replace(line=(self._first.line or 0) + further)
 
 
 class SpilledBatch(NamedTuple):
@@ -60,6 +58,10 @@ class BatchView:
     def chosen(self) -> np.ndarray:
         """The positions of its rows in the batch."""
         return np.arange(self.rows) if self._chosen is None else self.batch.spill.get(self._chosen)
+
+    def row_numbers(self) -> np.ndarray:
+        """Those of its rows in the input."""
+        return self.first_row + self.chosen().astype(np.int64)
 
     def where(self, index: np.ndarray | slice) -> "BatchView":
         return BatchView(self.batch, self.first_row, self.chosen()[index])
@@ -107,9 +109,18 @@ class CodeError(FastsparseError):
 
 
 class RowSet:
-    """Some of the scanned rows, in the input's order. `is_complete` says that they are all of them."""
+    """Some of the scanned rows, in the input's order. `is_complete` says that they are all of them.
 
-    def __init__(self, views: Sequence[BatchView], is_complete: bool = False) -> None:
+    If they are a sample, `weight_factors` gives for each row of a view the number of rows that it stands for.
+    """
+
+    def __init__(
+        self,
+        views: Sequence[BatchView],
+        is_complete: bool = False,
+        weight_factors: Callable[[BatchView], np.ndarray] | None = None,
+    ) -> None:
+        self.weight_factors = weight_factors
         self.views = [view for view in views if view.rows]
         self.is_complete = is_complete
         self.count = sum(view.rows for view in views)

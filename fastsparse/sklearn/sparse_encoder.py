@@ -16,10 +16,11 @@ from ..engine.build import BuildRequest
 from ..engine.driver import run_build
 from ..engine.local import LocalExecutor
 from ..engine.progress import Progress
+from ..errors import Advice, SpecError
 from ..read.sources import Data, list_sources
 from ..spec import Spec
 from ..spec.build_options import BuildOptions
-from ..spec.options import FEATURE_OPTIONS
+from ..spec.options import FEATURE_OPTIONS, ROW_OPTIONS
 from ..spec.sections import Words
 
 
@@ -38,9 +39,11 @@ class SparseEncoder(TransformerMixin, BaseEstimator):
         min_frequency: float | None = None,
         max_categories: int | None = None,
         unknown: str | None = None,
+        categories: Sequence[object] | str | None = None,
         item_separator: str | None = None,
         hash_width: int | None = None,
         log_scale: bool | None = None,
+        scale: str | None = None,
         bin_strategy: str | None = None,
         bin_count: int | None = None,
         bin_edges: Sequence[float] | str | None = None,
@@ -50,9 +53,11 @@ class SparseEncoder(TransformerMixin, BaseEstimator):
         self.min_frequency = min_frequency
         self.max_categories = max_categories
         self.unknown = unknown
+        self.categories = categories
         self.item_separator = item_separator
         self.hash_width = hash_width
         self.log_scale = log_scale
+        self.scale = scale
         self.bin_strategy = bin_strategy
         self.bin_count = bin_count
         self.bin_edges = bin_edges
@@ -69,7 +74,9 @@ class SparseEncoder(TransformerMixin, BaseEstimator):
     def fit_transform(self, X: Data, y: ArrayLike | None = None, **fit_params: Any) -> Matrix:
         options = {word: value for word in (*FEATURE_OPTIONS, "dtype") if (value := getattr(self, word)) is not None}
         spec = Spec.combined(self.spec, None, options)
-        # In a pipeline, the label and the kept columns have usually been taken out of X.
+        for word in spec.only(ROW_OPTIONS):
+            raise SpecError(f"`{word}` drops rows, which a transformer must not", Advice("choose them beforehand"))
+        # In a pipeline, the label, the weight and the kept columns have usually been taken out of X.
         request = BuildRequest(list_sources(X, spec.member), spec, None, BuildOptions(), optional_label=True)
         result = run_build(request, LocalExecutor, Progress())
         self.encoding_ = Encoding(result.model)

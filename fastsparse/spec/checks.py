@@ -4,7 +4,7 @@ import codecs
 import math
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Set
 from numbers import Integral, Real
 from typing import SupportsFloat, TypeAlias
 
@@ -134,6 +134,21 @@ def edges(value: Given) -> tuple[float, ...]:
     if not numbers or not all(map(math.isfinite, numbers)) or list(numbers) != sorted(set(numbers)):
         raise ValueError("finite numbers in rising order")
     return numbers
+
+
+def categories(value: Given) -> tuple[str, ...]:
+    """Numbers are taken as their text, and None as the missing value."""
+    try:
+        given = ["" if item is None or item != item else item for item in _items(value)]
+    except (TypeError, ValueError):
+        given = []
+    if (
+        not given
+        or isinstance(value, Set)
+        or any(isinstance(item, Iterable) != isinstance(item, str) for item in given)
+    ):
+        raise ValueError("a list of values, or values with commas between")
+    return tuple(item and text(item) for item in map(str, given))
 
 
 def dtype(value: Given) -> str:

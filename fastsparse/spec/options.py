@@ -5,12 +5,14 @@ from typing import NamedTuple
 from .checks import (
     Check,
     OptionValue,
+    categories,
     column_names,
     count_or_fraction,
     dtype,
     edges,
     encoding,
     escape,
+    fraction,
     mark,
     one_of,
     separator,
@@ -19,6 +21,8 @@ from .checks import (
     whole,
     words,
 )
+from .conditions import conditions, criterion
+from .kinds import single_kind
 
 
 class Option(NamedTuple):
@@ -65,11 +69,17 @@ FEATURE_OPTIONS = {
         "infrequent|ignore|error",
         "for a value that training did not see",
     ),
+    "categories": Option(
+        categories, None, "A,B", "the values that get columns, in this order, in place of learnt ones"
+    ),
     "item_separator": Option(
         text, None, "TEXT", "between the items of a cell (default: recognise A|B or a printed list)"
     ),
     "hash_width": Option(whole(1, 2**31), 2**20, "N", "the number of columns of each hashed feature"),
     "log_scale": Option(switch, False, "", "numeric features hold sign(x) * log(1 + |x|)"),
+    "scale": Option(
+        one_of("standard", "max-abs"), None, "standard|max-abs", "of numeric features, learnt from the training rows"
+    ),
     "bin_strategy": Option(one_of("quantile", "uniform", "log"), "quantile", "quantile|uniform|log", "for bin edges"),
     "bin_count": Option(whole(2, 10_000), 5, "N", "the number of quantile or uniform bins"),
     "bin_edges": Option(edges, None, "A,B", "the edges between bins, in place of a strategy"),
@@ -82,15 +92,26 @@ TIME_OPTIONS = {
 
 RESULT_OPTIONS = {
     "label": Option(text, None, "COL", "the column to store as y"),
+    "positive": Option(criterion, None, "'>=4'", "the label becomes 1 where this holds, and else 0"),
     "label_type": Option(
         one_of("auto", "text", "number"),
         "auto",
         "auto|text|number",
         "text takes even numbers as class names; number takes 007 and 7 as one class",
     ),
-    "keep": Option(words, (), "COLS", "columns to store beside the matrix: ids, weights, groups"),
+    "weight": Option(text, None, "COL", "the column to store as each row's weight"),
+    "group": Option(text, None, "COL", "the column to store as each row's group, such as its query"),
+    "keep": Option(words, (), "COLS", "more columns to store beside the matrix, such as ids"),
     "ignore": Option(words, (), "COLS", "columns to leave out"),
     "dtype": Option(dtype, None, "TYPE", "of the values (default: float32, or float64 if a feature stores numbers)"),
+}
+
+REST_OPTIONS = {"rest": Option(single_kind, None, "KIND", "for the columns without a role, such as one-hot or hash")}
+
+# They are true of one build, so --like does not inherit them.
+ROW_OPTIONS = {
+    "where": Option(conditions, (), "'COL>=4'", "keep the rows that pass: = != < <= > >=; it repeats"),
+    "sample_negatives": Option(fraction, None, "F", "keep this share of the training rows labelled 0, weighted 1/F"),
 }
 
 PAIR_OPTIONS = {
@@ -105,4 +126,4 @@ PAIR_OPTIONS = {
 NANOSECONDS = 10**9  # in a second
 EPOCH_UNITS = {"epoch": 1, "epoch_ms": 1000}
 TIME_PARTS = ("year", "month", "day", "weekday", "hour", "minute")
-OPTIONS = READING_OPTIONS | FEATURE_OPTIONS | TIME_OPTIONS | RESULT_OPTIONS | PAIR_OPTIONS
+OPTIONS = READING_OPTIONS | FEATURE_OPTIONS | TIME_OPTIONS | RESULT_OPTIONS | REST_OPTIONS | ROW_OPTIONS | PAIR_OPTIONS

@@ -38,9 +38,11 @@ class Section(Mapping[str, Any]):
     min_frequency: float | None
     max_categories: int | None
     unknown: str
+    categories: tuple[str, ...] | None
     item_separator: str | None
     hash_width: int
     log_scale: bool
+    scale: str | None
     bin_strategy: str
     bin_count: int
     bin_edges: tuple[float, ...] | None
@@ -50,9 +52,16 @@ class Section(Mapping[str, Any]):
     # Other roles, and the type
     label: str | None
     label_type: str
+    positive: str | None
+    weight: str | None
+    group: str | None
     keep: tuple[str, ...]
     ignore: tuple[str, ...]
     dtype: str | None
+    rest: str | None
+    # Choosing rows
+    where: tuple[str, ...]
+    sample_negatives: float | None
     # Of a user x item matrix
     user: str | None
     item: str | None

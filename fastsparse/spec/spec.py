@@ -7,10 +7,11 @@ from typing import Any
 from ..errors import Advice, SpecError, counted, flag, listed, printable, quoted, without_secrets
 from ..files.locations import location_of
 from .checks import Given
+from .conditions import Condition
 from .entries import ENTRY_CHECKS, check_words, checks_of
 from .joins import GivenTable, key_text
 from .kinds import KINDS, kind_of
-from .options import FEATURE_OPTIONS, OPTIONS, READING_OPTIONS, TIME_OPTIONS
+from .options import FEATURE_OPTIONS, OPTIONS, READING_OPTIONS, ROW_OPTIONS, TIME_OPTIONS
 from .sections import Section, Words, plain_value
 
 _PRESETS = os.path.join(os.path.dirname(__file__), "presets")
@@ -103,7 +104,7 @@ class Spec(Section):
         """A spec in which these words override, and these lists extend, ours. A join replaces ours on its key."""
         newer = Spec(**changes)
         merged = {**self, **newer}
-        for word in ("features", "extract", "time", "keep", "ignore"):
+        for word in ("features", "extract", "time", "keep", "ignore", "where"):
             merged[word] = getattr(self, word) + getattr(newer, word) or None
         merged["join"] = self._joins_with(newer.join) or None
         return Spec(**merged)
@@ -128,11 +129,22 @@ class Spec(Section):
             return self
         return Spec(**{**self, "join": [{**join, "file": without_secrets(str(join.file))} for join in self.join]})
 
+    def inherited(self) -> "Spec":
+        """Without the words that choose the rows of one build."""
+        return Spec(**{**self, **dict.fromkeys(ROW_OPTIONS)})
+
+    def conditions(self) -> list[Condition]:
+        return list(map(Condition.of, self.where))
+
+    def kept_names(self) -> list[str]:
+        """The group is a kept column too."""
+        return list(dict.fromkeys([*self.keep, *filter(None, [self.group])]))
+
     def defaults(self) -> Words:
         """The words that the spec leaves to their defaults, among those that bear on it."""
         bearing = [word for word in READING_OPTIONS if word not in ("reader", "no_header", "allow_absent")]
         bearing += [word for kind in dict.fromkeys(map(kind_of, self.features)) for word in KINDS[kind].options]
-        bearing += [*(TIME_OPTIONS if self.time else ()), *(["label_type"] if self.label else [])]
+        bearing += [*(TIME_OPTIONS if self.time else ()), *(["label_type"] if self.label and not self.positive else [])]
         defaults = {word: plain_value(OPTIONS[word].default) for word in bearing if word not in self}
         return {word: default for word, default in defaults.items() if default is not None}
 
@@ -140,15 +152,28 @@ class Spec(Section):
         """The options of one entry of `features`, with the spec's own as their defaults."""
         return Section({**self.only(KINDS[kind_of(feature)].options), **feature.only(FEATURE_OPTIONS)})
 
+    def check_times_apply(self, splits_by_time: bool) -> None:
+        reads_times = self.time or splits_by_time or any(each.criterion.is_of_order for each in self.conditions())
+        for word in () if reads_times else self.only(TIME_OPTIONS):
+            raise SpecError(f"{flag(word)} does nothing without --time, --holdout-time or a --where on times")
+
+    def _check_limits_apply(self) -> None:
+        limits = ("min_frequency", "max_categories")
+        entries = [*self.features, *([Section({self.rest or "one_hot": ()})] if self.rest or not self.features else [])]
+        limited = [entry for entry in entries if "min_frequency" in KINDS[kind_of(entry)].options]
+        given = [entry for entry in limited if self.feature_options(entry).categories]
+        if any(entry.only(limits) for entry in given) or (self.only(limits) and given and given == limited):
+            raise SpecError("--min-frequency and --max-categories do nothing with --categories")
+
     def check_options_apply(self, splits_by_time: bool) -> None:
         """Refuses an option that would do nothing."""
-        kinds = {kind_of(feature) for feature in self.features} or {"one_hot"}
+        kinds = {kind_of(feature) for feature in self.features} | {self.rest or ("" if self.features else "one_hot")}
         for word in self.only(FEATURE_OPTIONS):
             takers = [kind for kind in KINDS if word in KINDS[kind].options]
             if not kinds.intersection(takers) and word != "unknown":
                 raise SpecError(f"{flag(word)} does nothing without {' or '.join(map(flag, takers))}")
-        for word in self.only(TIME_OPTIONS) if not self.time and not splits_by_time else ():
-            raise SpecError(f"{flag(word)} does nothing without --time")
+        self.check_times_apply(splits_by_time)
+        self._check_limits_apply()
         bins = [self.feature_options(feature) for feature in self.features if "bins" in feature]
         if any("bin_count" in each for each in bins) and all(
             each.bin_edges or each.bin_strategy == "log" for each in bins
@@ -158,8 +183,10 @@ class Spec(Section):
             raise SpecError("--bin-strategy does nothing with --bin-edges")
         if self.no_header and (self.header or not self.columns):
             raise SpecError("--no-header needs --columns, and contradicts --header")
-        if "label_type" in self and not self.label:
-            raise SpecError("--label-type does nothing without --label")
+        for word in () if self.label else self.only(["label_type", "positive", "sample_negatives"]):
+            raise SpecError(f"{flag(word)} does nothing without --label")
+        if self.positive and "label_type" in self:
+            raise SpecError("--label-type does nothing with --positive, which makes the label 0 or 1")
 
 
 def preset_names(for_pairs: bool = False) -> list[str]:

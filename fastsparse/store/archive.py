@@ -4,6 +4,7 @@ import os
 import shutil
 import tempfile
 import zipfile
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -34,6 +35,9 @@ class Archive:
 
     def __contains__(self, name: str) -> bool:
         return name in self._places
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._places)
 
     def member(self, name: str) -> Member:
         if name not in self._members:

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple, TypedDict
+from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict
 
 import numpy as np
 
@@ -18,11 +18,11 @@ if TYPE_CHECKING:
 
 _BYTES_WORTH_NO_COPY = 1 << 22
 FORMAT_VERSION = 2
-# A growing vocabulary will number its columns through this member. To ignore it would misplace them.
-COLUMN_MAP = "column_map"
 PAIRS_JSON = "interactions/json"  # the array that only the vocabulary of a user x item matrix has
 BYTES = ".bytes"
 OFFSETS = ".offsets"  # after the name of a kept column whose text is stored end to end
+WEIGHTS = "weights"
+GAPS = "gaps_"
 _VOCABULARY_TYPES = ("|b1", "|u1", "<u2", "<u4", "<u8", "<i4", "<i8", "<f4", "<f8")
 
 
@@ -34,6 +34,11 @@ def kept_members(names: list[str]) -> dict[str, str]:
     }
 
 
+def gap_member(feature: int) -> str:
+    """Marks the rows in which a numeric feature has a gap and no column for it. A part without any lacks it."""
+    return f"{GAPS}{feature}"
+
+
 class About(TypedDict, total=False):
     """What a file says about its matrix. Another program's file says nothing, and a shard only `kept`."""
 
@@ -41,6 +46,9 @@ class About(TypedDict, total=False):
     unknown: Sequence[int | None]  # for each feature, the values that training did not see
     unmatched: Sequence[int | None]  # for each join, the rows whose key it lacks
     kept: dict[str, str]  # the member for each kept column
+    commonest_unknown: Sequence[Sequence[Sequence[Any]]]  # for each feature, some values with their counts
+    unseen_gaps: Sequence[int]  # the features that have a `gap_member`
+    group: str  # the kept column that has each row's group
     interactions: bool  # whether it is a user x item matrix
 
 
@@ -105,6 +113,10 @@ def check_archive_version(archive: "Archive") -> None:
 def check_about(about: Json) -> About:
     counts = [about.get(word, []) for word in ("unknown", "unmatched")]
     sound = all(type(each) is list and set(map(type, each)) <= {int, type(None)} for each in counts)
+    sound &= all(type(at) is int for at in about.get("unseen_gaps", []))
+    sound &= "group" not in about or about["group"] in about["kept"]
+    named = (pair for pairs in about.get("commonest_unknown", []) for pair in pairs)
+    sound &= all(list(map(type, pair)) == [str, int] for pair in named)
     if not sound or not all(type(member) is str for member in about["kept"].values()):
         raise ValueError("what it says about the matrix is not sound")
     return about
@@ -127,12 +139,6 @@ def read_encoding(archive: "Archive") -> StoredEncoding:
     check_archive_version(archive)
     if "spec" not in archive:
         raise InputError("is one part of a folder of shards", archive.location, advice=Advice("give the folder"))
-    if COLUMN_MAP in archive:
-        raise InputError(
-            "has a vocabulary that grew, which this fastsparse cannot read",
-            archive.location,
-            advice=Advice("upgrade it"),
-        )
     with archive.errors():
         words = json.loads(archive.read("spec").tobytes())
         index = json.loads(archive.read("vocabulary_index").tobytes())

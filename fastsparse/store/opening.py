@@ -8,7 +8,7 @@ from weakref import WeakSet, ref
 from ..errors import InputError
 from ..files.locations import inside, is_uri, reading_errors
 from .archive import Archive
-from .format import About, check_about, check_archive_version, read_about
+from .format import WEIGHTS, About, check_about, check_archive_version, read_about
 from .parts import StoredPart, check_layout
 from .shards import MANIFEST, is_folder, read_manifest
 
@@ -50,7 +50,7 @@ def _open_folder(folder: str, mapped: bool) -> StoredMatrix:
     files += [inside(folder, part["file"]) for part in manifest["parts"]]
     encoding = Archive(files[1])
     kept = list(about["kept"].values())
-    labelled = dict[str, bool]()
+    present = dict[str, bool]()
 
     @functools.lru_cache(_OPEN_SHARDS)
     def shard(number: int) -> Archive:
@@ -59,8 +59,9 @@ def _open_folder(folder: str, mapped: bool) -> StoredMatrix:
         check_archive_version(archive)
         if check_layout(archive, kept) != sizes[number]:
             raise InputError("does not have the size that the manifest gives", archive.location)
-        if labelled.setdefault("y", "y" in archive) != ("y" in archive):
-            raise InputError("differs from the other parts in having a label", archive.location)
+        for member, what in [("y", "a label"), (WEIGHTS, "weights")]:
+            if present.setdefault(member, member in archive) != (member in archive):
+                raise InputError(f"differs from the other parts in having {what}", archive.location)
         return archive
 
     own = ref(shard)  # a strong one would keep the files open until the collector runs

@@ -1,6 +1,6 @@
 """Consecutive rows of a matrix, in memory or in one file. What comes from a file is checked before it is handed on."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from ..core import csr
 from ..core.parallel import default_threads, parallel_map
 from ..errors import Advice, InputError
 from .archive import Archive
-from .format import BYTES, OFFSETS
+from .format import BYTES, GAPS, OFFSETS, WEIGHTS
 
 CSR = ("data", "indices", "indptr")
 _STEP = 1 << 22
@@ -167,7 +167,9 @@ def check_layout(archive: Archive, kept: Sequence[str]) -> tuple[tuple[int, int]
         entries = (archive.member("indices").shape or (-1,))[0]
         expected: dict[str, tuple[str, int | None]]
         expected = {"indices": ("iu", entries), "indptr": ("iu", rows + 1), "data": ("biufc", entries)}
-        expected |= {"y": ("if", rows)} if "y" in archive and "format_version" in archive else {}
+        if "format_version" in archive:
+            expected |= {name: (kinds, rows) for name, kinds in [("y", "if"), (WEIGHTS, "f")] if name in archive}
+            expected |= {name: ("b", rows) for name in archive if name.startswith(GAPS)}
         for member in kept:
             uneven = {member + BYTES: ("u", None), member + OFFSETS: ("i", rows + 1)}
             expected |= uneven if member + BYTES in archive else {member: ("ifU", rows)}
@@ -187,6 +189,10 @@ class RowRange(NamedTuple):
     stop: int
 
 
+def common_type(parts: Iterable[Part], name: str) -> np.dtype:
+    return np.dtype(bool) if name.startswith(GAPS) else np.result_type(*{part.dtype(name) for part in parts})
+
+
 def stacked(ranges: Sequence[RowRange], beside: Sequence[str] = (), threads: int = 1) -> Part:
     """The rows of these ranges in fresh arrays, with int32 indices if they fit. `beside` names per-row arrays."""
     pointers = parallel_map(lambda each: each.part.slice("indptr", each.start, each.stop + 1), ranges, threads)
@@ -195,7 +201,7 @@ def stacked(ranges: Sequence[RowRange], beside: Sequence[str] = (), threads: int
     parts = {each.part for each in ranges}
     shape = rows[-1], ranges[0].part.shape[1]
     # Machines that wrote their own shards may each have needed another type.
-    types = {name: np.result_type(*{part.dtype(name) for part in parts}) for name in ("data", *beside)}
+    types = {name: common_type(parts, name) for name in ("data", *beside)}
     index = csr.index_dtype(entries[-1], *shape)
     arrays = {"data": np.empty(entries[-1], types["data"]), "indices": np.empty(entries[-1], index)}
     arrays |= {"indptr": np.zeros(shape[0] + 1, index)} | {name: np.empty(shape[0], types[name]) for name in beside}
@@ -218,6 +224,9 @@ def stacked(ranges: Sequence[RowRange], beside: Sequence[str] = (), threads: int
 
 
 def _copy(part: Part, name: str, start: int, target: np.ndarray) -> None:
+    if name.startswith(GAPS) and not part.has(name):
+        target[:] = False
+        return
     for at in range(0, len(target), _STEP):
         out = target[at : at + _STEP]
         values = part.slice(name, start + at, start + at + len(out), out)

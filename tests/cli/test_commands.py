@@ -38,6 +38,7 @@ def test_slips_on_the_command_line(cli, write, tmp_path):
 
 def test_public_names():
     names = [
+        "Codes",
         "Dataset",
         "Encoding",
         "FastsparseError",

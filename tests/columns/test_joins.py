@@ -297,7 +297,7 @@ def test_a_key_that_holds_lists(write, key):
     data = build(pd.DataFrame({"f": [[7, 8]], "g": 1}).explode("f"), **words)
     assert decoded(data) == [["cat=a"], ["cat=b"]]
     with pytest.raises(InputError, match="record 1: column 'f': it holds lists, and a join"):
-        data.encoding.transform({"f": [7], "g": 1})
+        data.encoding.transform([{"f": [7], "g": 1}])
 
 
 def test_a_newer_table_may_name_its_key_in_another_order(write):

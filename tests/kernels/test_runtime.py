@@ -115,7 +115,7 @@ def test_no_kernel_leaves_its_buffers():
     tests = ["model", "core/test_spelling.py", "read/test_readers_agree.py", "engine/test_holdout.py"]
     tests += ["dataset/test_export.py", "inspection/test_inspect.py", "core/test_one_value.py"]
     tests += ["core/test_dictionary.py", "read/test_parquet_pages.py", "read/test_json_lines.py"]
-    tests += ["pairs/test_oracle.py"]
+    tests += ["pairs/test_oracle.py", "dataset/test_codes.py", "engine/test_growing.py"]
     arguments = ["-q", "-x", "-p", "no:cacheprovider", *(f"tests/{name}" for name in tests)]
     result = python("-c", RUN_AND_LIST_UNUSED, *arguments, NUMBA_BOUNDSCHECK="1")
     assert result.returncode == 0, result.stdout

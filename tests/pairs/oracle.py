@@ -15,10 +15,10 @@ def pairs_of(events, value, duplicates, holdout_time, holdout_after):
         time=events[holdout_time].astype(float) if holdout_time else 0.0,
         position=range(len(events)),
     )
-    events["is_late"] = events.time >= (np.inf if holdout_after is None else holdout_after)
-    events = events[events.is_late == events.groupby(["user", "item"]).is_late.transform("all")]
+    events["period"] = np.searchsorted(holdout_after, events.time, "right")
+    events = events[events.period == events.groupby(["user", "item"]).period.transform("min")]
     groups = events.sort_values(["time", "position"]).groupby(["user", "item"], as_index=False)
-    return groups.agg({"value": duplicates or "sum", "time": "last", "position": "last", "is_late": "last"})
+    return groups.agg({"value": duplicates or "sum", "time": "last", "position": "last", "period": "last"})
 
 
 def core_of(pairs, min_user, min_item):
@@ -41,25 +41,24 @@ def interactions(
     duplicates=None,
     min_user=1,
     min_item=1,
-    holdout_last=None,
-    holdout_after=None,
+    holdout_last=(),
+    holdout_after=(),
     holdout_time=None,
     like=((), ()),
     grow=False,
 ):
     """The matrices, the users and the items, or None if an output would have no pair. `like` has the earlier ids."""
+    holdout_last, holdout_after = np.atleast_1d(holdout_last), np.atleast_1d(holdout_after)
     if len(like[0]) and not grow:
         events = events[events.user.isin(like[0]) & events.item.isin(like[1])]
     pairs = core_of(pairs_of(events, value, duplicates, holdout_time, holdout_after), min_user, min_item)
     users = ids_of(events.user, pairs.user, like[0])
     items = ids_of(events.item, pairs.item, like[1])
-    outputs = [pairs]
-    if holdout_last:
-        by_user = pairs.sort_values(["time", "position"]).groupby("user")
-        is_held = (by_user.cumcount(ascending=False) < holdout_last) & (by_user.item.transform("size") > holdout_last)
-        outputs = [pairs.loc[is_held.index[~is_held]], pairs.loc[is_held.index[is_held]]]
-    elif holdout_after is not None:
-        outputs = [pairs[~pairs.is_late], pairs[pairs.is_late]]
+    outputs = [pairs[pairs.period == period] for period in range(len(holdout_after) + 1)]
+    for count in holdout_last[::-1]:
+        by_user = outputs[0].sort_values(["time", "position"]).groupby("user")
+        is_held = (by_user.cumcount(ascending=False) < count) & (by_user.item.transform("size") > count)
+        outputs[:1] = [pairs.loc[is_held.index[~is_held]], pairs.loc[is_held.index[is_held]]]
     if any(output.empty for output in outputs):
         return None
     places = [(pd.Index(users).get_indexer(own.user), pd.Index(items).get_indexer(own.item)) for own in outputs]

@@ -103,7 +103,7 @@ def test_like_drops_new_ids_and_grow_appends_them(trained, run):
     assert "added 1 user and 1 item" in run("--like trained.npz --grow", later)[1]
     grown, earlier = load("out.npz"), load("trained.npz")
     assert (list(grown.user_ids), list(grown.item_ids)) == (["9", "10", "11", "1"], ["a", "b", "c", "z"])
-    assert (grown.item_features[:3] != earlier.item_features).nnz == 0
+    assert (grown.item_features[:3, : earlier.item_features.shape[1]] != earlier.item_features).nnz == 0
     assert grown.item_features.shape[0] == grown.user_features.shape[0] == 4
 
 
@@ -297,7 +297,9 @@ def test_like_inherits_the_time_that_last_goes_by(run):
 
 def test_features_of_new_ids(trained, run, write):
     summary = run("--like trained.npz --grow", "who,film,stars,genres\n9,z,1,War\n")[1]
-    assert "'genres': 1 value that training did not see" in summary and "unused: 'genres'" in summary
+    assert "unused: 'genres'" in summary
+    assert load("out.npz").item_feature_names[:-1] == load("trained.npz").item_feature_names
+    assert load("out.npz").item_features[3].indices.tolist() == [len(load("trained.npz").item_feature_names)]
     later = "who,film,stars\n9,y,1\n"
     write("film,genres\ny,War\n", "new.csv")
     status, message = run("--like trained.npz --grow --join new.csv:film", later)

@@ -18,6 +18,7 @@ ROLES = {"user": "user", "item": "item"}
 ENTRIES = [{}, *({"value": "value", "duplicates": rule} for rule in ("sum", "mean", "max", "last"))]
 CORES = [{}, {"min_user": 3}, {"min_item": 3}, {"min_user": 3, "min_item": 4}]
 SPLITS = [{}, {"holdout_last": 1}, {"holdout_last": 3}, {"holdout_after": 6}, {"holdout": 0.3, "seed": 1}]
+SPLITS += [{"holdout_last": [2, 1]}, {"holdout_after": [4, 7]}]
 LIKES = [None, "like", "grow"]
 FLAGS = list(itertools.product(ENTRIES, CORES, SPLITS, LIKES))
 # Sums of these are exact in any order. The last list needs all the bits of a float64.
@@ -48,7 +49,8 @@ def check(folder, events, flags, form="csv", to_files=False, **running):
     if form != "frame":
         getattr(events, f"to_{form}")(source, index=False)
     if to_files:
-        running |= {"output": folder / "train"} | ({"holdout_output": folder / "test"} if split else {})
+        count = max(map(np.size, split.values()), default=0)
+        running |= {"output": folder / "train", "holdout_output": [folder / f"test{at}" for at in range(count)]}
     try:
         found = interactions(source, **ROLES, **words, **running)
     except InputError as error:

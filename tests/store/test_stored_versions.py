@@ -1,5 +1,6 @@
 """What a release stored keeps opening whole, and keeps encoding its training input as it did."""
 
+import csv
 import json
 import pickle
 
@@ -10,6 +11,7 @@ import pytest
 import scipy.sparse
 
 from fastsparse import Encoding, InputError, build, load
+from fastsparse.core.json_arrays import json_array
 from fastsparse.model.stored import stored_state
 from fastsparse.spec import options
 
@@ -107,9 +109,24 @@ def test_counts_are_stored_where_a_limit_needed_them(tmp_path):
     assert state["0/counts"].tolist() == [3, 1, 1] and state["0/rows"].tolist() == [5]
 
 
-def test_a_column_map_is_never_ignored(tmp_path):
-    with pytest.raises(InputError, match="a vocabulary that grew.*upgrade"):
-        Encoding.load(rewritten(FOLDER / "encoding.npz", tmp_path / "a.npz", column_map=np.arange(3)))
+def test_an_encoding_of_version_1_grows_with_counts_from_zero(tmp_path):
+    old = Encoding.load(FOLDER / "encoding.npz")
+    assert_same_matrix(build(SALES, like=old, grow=True).X, EXPECTED)
+    row = next(csv.DictReader(SALES.read_text(encoding="utf-8").splitlines()))
+    for rows, new_names in [(1, []), (2, ["town=Zed"])]:
+        grown = build([row | {"town": "Zed"}] * rows, like=old, grow=True).encoding
+        assert grown.feature_names[: old.width] == old.feature_names
+        assert [name for name in grown.feature_names[old.width :] if name.startswith("town=")] == new_names
+
+
+def test_codes_of_version_1_do_not_take_a_gap_for_zero(tmp_path):
+    with np.load(FOLDER / "sales.npz") as file:
+        about = json.loads(file["about"].tobytes())
+    assert len(load(FOLDER / "sales.npz").codes().ids) == EXPECTED.shape[0]
+    about["unknown"] = [1] * len(about["unknown"])
+    changed = rewritten(FOLDER / "sales.npz", tmp_path / "a.npz", about=json_array(about))
+    with pytest.raises(InputError, match="does not tell the gaps.*--like"):
+        load(changed).codes()
 
 
 @pytest.mark.posix

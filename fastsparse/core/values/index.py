@@ -1,7 +1,7 @@
 """Finds cells among known values."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -41,9 +41,16 @@ class Index:
     """Finds clean cells among distinct values: by their text, or else by the one value that means the same.
 
     With `exact_text`, only typed cells are found by their meaning.
+    With `is_sample`, the values do not show how many decimal places their column has.
+    `earlier_sizes` are those that it had before each time that it grew.
     """
 
-    def __init__(self, values: Texts, exact_text: bool = False) -> None:
+    def __init__(
+        self, values: Texts, exact_text: bool = False, is_sample: bool = False, earlier_sizes: Sequence[int] = ()
+    ) -> None:
+        self.earlier_sizes = earlier_sizes
+        self._is_sample = is_sample
+        self._last_added: tuple[Texts, np.ndarray] | None = None
         self.values = values
         self._exact_text = exact_text
         self._found_singly: dict[Cell, int] = {}
@@ -52,7 +59,22 @@ class Index:
         return len(self.values)
 
     def __reduce__(self) -> tuple:
-        return Index, (self.values, self._exact_text)
+        return Index, (self.values, self._exact_text, self._is_sample, self.earlier_sizes)
+
+    def grown(self, values: Texts) -> tuple["Index", np.ndarray]:
+        """With those of some distinct values that it lacks after its own. Also returns the position of each."""
+        positions = self.find(values)
+        new = np.flatnonzero(positions == ABSENT)
+        positions[new] = len(self) + np.arange(len(new))
+        if not len(new):
+            return self, positions
+        grown = Index(Texts.joined([self.values, values.take(new)]), earlier_sizes=(*self.earlier_sizes, len(self)))
+        grown._last_added = values, positions
+        return grown, positions
+
+    def known_positions(self, values: Texts) -> np.ndarray | None:
+        """Those of the very values that it last grew from, which need no search."""
+        return self._last_added[1] if self._last_added and self._last_added[0] is values else None
 
     @lazy
     def _by_text(self) -> Dictionary:
@@ -62,7 +84,14 @@ class Index:
 
     @lazy
     def _by_value(self) -> "_ValueIndex":
-        return _ValueIndex(self.values)
+        return _ValueIndex(self.values, self._is_sample)
+
+    @lazy
+    def _searches_by_value(self) -> list["_ValueIndex"]:
+        """New values must not undo a match, as a word would that of `1.0` with `1`. So earlier ones come first."""
+        plain = [size for size in self.earlier_sizes if 0 < size <= self._by_value.first_word]
+        earlier = (_ValueIndex(self.values.take(slice(size)), False) for size in sorted({*plain[:1], *plain[-1:]}))
+        return [*earlier, self._by_value]
 
     @lazy
     def _positions(self) -> dict[str, int] | None:
@@ -134,7 +163,10 @@ class Index:
     def _find_by_value(self, cells: Texts) -> np.ndarray:
         shapes = Shapes(cells)
         _refuse_unread_times(cells, self.values, lambda: self._by_value.has_times)
-        return self._by_value.find(shapes) if len(shapes.rows) else np.full(len(cells), ABSENT)
+        found = np.full(len(cells), ABSENT, np.int32)
+        for search in self._searches_by_value if len(shapes.rows) else ():
+            search.find(shapes, found)
+        return found
 
     def find_one(self, cell: Cell) -> int:
         """`find` for one cell. Values that are there, and those that plainly are not, take a microsecond or so."""
@@ -146,7 +178,7 @@ class Index:
                 return found
             if cell in self._found_singly:
                 return self._found_singly[cell]
-            if origin <= origins.EXACT and self._by_value.surely_lacks(cell):
+            if origin <= origins.EXACT and all(search.surely_lacks(cell) for search in self._searches_by_value):
                 return ABSENT
         found = int(self.find(Texts.of([text], origin))[0])
         if len(self._found_singly) < _SMALL and (found != ABSENT or not text):
@@ -205,8 +237,9 @@ class _KeyTable:
 class _ValueIndex:
     """Finds cells by what they mean, from the strictest sense to the loosest. Its tables are made when needed."""
 
-    def __init__(self, values: Texts) -> None:
+    def __init__(self, values: Texts, is_sample: bool) -> None:
         self._values = values
+        self._is_sample = is_sample
         self._shapes = Shapes(values)
         self.has_words = self._shapes.has_words()
         self._has_typed_times = values.has_origin(origins.MOMENT)
@@ -216,10 +249,16 @@ class _ValueIndex:
         self._tables: dict[tuple[str, int], _KeyTable] = {}
 
     @lazy
+    def first_word(self) -> int:
+        """Its position, or the number of values."""
+        index = first(self._shapes.judged(lambda shape: read_value(*shape) is None, for_words=True).view(bool))
+        return len(self._values) if index is None else index
+
+    @lazy
     def _has_fixed_scale(self) -> bool:
         """Whether all numbers have the same decimal places, so that zeros at the end tell none apart."""
         style = NumberStyle.of([shape for shape in self._shapes.distinct if isinstance(read_value(*shape), Number)])
-        return style is not None and style.fraction_width > 1
+        return style is not None and style.fraction_width > 1 and not self._is_sample
 
     def _insistence(self, shape: Cell) -> int:
         text, origin = shape
@@ -254,12 +293,12 @@ class _ValueIndex:
             return text not in self._keys
         return exact_key(cell) not in self._keys and loose_key(cell) not in self._keys
 
-    def find(self, shapes: Shapes) -> np.ndarray:
+    def find(self, shapes: Shapes, found: np.ndarray) -> None:
+        """Fills `found` in for the cells that are still absent."""
         cells = shapes.cells
-        found = np.full(len(cells), ABSENT, np.int32)
         insistence = shapes.judged(self._insistence, _WORD)
         if self.has_words and not self._has_typed and not (insistence == _TYPED).any():
-            return found
+            return
         if cells.origins is not None:
             insistence[_are_rounded(cells) & (cells.origins == origins.FLOAT)] = _WORD
         for key in (exact_key, loose_key):
@@ -270,7 +309,6 @@ class _ValueIndex:
             numbers = self._precision.aligned(given, cells)
             insistence = _float_insistence(numbers, are_floats(cells) | (numbers != given))
             self._match(found, cells, Integers(numbers.view(np.int64)), insistence, "float")
-        return found
 
     def _match(
         self, found: np.ndarray, cells: Texts, keys: Texts | Integers, insistence: np.ndarray, sense: str

@@ -7,9 +7,10 @@ import numpy as np
 
 from ...core.cells import Texts
 from ...core.json_arrays import json_array
+from ...core.values.index import Index
 from ...errors import SpecError
 from ...model.model import Model
-from ...model.state import State, prefixed, section_of, store_texts, stored_json, stored_texts
+from ...model.state import State, prefixed, section_of, store_index, stored_index, stored_json
 from ...model.stored import restored_model
 from ...spec import Section, Spec
 from ...store.format import PAIRS_JSON, StoredEncoding, read_encoding
@@ -26,8 +27,12 @@ class Side(NamedTuple):
     """The users or the items. `name` is the column that they had in training, by which their features find them."""
 
     name: str
-    ids: Texts
+    finder: Index
     features: dict[str, np.ndarray]  # CSR arrays, or nothing
+
+    @property
+    def ids(self) -> Texts:
+        return self.finder.values
 
 
 class Catalogue(NamedTuple):
@@ -45,7 +50,7 @@ class Catalogue(NamedTuple):
         names = [side.name for side in self.sides]
         state[PAIRS_JSON] = json_array({"roles": self.roles.to_dict(), "last_by": self.last_by, "names": names})
         for owner, side in zip(SIDES, self.sides, strict=True):
-            state |= prefixed(f"{owner}/", store_texts(side.ids, "ids") | prefixed("features_", side.features))
+            state |= prefixed(f"{owner}/", store_index(side.finder, "ids") | prefixed("features_", side.features))
         return StoredEncoding(words, state, version)
 
     def __reduce__(self) -> tuple:
@@ -57,7 +62,7 @@ def restored_catalogue(words: dict, state: State, version: int) -> Catalogue:
     sides = []
     for owner, name in zip(SIDES, facts["names"], strict=True):
         own = section_of(state, f"{owner}/")
-        sides.append(Side(name, stored_texts(own, "ids"), section_of(own, "features_")))
+        sides.append(Side(name, stored_index(own, "ids"), section_of(own, "features_")))
     return Catalogue(restored_model(words, state, version), Spec(**facts["roles"]), facts["last_by"], sides)
 
 

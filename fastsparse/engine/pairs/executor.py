@@ -81,7 +81,7 @@ class LocalPairExecutor(PairExecutor):
         job = self.job
         threads = job.options.threads or default_threads()
         self.progress.begin("reading", total_size(job.inputs.sources))
-        self._scan = scan = Scan(job.model, job.learners.present(), True, self._scanned, threads)
+        self._scan = scan = Scan(job.model, job.learners.present(), True, self._scanned, threads, job.wheres)
         with thread_pool(threads):  # its own, so that the scratch of reading goes with it
             self._rows = scan.run(scan.lanes(job.inputs.first, job.inputs.sources, job.read_request), self.progress)
         release_scratch()

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from ... import __version__
 from ...errors import Advice, InputError, SpecError, flag
 from ...files.locations import list_folder
+from ...model.features.feature import AnyFeature
 from ...model.stored import stored_side_tables, stored_spec, stored_state
 from ...read.sources import Source
 from ...spec import Section, Spec
@@ -16,10 +17,12 @@ from ...spec.options import FEATURE_OPTIONS, PAIR_OPTIONS, TIME_OPTIONS
 from ...store.format import FORMAT_VERSION
 from ...store.shards import ShardFolder, fingerprint
 from ..binding import bind, bind_named
+from ..filtering import wheres_of
 from ..holdout import Draw
 from ..side_tables import with_keys_as_in
+from ..time_inputs import EventTimes
 from .catalogue import SIDES, Catalogue
-from .learners import EventTimes, EventValues, Ids
+from .learners import EventValues, Ids
 from .partitioning import EventLearners
 from .selecting import Split
 from .side_features import features_by_side, side_matrix
@@ -46,33 +49,37 @@ class PairJob:
         _check(spec, roles, options, is_like=like is not None)
         self.time_column = options.holdout_time or (like.last_by if like and "duplicates" not in request.spec else None)
         self.last_by = self.time_column if roles.duplicates == "last" else None
-        used = list(dict.fromkeys(filter(None, [roles.user, roles.item, roles.value, self.time_column])))
+        of_event = list(filter(None, [roles.user, roles.item, roles.value, self.time_column]))
+        used = list(dict.fromkeys([*of_event, *(each.column for each in spec.conditions())]))
         self._time_words = spec.only(TIME_OPTIONS) if like else {}
         if like is None:
-            bound = bind(spec, request.sources, used, options.block_size, False, defaults_from_joins=True)
+            bound = bind(spec, request.sources, used, options.block_size, False, of_event)
         else:
             spec = Spec(**{word: value for word, value in spec.items() if word not in TIME_OPTIONS})
             bound = bind_named(
                 like.model, with_keys_as_in(spec, like.model.spec), request.sources, options.block_size, used
             )
         self.model, self.inputs, self.read_request, self.unused = bound
+        if options.grow:
+            self.model = self.model.growing(counts_anew=True)  # the rows of their scan are all the ids
+        self.wheres = wheres_of(self.model, spec.where, self._time_words)
         self.id_names = [side.name for side in like.sides] if like else [roles[word] for word in SIDES]
         try:
             self.features = features_by_side(self.model, self.id_names)
             for word in spec.only(FEATURE_OPTIONS) if not self.model.features else ():
                 raise SpecError(f"{flag(word)} does nothing without features of users or items")
             if like and spec.join:
-                self._refuse_lost_features(like)
+                self._refuse_lost_features(like, features_by_side(bound.model, self.id_names))
             self.learners = self._learners()
         except Exception:
             self.inputs.first.close()
             raise
 
-    def _refuse_lost_features(self, like: Catalogue) -> None:
+    def _refuse_lost_features(self, like: Catalogue, frozen: Sequence[Sequence[AnyFeature]]) -> None:
         """A table of the new items alone would leave all the earlier ones without their features."""
         for at, side in enumerate(like.sides):
             if self.features[at]:
-                pairs = (like.model, like.model_of(at).features), (self.model, self.features[at])
+                pairs = (like.model, like.model_of(at).features), (self.model, frozen[at])
                 before, after = (side_matrix(model, side.name, own, side.ids, 1).unmatched for model, own in pairs)
                 for join, earlier, now in zip(self.model.spec.join, before, after, strict=True):
                     if now > earlier:
@@ -81,7 +88,7 @@ class PairJob:
 
     def _learners(self) -> EventLearners:
         options = self.options
-        earlier = [side.ids for side in self.like.sides] if self.like else [None, None]
+        earlier = [side.finder for side in self.like.sides] if self.like else [None, None]
         users, items = (Ids(self.roles[word], ids, options.grow) for word, ids in zip(SIDES, earlier, strict=True))
         times = None
         if self.time_column:
@@ -98,10 +105,8 @@ class PairJob:
     def split(self) -> Split:
         options = self.options
         times = self.learners.times
-        cutoff = times.cutoff if times and options.holdout_after is not None else None
-        return Split(
-            options.holdout_last, cutoff, Draw(options.holdout, options.seed or 0) if options.holdout else None
-        )
+        draw = Draw(options.holdout, options.seed or 0) if options.holdout else None
+        return Split(options.holdout_last, times.cutoffs if times else (), draw)
 
     def folders(self) -> list[ShardFolder]:
         """The output folders, with a fingerprint of all that their parts depend on. Call it before fitting."""
@@ -124,12 +129,10 @@ def _check(spec: Spec, roles: Section, options: PairOptions, is_like: bool) -> N
         )
     if roles.user == roles.item:
         raise SpecError("--user and --item name the same column")
-    for word in spec.only(["label", "label_type", "keep"]):
+    for word in spec.only(["label", "label_type", "positive", "sample_negatives", "weight", "group", "keep"]):
         raise SpecError(f"{flag(word)} does nothing in interactions", Advice("the entries come from {value}"))
     if spec.dtype not in (None, "float32", "float64"):
         raise SpecError("in interactions, --dtype is float32 or float64")
-    if options.grow and not is_like:
-        raise SpecError("--grow needs --like")
     if options.holdout_time and not (options.splits_by_time or roles.duplicates == "last"):
         advice = Advice("split by it with {holdout_last} or {holdout_after}; {holdout} draws pairs at random")
         raise SpecError("--holdout-time does nothing here", advice)

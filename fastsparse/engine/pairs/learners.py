@@ -1,25 +1,19 @@
 """What the scan reads of an event: its two ids, its value and its time."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
-from ...core.cells import Cells, Texts, first
+from ...core.cells import Cells, first
 from ...core.numbers import finite_floats, first_long_integer
 from ...core.values.index import Index
-from ...core.values.scalars import spell
 from ...core.vocabulary import Counts, add_up
-from ...errors import Advice, CellError, InputError, Place, SpecError, quoted
-from ...model.features.categories import CellCodes, with_each_value_once
+from ...errors import Advice, CellError, quoted
+from ...model.features.categories import CellCodes, grown_index, with_each_value_once
 from ...model.learner import Learner, NoTally
 from ...scan.recorder import Recorder
 from ...scan.rows import CodeError, RowSet
 from ...scan.streams import ArrayStream
-from ...spec import Section
-from ..moments import Moments, TimeInputs, refuse_mixed_kinds
-
-NEVER = 2**63 - 1
 
 
 class Ids(Learner[CellCodes, Counts]):
@@ -28,13 +22,12 @@ class Ids(Learner[CellCodes, Counts]):
     index: Index
     events: np.ndarray  # of each id
 
-    def __init__(self, name: str, earlier: Texts | None, grows: bool) -> None:
+    def __init__(self, name: str, earlier: Index | None, grows: bool) -> None:
         self.name = name
         self.columns = (name,)
         self.earlier_count = 0 if earlier is None else len(earlier)
         self._earlier = earlier
         self._grows = grows
-        self._added: Index | None = None
 
     def attach(self, recorder: Recorder) -> CellCodes:
         return CellCodes(recorder, self.name)
@@ -52,27 +45,15 @@ class Ids(Learner[CellCodes, Counts]):
     def learn(self, tally: Counts) -> None:
         values, counts, _ = with_each_value_once(tally, self.name)
         assert counts is not None
-        self.index = self._known = Index(values if self._earlier is None else self._earlier)
-        self.events = counts
-        if self._earlier is not None:
-            try:
-                found = self.index.find(values)
-            except CellError as error:
-                raise error.in_column(self.name).placed(Place()) from None
-            if self._grows and len(new := np.flatnonzero(found < 0)):
-                found[new] = len(self._earlier) + np.arange(len(new))
-                self._added = Index(values.take(new))
-                self.index = Index(Texts.joined([self._earlier, self._added.values]))
-            self.events = add_up(found[found >= 0], counts[found >= 0], len(self.index))
+        if self._earlier is None:
+            self.index = Index(values)
+            self.events = counts
+        else:
+            grown, found = grown_index(self._earlier, values, self.name)
+            self.index = grown if self._grows else self._earlier
+            self.events = add_up(found, counts, len(grown))[: len(self.index)]
         self._earlier = None
         self.fitted = True
-
-    def positions(self, inputs: CellCodes) -> np.ndarray:
-        """For each code, or -1. Earlier ids are searched alone: a new word would stop `1.0` from being `1`."""
-        found = inputs.categories(self._known)
-        if self._added is None:
-            return found
-        return np.where(found < 0, self.earlier_count + inputs.categories(self._added), found)
 
 
 class EventValues(Learner[ArrayStream, NoTally]):
@@ -100,50 +81,3 @@ class EventValues(Learner[ArrayStream, NoTally]):
             return numbers
 
         return recorder.numbers(self.columns[0], read)
-
-
-class TimeKinds(NamedTuple):
-    kinds: frozenset[str]
-
-    def merged(self, other: "TimeKinds") -> "TimeKinds":
-        return TimeKinds(self.kinds | other.kinds)
-
-
-class EventTimes(Learner[TimeInputs, TimeKinds]):
-    """Times are the keys of `Moments`. `cutoff` is that of --holdout-after, or NEVER."""
-
-    def __init__(self, name: str, options: Section, after: object | None) -> None:
-        self.columns = (name,)
-        self._options = options
-        self._cutoff_kinds: set[str] = set()
-        self.cutoff = NEVER if after is None else self._moment_of(after)
-
-    def _moment_of(self, given: object) -> int:
-        """In the column's format, or else in ISO form."""
-        cell = spell(given)
-        for options in (self._options, Section(self._options.only(["time_zone"]))):
-            moments = Moments(options)
-            try:
-                moment = int(moments.keys(Texts.of_cells([cell]))[0])
-            except CellError:
-                continue
-            self._cutoff_kinds = moments.kinds if options is self._options else set()
-            if options is self._options or "times" in moments.kinds:
-                return moment
-        raise SpecError(f"--holdout-after takes a time such as 2024-03-01, or a number, not {quoted(cell[0])}")
-
-    def attach(self, recorder: Recorder) -> TimeInputs:
-        return TimeInputs(recorder, self.columns[0], self._options, as_keys=True)
-
-    def tally(self, inputs: TimeInputs, rows: RowSet) -> TimeKinds:
-        return TimeKinds(frozenset(inputs.kinds))
-
-    def learn(self, tally: TimeKinds) -> None:
-        refuse_mixed_kinds(self.columns[0], tally.kinds)
-        if len(tally.kinds | self._cutoff_kinds) > 1:
-            cause = f"column {quoted(self.columns[0])} holds {min(tally.kinds)}, and --holdout-after is none of those"
-            for_numbers = Advice("if the numbers are seconds since 1970, pass {time_format} epoch")
-            raise InputError(
-                cause, advice=for_numbers if "numbers" in tally.kinds else Advice("give one such as 2024-03-01")
-            )
-        self.fitted = True

@@ -21,7 +21,7 @@ class Merging(NamedTuple):
     ranges: UserRanges
     runs: Sequence[EventRun]
     duplicates: str | None
-    cutoff: int
+    cutoffs: np.ndarray
     keeps_times: bool  # for a split to come
 
 
@@ -36,7 +36,7 @@ class Pairs(NamedTuple):
     times: Shelved | None = None  # of each pair's latest event
     positions: Shelved | None = None  # which put equal times in the input's order
     zeros: int = 0
-    later_events: int = 0  # dropped, since their pair has an event before --holdout-after
+    later_events: int = 0  # dropped, since their pair has an event before some --holdout-after
     repeated: tuple[int, int] | None = None  # the first user and item with several events
 
 
@@ -125,7 +125,7 @@ def _sort_and_merge(merging: Merging, shares: Sequence[_Share], users: int, repo
         _LATEST.get(len(times), np.int64),
         _POSITIONS.get(len(times), np.int32),
     )
-    rule = RULES[merging.duplicates], merging.cutoff
+    rule = RULES[merging.duplicates], merging.cutoffs
     size = pairs.merge_sorted(in_order, item_bits, key_bits, values, times, *rule, *merged, report)
     return _Merged(merged.lengths, *(array[:size] for array in merged[1:]))
 
@@ -140,7 +140,7 @@ def _merge_one_user(merging: Merging, shares: Sequence[_Share], report: np.ndarr
     for share in shares:
         words, values, times = _gathered([share], ranges.key_bits, needs_values=True)
         state = counts, merged, latest_times, positions
-        pairs.merge_by_item(words, ranges.item_bits, position, values, times, rule, merging.cutoff, *state, report)
+        pairs.merge_by_item(words, ranges.item_bits, position, values, times, rule, merging.cutoffs, *state, report)
         position += len(words)
     items = np.flatnonzero(counts).astype(np.int32)
     values = merged[items] / counts[items] if merging.duplicates == "mean" else merged[items]

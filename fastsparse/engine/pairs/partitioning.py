@@ -15,7 +15,8 @@ from ...model.learner import AnyLearner
 from ...scan.rows import BatchView, RowSet, StreamMap
 from ...scan.streams import ArrayStream
 from ..scanning import Scan
-from .learners import EventTimes, EventValues, Ids
+from ..time_inputs import EventTimes
+from .learners import EventValues, Ids
 from .shelf import Shelf, Shelved
 
 _RANGE_EVENTS = 1 << 18
@@ -153,7 +154,7 @@ class Partitioner:
 
 def _positions(scan: Scan, ids: Ids) -> np.ndarray:
     """For each code, or -1."""
-    return ids.positions(scan.attached[ids].inputs)
+    return scan.attached[ids].inputs.categories(ids.index)
 
 
 def _words_by(scan: Scan, ids: Ids, word_of_code: np.ndarray) -> StreamMap[np.ndarray, np.ndarray]:

@@ -7,21 +7,23 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.scratch import release_scratch
+from ...core.values.index import Index
 from ...errors import Advice, InputError, Place, counted, quoted
 from ...files.changes import Watch
 from ...files.outputs import Outputs
 from ...model.features.feature import AnyFeature
 from ...store.format import encoding_members
+from ..checks import no_rows_error
 from ..driver import guarded
+from ..holdout import refuse_empty_sides
 from ..progress import Progress
 from ..results import ReadingReport, WrittenMatrix
-from ..side_tables import with_joins_resolved
 from ..writing import Writer, finish_folders
 from .assembly import PairAssembly
 from .catalogue import Catalogue, Side
 from .executor import PairExecutor
 from .job import PairJob, PairRequest
-from .learners import NEVER, Ids
+from .learners import Ids
 from .merging import Merging, Pairs, merge_range
 from .partitioning import UserRanges
 from .selecting import Core, Selection, Split, degrees_in, select_pairs
@@ -54,9 +56,8 @@ class PairResult(NamedTuple):
 
 
 def run_pairs(request: PairRequest, executor_type: type[PairExecutor], progress: Progress) -> PairResult:
-    request = request._replace(spec=with_joins_resolved(request.spec, request.sources))
-    with guarded(request.sources, request.spec, request.options, request.also_read) as (outputs, watch):
-        job = PairJob(request)
+    with guarded(request.sources, request.spec, request.options, request.also_read) as (spec, outputs, watch):
+        job = PairJob(request._replace(spec=spec))
         try:
             executor = executor_type(job, job.folders() if job.options.shards else [], progress)
             with executor.resources:
@@ -80,9 +81,7 @@ class _PairRun:
         job = self._job
         self._counts.events, report = self._executor.count()
         if not self._counts.events:
-            raise InputError(
-                "there are no rows", job.inputs.first.names.source if len(job.inputs.sources) == 1 else None
-            )
+            raise no_rows_error(job.inputs, report, job.wheres)
         merged = self._merge()
         stay = self._core(merged)
         # An earlier id keeps its place even when all its pairs are dropped.
@@ -106,8 +105,8 @@ class _PairRun:
         refuses_repeats = bool(job.roles.value) and job.roles.duplicates is None
         if not refuses_repeats:
             executor.forget_input()
-        cutoff = learners.times.cutoff if learners.times else NEVER
-        merging = Merging(ranges, runs, job.roles.duplicates, cutoff, job.options.splits_by_time)
+        cutoffs = np.array(job.split.cutoffs, np.int64)
+        merging = Merging(ranges, runs, job.roles.duplicates, cutoffs, job.options.splits_by_time)
         merged = executor.map(merge_range, merging, range(ranges.range_count))
         if refuses_repeats:
             for repeated in filter(None, (pairs.repeated for pairs in merged)):
@@ -160,9 +159,7 @@ class _PairRun:
         self._executor.forget_all_but_last()
         chosen: list[Sequence[Pairs]] = list(zip(*by_range, strict=True))
         sizes = [sum(pairs.size + pairs.zeros for pairs in output) for output in chosen]
-        if not all(sizes):
-            cause = f"the split leaves {counted(sizes[0], 'training pair')} and {counted(sizes[1], 'held-out pair')}"
-            raise InputError(cause, advice=Advice("both need some"))
+        refuse_empty_sides("the split", sizes, "pair")
         self._counts.zeros = sum(pairs.zeros for output in chosen for pairs in output)
         self._counts.dropped_pairs = self._counts.pairs - sum(sizes)
         return chosen
@@ -172,12 +169,15 @@ class _PairRun:
         sides = []
         unmatched = np.zeros(len(job.model.side_tables), np.int64)
         for name, features, learner, chosen in zip(job.id_names, job.features, learners, have_places, strict=True):
-            ids = learner.index.values if chosen.all() else learner.index.values.take(chosen)
+            index = learner.index
+            if not chosen.all():
+                index = Index(index.values.take(chosen), earlier_sizes=index.earlier_sizes)
+            ids = index.values
             matrix = side_matrix(job.model, name, features, ids, self._executor.threads) if features else None
             if matrix:
                 unmatched += np.array(matrix.unmatched, np.int64)
                 self._counts.unknown = {**self._counts.unknown, **dict(zip(features, matrix.unknown, strict=True))}
-            sides.append(Side(name, ids, matrix.arrays if matrix else {}))
+            sides.append(Side(name, index, matrix.arrays if matrix else {}))
         self._counts.unmatched = unmatched.tolist()
         if job.like:
             self._counts.new_ids = [

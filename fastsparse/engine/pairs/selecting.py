@@ -7,7 +7,7 @@ import numpy as np
 
 from ...core.scratch import Scratch
 from ...kernels import pairs as kernels
-from ..holdout import Draw
+from ..holdout import Draw, edges_passed
 from .merging import Pairs, narrowed
 from .shelf import Shelf, read_some
 
@@ -38,13 +38,13 @@ def degrees_in(core: Core, some: Sequence[Pairs], shelf: Shelf) -> tuple[np.ndar
 class Split(NamedTuple):
     """At most one of these is set."""
 
-    last: int | None = None
-    cutoff: int | None = None
+    last: Sequence[int] = ()
+    cutoffs: Sequence[int] = ()
     draw: Draw | None = None
 
     @property
-    def sides(self) -> list[int]:
-        return [kernels.TRAINING] if self == Split() else [kernels.TRAINING, kernels.HELD]
+    def sides(self) -> range:
+        return range(1 + len(self.last) + len(self.cutoffs) + len(self.draw.fractions if self.draw else ()))
 
 
 class Selection(NamedTuple):
@@ -77,12 +77,14 @@ def select_pairs(selection: Selection, pairs: Pairs, shelf: Shelf) -> list[Pairs
 def _hold_out(split: Split, pairs: Pairs, items: np.ndarray, sides: np.ndarray) -> None:
     if split.draw:
         users = np.repeat(np.arange(len(pairs.lengths)) + pairs.first_user, pairs.lengths)
-        np.maximum(sides, split.draw.picks(users << 32 | items), out=sides)
+        np.maximum(sides, split.draw.sides(users << 32 | items), out=sides)
     if not pairs.times or not pairs.positions:
         return
     times = read_some(pairs.times, _TIMES, pairs.size)
-    if split.cutoff is not None:
-        np.maximum(sides, times >= split.cutoff, out=sides)
-    elif split.last and split.last < pairs.size:
-        positions = read_some(pairs.positions, _POSITIONS, pairs.size)
-        kernels.hold_latest(pairs.lengths, times, positions, np.empty(split.last, np.int32), sides)
+    if split.cutoffs:
+        np.maximum(sides, edges_passed(times, split.cutoffs), out=sides)
+        return
+    positions = read_some(pairs.positions, _POSITIONS, pairs.size)
+    for side, count in reversed(list(enumerate(split.last, 1))):  # the last output has the very latest
+        if count < pairs.size:
+            kernels.hold_latest(pairs.lengths, times, positions, np.empty(count, np.int32), side, sides)

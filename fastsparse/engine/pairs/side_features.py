@@ -85,7 +85,7 @@ def side_matrix(whole: Model, name: str, features: Sequence[AnyFeature], ids: Te
     if spellers:
         scan, rows = scanned(spellers)
         scan.fit(spellers, rows)
-    is_training = not all(feature.fitted for feature in features)
+    is_training = not all(feature.fitted or feature.is_growing for feature in features)
     scan, rows = scanned(features)
     unmatched = scan.unmatched(rows)
     if is_training:

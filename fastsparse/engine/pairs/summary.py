@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from ...errors import counted, listed, printable, quoted, without_secrets
 from ...spec.joins import key_text
-from ..summary import input_lines
+from ..summary import input_lines, where_lines
 from .catalogue import SIDES
 from .run import PairResult
 
@@ -18,6 +18,7 @@ def summarise_pairs(result: PairResult, seconds: float) -> str:
         parts = f" in {counted(len(matrix.parts), 'part')}" if matrix.parts else ""
         density = f"density {100 * matrix.entries / (users * items):.3g}%"
         lines.append(f"{without_secrets(matrix.location or 'matrix')}: {size}, {result.dtype}{parts}, {density}")
+    lines += where_lines(result.report, result.job.model.spec, result.counts.events)
     lines += _event_lines(result)
     for word, features in zip(SIDES, result.job.features, strict=True):
         if features:

@@ -1,12 +1,13 @@
 """A column for each range of numbers. A number on an edge is in the upper bin, and the outer bins are open."""
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from ...core.cells import spell_float
 from ...core.quantiles import Histogram, RankSearch
+from ...kernels.layout import AS_ID
 from ...scan.rows import RowSet
 from ...spec import Section, Spec
 from ..state import State, stored_array
@@ -24,6 +25,7 @@ class BinsTally(NamedTuple):
 
 
 class Bins(NumberFeature[BinsTally]):
+    code_form = AS_ID
     edges: np.ndarray  # those between bins
 
     def __init__(self, kind: str, columns: tuple[str, ...], options: Section, spec: Spec) -> None:
@@ -32,11 +34,17 @@ class Bins(NumberFeature[BinsTally]):
         self._search = RankSearch(2 * options.bin_count) if by_quantiles else None
         self._seen: NumberRange | None = None  # in the first round
 
+    def growing(self, counts_anew: bool) -> Self:
+        return super().growing(counts_anew).awaiting_gaps()
+
     def tally(self, inputs: NumberInputs, rows: RowSet) -> BinsTally:
         histogram = self._search.look(rows.counted(inputs.stream)) if self._search else None
         return BinsTally(self._seen or NumberRange.of(inputs, rows), histogram)
 
     def learn(self, tally: BinsTally) -> None:
+        if self.is_growing:
+            self.learn_gaps(tally.seen)
+            return
         self._seen = tally.seen
         edges = self._edges(tally)
         if edges is not None:
@@ -71,6 +79,7 @@ class Bins(NumberFeature[BinsTally]):
     def _take_edges(self, edges: np.ndarray) -> None:
         self.edges = edges.astype(np.float64)
         self._search = None
+        self._seen = None
 
     def entries_of(self, numbers: np.ndarray) -> tuple[np.ndarray, None]:
         if len(self.edges) > 32 or len(numbers) < 256:

@@ -1,28 +1,29 @@
 """What the features with a vocabulary share."""
 
 from abc import abstractmethod
+from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Generic
+from typing import Generic, Self
 
 import numpy as np
 
 from ...columns.base import InputColumn
 from ...core.cells import Cells, Lists, Texts
+from ...core.cleaning import clean_text
 from ...core.csr import ColumnMap
 from ...core.dictionary import Dictionary
-from ...core.lazy import lazy
 from ...core.ordering import sort_categories
 from ...core.origins import NEGATIVE_ZERO, Cell
 from ...core.values.index import Index, Scanned
 from ...core.vocabulary import Counts, Grouping, add_up
-from ...errors import CellError, Place
+from ...errors import CellError, Place, SpecError, quoted
 from ...scan.recorder import Recorder
 from ...scan.rows import CodeError, RowSet
 from ...scan.streams import Ragged, Values, ValueStream
-from ...spec import Section
+from ...spec import Section, Spec
 from ..learner import Inputs, Tally
-from ..state import State, store_texts, stored_array, stored_texts
+from ..state import State, store_index, stored_array, stored_index
 from .feature import INFREQUENT, MISSING, Feature, unknown_error
 
 
@@ -34,6 +35,7 @@ class ProvisionalCodes(Generic[Values]):
     def __init__(self, name: str) -> None:
         self._name = name
         self._sorted: tuple[Texts, np.ndarray] | None = None  # the last count's values, and each code's among them
+        self._found: tuple[Index, np.ndarray] | None = None  # by the last search
 
     @abstractmethod
     def values(self) -> Texts:
@@ -46,15 +48,17 @@ class ProvisionalCodes(Generic[Values]):
     def _codes_in(self, rows: RowSet) -> Iterator[tuple[np.ndarray, np.ndarray | None]]:
         """`rows.counted`, with each code once for each row that has it."""
 
+    def _rows_by_code(self, rows: RowSet, codes: int) -> np.ndarray:
+        counts = np.zeros(codes, np.int64)
+        for own, weights in self._codes_in(rows) if codes else ():
+            np.add.at(counts, own, 1 if weights is None else weights)
+        return counts
+
     def count(self, rows: RowSet, with_counts: bool, without_empty: bool = False) -> Counts:
         """The values in these rows and, `with_counts`, the number of rows that have each."""
         values = self.values()
-        counts = np.zeros(len(values) if with_counts or not rows.is_complete else 0, np.int64)
-        used: np.ndarray | slice = slice(None)
-        if len(counts):
-            for codes, weights in self._codes_in(rows):
-                np.add.at(counts, codes, 1 if weights is None else weights)
-            used = counts > 0
+        counts = self._rows_by_code(rows, len(values)) if with_counts or not rows.is_complete else np.empty(0, np.int64)
+        used: np.ndarray | slice = counts > 0 if len(counts) else slice(None)
         if without_empty:
             used = (values.lengths() > 0) & (counts > 0 if len(counts) else True)
         if isinstance(used, np.ndarray) and used.all():  # which spares a copy of all bounds
@@ -70,10 +74,28 @@ class ProvisionalCodes(Generic[Values]):
         """The position of each code's value in a vocabulary, or -1."""
         if self._sorted is not None and self._sorted[0] is index.values:
             return self._sorted[1]
-        try:
-            return index.find_scanned(self.values(), self._scanned())
-        except CellError as error:
-            raise CodeError(self.stream, error.in_column(self._name)) from None
+        if self._sorted is not None and (positions := index.known_positions(self._sorted[0])) is not None:
+            return np.append(positions, np.int32(-1))[self._sorted[1]]
+        if self._found is None or self._found[0] is not index:
+            try:
+                self._found = index, index.find_scanned(self.values(), self._scanned())
+            except CellError as error:
+                raise CodeError(self.stream, error.in_column(self._name)) from None
+        return self._found[1]
+
+    def unknown_to(self, index: Index, rows: RowSet) -> tuple[Texts, np.ndarray]:
+        """The distinct values in these rows that a vocabulary lacks, and the rows that have each."""
+        values = self.values()
+        counts = self._rows_by_code(rows, len(values))
+        codes = np.flatnonzero((self.categories(index) < 0) & (counts > 0))
+        unknown = values.take(codes)
+        as_read = self._scanned().cells
+        is_as_read = values.data is as_read.data and (unknown.lengths() == as_read.take(codes).lengths()).all()
+        if is_as_read and as_read.origins is None:  # so no two codes have one value
+            return unknown, counts[codes]
+        distinct = Dictionary()
+        groups = distinct.add(unknown.without_origins())
+        return distinct.values(), add_up(groups, counts[codes], len(distinct))
 
 
 class CellCodes(ProvisionalCodes[np.ndarray]):
@@ -137,6 +159,13 @@ def with_each_value_once(tally: Counts, name: str) -> Counts:
         raise error.in_column(name).placed(Place()) from None
 
 
+def grown_index(index: Index, values: Texts, name: str) -> tuple[Index, np.ndarray]:
+    try:
+        return index.grown(values)
+    except CellError as error:
+        raise error.in_column(name).placed(Place()) from None
+
+
 class GroupedFeature(Feature[Inputs, Tally]):
     """A feature whose categories each get a column, but for the infrequent ones, which share one."""
 
@@ -156,22 +185,43 @@ class GroupedFeature(Feature[Inputs, Tally]):
         limits = self.options.min_frequency, self.options.max_categories
         self._settle(Grouping(size) if counts is None else Grouping.of_counts(counts, rows, *limits))
 
+    def growing(self, counts_anew: bool) -> Self:
+        other = super().growing(counts_anew)
+        other.fitted = bool(self.options.categories)
+        if counts_anew:
+            other.counts = None
+            other.training_rows = 0
+        return other
+
+    def _grow(self, size: int, categories: np.ndarray, counts: np.ndarray | None, rows: int) -> None:
+        """To `size` categories. The new rows have those that are given, that often."""
+        if counts is None or not self.has_limits():
+            self._settle(Grouping(size))
+            return
+        totals = add_up(categories, counts, size)
+        if self.counts is not None:
+            totals[: len(self.counts)] += self.counts.astype(np.int64)
+        self.counts = totals
+        self.training_rows += rows
+        limits = self.options.min_frequency, self.options.max_categories
+        self._settle(self.grouping.grown(totals, self.training_rows, *limits))
+
     def _settle(self, grouping: Grouping) -> None:
         self.grouping = grouping
         self.width = grouping.width
         self.fitted = True
 
-    @lazy
-    def _frequent(self) -> np.ndarray:
-        return self.grouping.frequent()
-
     def column_names(self, columns: np.ndarray) -> list[str]:
-        are_own = columns < len(self._frequent)
-        names = iter(self.category_names(self._frequent[columns[are_own]]))
-        return [next(names) if is_own else INFREQUENT for is_own in are_own.tolist()]
+        categories = self.grouping.categories[columns]
+        names = iter(self.category_names(categories[categories >= 0]))
+        return [next(names) if category >= 0 else INFREQUENT for category in categories.tolist()]
 
     def state(self) -> State:
-        state = {} if self.grouping.infrequent is None else {"infrequent": self.grouping.infrequent}
+        grouping = self.grouping
+        if grouping.places is not None:
+            state = {"columns": grouping.places, "shared_column": np.array([grouping.shared], np.int64)}
+        else:
+            state = {} if grouping.infrequent is None else {"infrequent": grouping.infrequent}
         if self.counts is not None:
             state["counts"] = self.counts.astype(np.min_scalar_type(self.counts.max(initial=0)))
             state["rows"] = np.array([self.training_rows], np.int64)
@@ -181,7 +231,16 @@ class GroupedFeature(Feature[Inputs, Tally]):
         if "counts" in state:
             self.counts = stored_array(state, "counts", "u", size)
             self.training_rows = int(stored_array(state, "rows", "i", 1)[0])
-        self._settle(Grouping(size, stored_array(state, "infrequent", "b", size) if "infrequent" in state else None))
+        if "columns" not in state:
+            self._settle(
+                Grouping(size, stored_array(state, "infrequent", "b", size) if "infrequent" in state else None)
+            )
+            return
+        places = stored_array(state, "columns", "i", size)
+        grouping = Grouping.of_places(places, int(stored_array(state, "shared_column", "i", 1)[0]))
+        if places.min(initial=0) < 0 or max(places.max(initial=-1), grouping.shared) >= grouping.width:
+            raise ValueError("a category's column is out of range")
+        self._settle(grouping)
 
 
 class CategoricalFeature(GroupedFeature[Inputs, Tally]):
@@ -189,10 +248,32 @@ class CategoricalFeature(GroupedFeature[Inputs, Tally]):
 
     index: Index
 
+    def __init__(self, kind: str, columns: tuple[str, ...], options: Section, spec: Spec) -> None:
+        super().__init__(kind, columns, options, spec)
+        if options.categories:
+            self._take_given(options.categories)
+
+    def _take_given(self, given: tuple[str, ...]) -> None:
+        """They are named as `column_names` would name them."""
+        names = ["" if name == MISSING else clean_text(name) for name in given]
+        if len(set(names)) < len(names):
+            twice = next(name for name, count in Counter(names).items() if count > 1)
+            raise SpecError(f"--categories has {quoted(twice or MISSING)} twice")
+        self.index = Index(Texts.of(name for name in names if name != INFREQUENT))
+        if INFREQUENT in names:
+            shared = names.index(INFREQUENT)
+            self._settle(Grouping.of_places(np.delete(np.arange(len(names), dtype=np.int32), shared), shared))
+        else:
+            self._settle(Grouping(len(names)))
+
     def learn_categories(self, tally: Counts) -> None:
         tally = with_each_value_once(tally, self.name)
-        self.index = Index(tally.values)
-        self._group(len(tally.values), tally.counts, tally.rows)
+        if not self.is_growing:
+            self.index = Index(tally.values)
+            self._group(len(tally.values), tally.counts, tally.rows)
+            return
+        self.index, categories = grown_index(self.index, tally.values, self.name)
+        self._grow(len(self.index), categories, tally.counts, tally.rows)
 
     def prepare(self) -> None:
         self.index.find(Texts.of([""]))
@@ -213,8 +294,8 @@ class CategoricalFeature(GroupedFeature[Inputs, Tally]):
         return self.grouping.column(category, self.options.unknown)
 
     def state(self) -> State:
-        return super().state() | store_texts(self.index.values)
+        return super().state() | store_index(self.index)
 
     def restore(self, state: State) -> None:
-        self.index = Index(stored_texts(state))
+        self.index = stored_index(state)
         self._restore_grouping(state, len(self.index))

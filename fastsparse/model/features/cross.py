@@ -2,17 +2,18 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from ...columns.base import Column, RecordCell
-from ...core.cells import Integers
+from ...core.cells import Cells, Integers
 from ...core.csr import ColumnMap, as_codes, count_codes
 from ...core.dictionary import Dictionary
 from ...core.lazy import lazy
 from ...core.vocabulary import add_up
 from ...errors import Advice, CellError, InputError, quoted
+from ...kernels.layout import AS_ID
 from ...scan.recorder import Recorder
 from ...scan.rows import BatchView, RowSet
 from ...spec import Section, Spec
@@ -20,7 +21,7 @@ from ..learner import AnyAttached, Attached, Mergeable
 from ..state import State, prefixed, section_of, stored_array
 from .bins import Bins
 from .categories import GroupedFeature
-from .feature import UNKNOWN_ADVICE, AnyFeature, Encoder, Entry
+from .feature import COMBINATION, UNKNOWN_ADVICE, AnyFeature, Encoder, Entry, entries_in
 from .one_hot import OneHot
 
 _DENSE_KEYS = 1 << 20
@@ -54,6 +55,8 @@ class CrossTally(NamedTuple):
 class Cross(GroupedFeature[list[AnyAttached], CrossTally]):
     """It first fits a feature for each column, and then counts the combinations. A binned column has its bins."""
 
+    code_form = AS_ID
+    unknown_name = COMBINATION
     keys: np.ndarray
 
     def __init__(self, kind: str, columns: tuple[str, ...], options: Section, spec: Spec) -> None:
@@ -67,6 +70,11 @@ class Cross(GroupedFeature[list[AnyAttached], CrossTally]):
     def __getstate__(self) -> dict[str, object]:
         """A Dictionary holds addresses, so it is made anew."""
         return {name: value for name, value in self.__dict__.items() if name != "_index"}
+
+    def growing(self, counts_anew: bool) -> Self:
+        other = super().growing(counts_anew)
+        other.crossed = [feature.growing(counts_anew) for feature in self.crossed]
+        return other
 
     def attach(self, recorder: Recorder) -> list[AnyAttached]:
         return [Attached(feature, recorder) for feature in self.crossed]
@@ -118,15 +126,34 @@ class Cross(GroupedFeature[list[AnyAttached], CrossTally]):
         return Combinations(keys[order], counts[used][order], rows.count)
 
     def learn(self, tally: CrossTally) -> None:
-        if found := tally.combinations:
+        if not (found := tally.combinations):
+            self._learn_crossed(tally.crossed)
+        elif self.is_growing:
+            categories = self._index.find(Integers(found.keys))
+            new = np.flatnonzero(categories < 0)
+            categories[new] = len(self.keys) + np.arange(len(new))
+            self._take_keys(np.concatenate([self.keys, found.keys[new]]))
+            self._grow(len(self.keys), categories, found.counts, found.rows)
+        else:
             self.keys = found.keys
             self._group(len(found.keys), found.counts if self.has_limits() else None, found.rows)
-            return
-        for at, own in tally.crossed.items():
+
+    def _learn_crossed(self, tallies: Mapping[int, Mergeable]) -> None:
+        digits = self._digits(self.keys) if self.is_growing else None
+        for at, own in tallies.items():
             self.crossed[at].learn(own)
         if self._possible_keys() >= 2**63:
             cause = f"--cross {quoted(self.name)} has over 2^63 possible combinations"
             raise InputError(cause, advice=Advice("use {hash_cross}"))
+        if digits:  # the same combinations have other keys among wider features
+            self._take_keys(self._keys(list(digits)).astype(np.int64))
+
+    def _digits(self, keys: np.ndarray) -> tuple[np.ndarray, ...]:
+        return np.unravel_index(keys, [feature.width for feature in self.crossed])
+
+    def _take_keys(self, keys: np.ndarray) -> None:
+        self.keys = keys
+        vars(self).pop("_index", None)
 
     @lazy
     def _index(self) -> Dictionary:
@@ -147,13 +174,20 @@ class Cross(GroupedFeature[list[AnyAttached], CrossTally]):
 
     def encode_record(self, cells: Sequence[RecordCell], columns: Mapping[str, Column]) -> list[Entry]:
         entries = [feature.encode_record([cell], columns) for feature, cell in zip(self.crossed, cells, strict=True)]
-        found = self._column_map(self._keys([np.array([own[0][0] if own else -1], np.int32) for own in entries]))
+        return entries_in(self._checked_map([np.array([own[0][0] if own else -1], np.int32) for own in entries]))
+
+    def encode_cells(self, cells: Sequence[Cells], columns: Mapping[str, Column]) -> ColumnMap:
+        pairs = zip(self.crossed, cells, strict=True)
+        return self._checked_map([feature.encode_cells([own], columns).columns for feature, own in pairs])
+
+    def _checked_map(self, digits: list[np.ndarray]) -> ColumnMap:
+        found = self._column_map(self._keys(digits))
         if found.unknown is not None and self.refuses_unknown():
-            raise CellError(0, "this combination was not seen in training", UNKNOWN_ADVICE)
-        return [(int(found.columns[0]), 1)] if found.one_each else []
+            raise CellError(found.unknown.argmax(), "this combination was not seen in training", UNKNOWN_ADVICE)
+        return found
 
     def category_names(self, categories: np.ndarray) -> list[str]:
-        digits = np.unravel_index(self.keys[categories], [feature.width for feature in self.crossed])
+        digits = self._digits(self.keys[categories])
         names = [feature.column_names(digit) for feature, digit in zip(self.crossed, digits, strict=True)]
         return [",".join(combination) for combination in zip(*names, strict=True)]
 
@@ -166,7 +200,7 @@ class Cross(GroupedFeature[list[AnyAttached], CrossTally]):
     def restore(self, state: State) -> None:
         for at, feature in enumerate(self.crossed):
             feature.restore(section_of(state, f"{at}_"))
-        self.keys = stored_array(state, "keys", "i")
+        self._take_keys(stored_array(state, "keys", "i"))
         if self.keys.min() < 0 or self.keys.max() >= self._possible_keys():
             raise ValueError("a combination is out of range")
         self._restore_grouping(state, len(self.keys))

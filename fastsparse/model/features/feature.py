@@ -7,15 +7,18 @@ from typing import Any, Self
 
 import numpy as np
 
-from ...columns.base import Column, RecordCell
+from ...columns.base import Column, RecordCell, single
+from ...core.cells import Cells, Texts
 from ...core.csr import ColumnMap
 from ...errors import Advice, CellError, quoted
+from ...kernels.layout import AS_LIST
 from ...scan.rows import BatchView, RowSet
 from ...spec import Section, Spec
 from ..learner import Inputs, Learner, Tally
 
 MISSING = "<missing>"
 INFREQUENT = "<infrequent>"
+COMBINATION = "<combination>"
 UNKNOWN_ADVICE = Advice("{unknown} ignore would let it through")
 
 # Gives a view's codes and the map from code to columns, or None and a map that has an entry for each row.
@@ -24,9 +27,13 @@ Entry = tuple[int, float]  # a column, counted from the feature's first, and its
 
 
 class Feature(Learner[Inputs, Tally]):
-    """A run of columns of the matrix. `width` says how many, once it is fitted."""
+    """Some columns of the matrix. `width` says how many, once it is fitted."""
 
     width = 0
+    earlier_widths: Sequence[int] = ()  # before each run of --grow
+    code_form = AS_LIST  # or AS_ID if it sets at most one column in a row, with the value 1
+    takes_lists = False  # whether a cell may hold several items
+    unknown_name = "<unknown>"  # for what training did not see, unless `unknown_values` tells
     largest_value: float = 1  # of an entry; infinite if entries are not counts, which makes the matrix float64
     reads_spelling = False  # whether it reads a cell's text for its own sake; see `Column.respelled`
 
@@ -45,12 +52,37 @@ class Feature(Learner[Inputs, Tally]):
     def column_names(self, columns: np.ndarray) -> list[str]:
         """What each of these columns stands for."""
 
-    def encode_record(self, cells: Sequence[RecordCell], columns: Mapping[str, Column]) -> list[Entry]:
-        """The entries, in order, for one record's clean cells. Without it, a record goes through a scan of its own."""
+    def encode_cells(self, cells: Sequence[Cells], columns: Mapping[str, Column]) -> ColumnMap:
+        """A map with an entry for each row, from its columns' clean cells. Without it, serving takes a scan."""
         raise NotImplementedError
 
-    def encodes_records(self) -> bool:
-        return type(self).encode_record is not Feature.encode_record
+    def encodes_directly(self) -> bool:
+        return type(self).encode_cells is not Feature.encode_cells
+
+    def encode_record(self, cells: Sequence[RecordCell], columns: Mapping[str, Column]) -> list[Entry]:
+        """The entries, in order, for one record's clean cells."""
+        return entries_in(self.encode_cells([Texts.of_cells([single(cell)]) for cell in cells], columns))
+
+    def unknown_values(self, inputs: Inputs, rows: RowSet) -> tuple[Texts, np.ndarray] | None:
+        """The distinct values in these rows that training did not see, and the rows with each, if it can tell."""
+        return None
+
+    def unknown_among(self, cells: Sequence[Cells], found: ColumnMap, columns: Mapping[str, Column]) -> list[str]:
+        """Likewise for what `encode_cells` found, with a value once for each row that has it."""
+        return [self.unknown_name] * (0 if found.unknown is None else int(found.unknown.sum()))
+
+    def growing(self, counts_anew: bool) -> Self:
+        """A copy for a run of --grow. A kind that can gain columns leaves it unfitted, to learn them after its own.
+
+        With `counts_anew`, the rows to come include the earlier ones.
+        """
+        other = copy.copy(self)
+        other.earlier_widths = (*self.earlier_widths, self.width)
+        return other
+
+    @property
+    def is_growing(self) -> bool:
+        return bool(self.earlier_widths) and not self.fitted
 
     def missing_column(self) -> int | None:
         """The column that only missing cells set, if there is one."""
@@ -72,6 +104,12 @@ class Feature(Learner[Inputs, Tally]):
 
 
 AnyFeature = Feature[Any, Any]
+
+
+def entries_in(found: ColumnMap) -> list[Entry]:
+    """Of a map for one row."""
+    values = [1] * len(found.columns) if found.values is None else found.values.tolist()
+    return [entry for entry in zip(found.columns.tolist(), values, strict=True) if entry[0] >= 0]
 
 
 def unknown_error(index: int, value: str) -> CellError:

@@ -11,6 +11,7 @@ from ...core.csr import ColumnMap
 from ...core.hashing import murmur
 from ...core.scratch import Scratch
 from ...kernels import hashing
+from ...kernels.layout import AS_ID, AS_LIST
 from ...kernels.runtime.descriptors import Descriptor
 from ...kernels.table import TILE
 from ...scan.recorder import Recorder
@@ -18,7 +19,7 @@ from ...scan.rows import RowSet
 from ...scan.streams import ArrayStream
 from ...spec import Section, Spec
 from ..learner import NoTally
-from .feature import Encoder, Entry, Feature
+from .feature import Encoder, Entry, Feature, entries_in
 
 _TILE = Scratch()
 
@@ -31,6 +32,7 @@ class Hash(Feature[list[ArrayStream], NoTally]):
         super().__init__(kind, columns, options, spec)
         self.width = options.hash_width
         self.largest_value = len(columns)
+        self.code_form = AS_ID if len(columns) == 1 else AS_LIST
         # Each feature has its own, since the maps of all features for one batch are in use together.
         self._columns_scratch = Scratch()
         self._repeats_scratch = Scratch()
@@ -60,12 +62,15 @@ class Hash(Feature[list[ArrayStream], NoTally]):
     def encoder(self, inputs: list[ArrayStream], rows: RowSet) -> Encoder:
         return lambda view: (None, self._column_map([view.values(stream) for stream in inputs]))
 
+    def encode_cells(self, cells: Sequence[Cells], columns: Mapping[str, Column]) -> ColumnMap:
+        named = zip(self.columns, cells, strict=True)
+        return self._column_map([self._hashes(name, columns[name].respelled(own)) for name, own in named])
+
     def encode_record(self, cells: Sequence[RecordCell], columns: Mapping[str, Column]) -> list[Entry]:
-        hashes = []
-        for name, cell in zip(self.columns, cells, strict=True):
-            hashes.append(self._hashes(name, Texts.of([columns[name].respelled_one(single(cell))])))
-        found = self._column_map(hashes)
-        return list(zip(found.columns.tolist(), [1] if found.values is None else found.values.tolist(), strict=True))
+        """One cell is much quicker to respell alone."""
+        named = zip(self.columns, map(single, cells), strict=True)
+        hashes = [self._hashes(name, Texts.of([columns[name].respelled_one(cell)])) for name, cell in named]
+        return entries_in(self._column_map(hashes))
 
     def column_names(self, columns: np.ndarray) -> list[str]:
         return [f"#{column}" for column in columns.tolist()]

@@ -5,6 +5,7 @@ import numpy as np
 from ...core.cells import Cells
 from ...core.csr import ColumnMap
 from ...core.hashing import murmur
+from ...kernels.layout import AS_ID
 from ...spec import Section, Spec
 from .hash import Hash
 
@@ -16,6 +17,7 @@ class HashCross(Hash):
     def __init__(self, kind: str, columns: tuple[str, ...], options: Section, spec: Spec) -> None:
         super().__init__(kind, columns, options, spec)
         self.largest_value = 1
+        self.code_form = AS_ID
 
     def _hashes(self, name: str, cells: Cells) -> np.ndarray:
         return murmur(f"{name}=", cells)

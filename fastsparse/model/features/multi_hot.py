@@ -36,8 +36,10 @@ class MultiHotTally(NamedTuple):
 
 
 class MultiHot(CategoricalFeature[MultiHotInputs, MultiHotTally]):
+    takes_lists = True
+
     def attach(self, recorder: Recorder) -> MultiHotInputs:
-        finder = ItemFinder(self.options.item_separator)
+        finder = ItemFinder(self.options.item_separator, needs_evidence=not self.fitted)
         split = partial(self._split, finder, recorder.columns[self.name].missing)
         if self.fitted and self.refuses_unknown():
             recorder.observe(self.name, lambda cells: self._refuse_unknown(split(cells)))
@@ -48,7 +50,7 @@ class MultiHot(CategoricalFeature[MultiHotInputs, MultiHotTally]):
             return cells
         if not isinstance(cells, Lists):
             cells = cells.texts()
-            if self.fitted and cells.origins is not None:
+            if (self.fitted or self.is_growing) and cells.origins is not None:
                 self.index.refuse_typed_gaps(cells)
         lists = finder.items_of(cells)
         try:
@@ -72,22 +74,46 @@ class MultiHot(CategoricalFeature[MultiHotInputs, MultiHotTally]):
         return tallies[0].merged(*tallies[1:]) if len(tallies) > 1 else tallies[0]
 
     def learn(self, tally: MultiHotTally) -> None:
-        if doubt := tally.evidence.doubt():
+        if not self.is_growing and (doubt := tally.evidence.doubt()):
             raise InputError(f"column {quoted(self.name)}: {doubt[0]}", advice=doubt[1])
         self.learn_categories(tally.counts)
 
     def encoder(self, inputs: MultiHotInputs, rows: RowSet) -> Encoder:
-        categories = inputs.codes.categories(self.index)
-        present = inputs.codes.values().lengths() > 0
-        columns = np.where(present, self.grouping.columns(categories, self.options.unknown), -1).astype(np.int32)
-        unknown = present & (categories < 0)
-        any_unknown = unknown.any()
+        columns, unknown = self._columns_of(inputs.codes.values(), inputs.codes.categories(self.index))
 
         def column_map(cells: Ragged) -> ColumnMap:
-            unknown_items = np.diff(pointers_of(unknown[cells.items])[cells.pointers]) if any_unknown else None
-            return ColumnMap.of_rows(cells.pointers, columns.take(cells.items, mode="clip"), unknown_items)
+            own_unknown = None if unknown is None else unknown[cells.items]
+            return _map_of_items(cells.pointers, columns.take(cells.items, mode="clip"), own_unknown)
 
         return StreamMap(inputs.codes.stream, column_map)
+
+    def _columns_of(self, items: Texts, categories: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+        """Each item's column or -1, and which are unknown if any is."""
+        present = items.lengths() > 0
+        columns = np.where(present, self.grouping.columns(categories, self.options.unknown), -1).astype(np.int32)
+        unknown = present & (categories < 0)
+        return columns, unknown if unknown.any() else None
+
+    def _lists_of(self, cells: Cells, columns: Mapping[str, Column]) -> Lists:
+        return self._split(ItemFinder(self.options.item_separator), columns[self.name].missing, cells)
+
+    def encode_cells(self, cells: Sequence[Cells], columns: Mapping[str, Column]) -> ColumnMap:
+        lists = self._lists_of(cells[0], columns)
+        if self.refuses_unknown():
+            self._refuse_unknown(lists)
+        items = lists.items.texts()
+        return _map_of_items(lists.pointers, *self._columns_of(items, self.index.find(items)))
+
+    def unknown_values(self, inputs: MultiHotInputs, rows: RowSet) -> tuple[Texts, np.ndarray]:
+        values, counts = inputs.codes.unknown_to(self.index, rows)
+        return values.take(present := values.lengths() > 0), counts[present]
+
+    def unknown_among(self, cells: Sequence[Cells], found: ColumnMap, columns: Mapping[str, Column]) -> list[str]:
+        lists = self._lists_of(cells[0], columns)
+        items = lists.items.texts()
+        unknown = np.flatnonzero((self.index.find(items) < 0) & (items.lengths() > 0))
+        rows = lists.pointers.searchsorted(unknown, "right").tolist()
+        return [item for _, item in set(zip(rows, items.take(unknown).tolist(), strict=True))]
 
     def encode_record(self, cells: Sequence[RecordCell], columns: Mapping[str, Column]) -> list[Entry]:
         found = {self._column_of(item) for item in self._record_items(cells[0], columns[self.name].missing) if item[0]}
@@ -106,6 +132,10 @@ class MultiHot(CategoricalFeature[MultiHotInputs, MultiHotTally]):
 
     def count_missing(self, empty_rows: int, unknown: int) -> int | None:
         return None if unknown else empty_rows
+
+
+def _map_of_items(pointers: np.ndarray, columns: np.ndarray, unknown: np.ndarray | None) -> ColumnMap:
+    return ColumnMap.of_rows(pointers, columns, None if unknown is None else np.diff(pointers_of(unknown)[pointers]))
 
 
 FEATURE = MultiHot

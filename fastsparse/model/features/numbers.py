@@ -4,12 +4,12 @@ import math
 import threading
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from ...columns.base import Column, RecordCell, single
-from ...core.cells import Cells, Texts, first
+from ...columns.base import Column
+from ...core.cells import Cells, first
 from ...core.csr import ColumnMap
 from ...core.numbers import finite_floats
 from ...core.values.precision import DOUBLE, Precision
@@ -18,7 +18,7 @@ from ...scan.recorder import Recorder
 from ...scan.rows import RowSet, StreamMap
 from ..learner import Tally
 from ..state import State, stored_array
-from .feature import Encoder, Entry, Feature, unknown_error
+from .feature import MISSING, Encoder, Feature, unknown_error
 
 
 class NumberInputs:
@@ -69,6 +69,7 @@ class NumberFeature(Feature[NumberInputs, Tally]):
 
     has_gaps = False
     precision = DOUBLE
+    unknown_name = MISSING
 
     @abstractmethod
     def entries_of(self, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
@@ -95,22 +96,30 @@ class NumberFeature(Feature[NumberInputs, Tally]):
         return ColumnMap(columns, values=values, unknown=None if self.has_gaps else missing)
 
     def _as_stored(self, values: np.ndarray) -> np.ndarray:
-        if not self.single_precision:
+        if not self.single_precision and not self.options.scale:
             return values
         with np.errstate(over="ignore"):
-            stored = values.astype(np.float32)
+            stored = values.astype(np.float32) if self.single_precision else values
         if np.isinf(stored).any():
-            cause = f"column {quoted(self.name)} gives a value that is too large for float32"
-            raise InputError(cause, advice=Advice("pass {dtype} float64"))
+            cause = f"column {quoted(self.name)} gives a value that is too large for {stored.dtype}"
+            raise InputError(
+                cause, advice=Advice("pass {dtype} float64" if self.single_precision else "see {log_scale}")
+            )
         return stored
 
     def encoder(self, inputs: NumberInputs, rows: RowSet) -> Encoder:
         return StreamMap(inputs.stream, self._column_map)
 
-    def encode_record(self, cells: Sequence[RecordCell], columns: Mapping[str, Column]) -> list[Entry]:
-        text, origin = single(cells[0])
-        found = self._column_map(self._parse(columns[self.name].missing.as_numbers(Texts.of([text], origin))))
-        return [(int(found.columns[0]), 1 if found.values is None else found.values[0])] if found.one_each else []
+    def encode_cells(self, cells: Sequence[Cells], columns: Mapping[str, Column]) -> ColumnMap:
+        return self._column_map(self._parse(columns[self.name].missing.as_numbers(cells[0])))
+
+    def awaiting_gaps(self) -> Self:
+        """Ends `growing`: all that later rows can add is a column for gaps, through `learn_gaps`."""
+        self.fitted = self.has_gaps
+        return self
+
+    def learn_gaps(self, seen: NumberRange) -> None:
+        self.settle(self.width, seen.has_gaps, self.precision)
 
     def missing_column(self) -> int | None:
         return self.width - 1 if self.has_gaps else None

@@ -5,16 +5,19 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from ...columns.base import Column, RecordCell, single
-from ...core.cells import Cells, first
+from ...core.cells import Cells, Texts, first
 from ...core.csr import ColumnMap
 from ...core.vocabulary import Counts
+from ...kernels.layout import AS_ID
 from ...scan.recorder import Recorder
 from ...scan.rows import RowSet, StreamMap
 from .categories import CategoricalFeature, CellCodes
-from .feature import Encoder, Entry, unknown_error
+from .feature import MISSING, Encoder, Entry, unknown_error
 
 
 class OneHot(CategoricalFeature[CellCodes, Counts]):
+    code_form = AS_ID
+
     def attach(self, recorder: Recorder) -> CellCodes:
         if self.fitted and self.refuses_unknown():
             recorder.observe(self.name, self._refuse_unknown)
@@ -44,6 +47,19 @@ class OneHot(CategoricalFeature[CellCodes, Counts]):
             return ColumnMap(columns.take(codes), unknown=unknown[codes] if any_unknown else None)
 
         return StreamMap(inputs.stream, column_map)
+
+    def encode_cells(self, cells: Sequence[Cells], columns: Mapping[str, Column]) -> ColumnMap:
+        if self.refuses_unknown():
+            self._refuse_unknown(cells[0])
+        categories = self.index.find(cells[0].texts())
+        return ColumnMap(self.grouping.columns(categories, self.options.unknown), unknown=categories < 0)
+
+    def unknown_values(self, inputs: CellCodes, rows: RowSet) -> tuple[Texts, np.ndarray]:
+        return inputs.unknown_to(self.index, rows)
+
+    def unknown_among(self, cells: Sequence[Cells], found: ColumnMap, columns: Mapping[str, Column]) -> list[str]:
+        assert found.unknown is not None
+        return [value or MISSING for value in cells[0].texts().take(found.unknown).tolist()]
 
     def encode_record(self, cells: Sequence[RecordCell], columns: Mapping[str, Column]) -> list[Entry]:
         column = self._column_of(single(cells[0]))

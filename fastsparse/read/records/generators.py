@@ -6,14 +6,11 @@ from functools import partial
 from itertools import chain, count, islice
 from typing import Any
 
-import pyarrow as pa
-
-from ...core.arrow import single_chunk
 from ...core.nesting import Shape, values_at
 from ...errors import CellError, InputError, Place, listed
 from ...scan.batch import Batch, ReadBatch
 from ..input import ReadRequest, ReadTask
-from ..typed.values import arrow_or_objects, cells_of_column
+from ..typed.values import cells_of_values
 from .fields import RecordsInput, may_hold
 
 NAME = "the records"
@@ -46,11 +43,12 @@ class GeneratorInput(RecordsInput):
         for name in names:
             is_plain = "." not in name and isinstance(next(iter(records[0]), ""), str)
             try:
-                if is_plain:
-                    column = arrow_or_objects([each.get(name) for each in records])
-                else:
-                    column = arrow_or_objects(values_at(records, name, self.needs_objects(name)))
-                columns.append(cells_of_column(single_chunk(column) if isinstance(column, pa.ChunkedArray) else column))
+                own = (
+                    [each.get(name) for each in records]
+                    if is_plain
+                    else values_at(records, name, self.needs_objects(name))
+                )
+                columns.append(cells_of_values(own))
             except CellError as error:
                 raise error.in_column(name).placed(Place(NAME, numbers[error.index], "record")) from None
         batch = Batch(NAME, columns, numbers, "record")

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     import pyarrow.csv
 
 _STARTS = Scratch()
+_TAKEN_STARTS = Scratch()
+_TAKEN_ENDS = Scratch()
 
 
 class TextBlock(NamedTuple):
@@ -73,6 +75,17 @@ class SplitFields(Sequence[Cells]):
         position, gap = self.columns[column].tolist()
         return Texts(self.text, self.starts[position :: self.width], self.ends[position :: self.width], gap)
 
+    def taken(self, rows: np.ndarray) -> "SplitFields":
+        """Those rows, with their bounds in this thread's scratch."""
+
+        def of(bounds: np.ndarray, scratch: Scratch) -> np.ndarray:
+            out = scratch.get(len(rows) * self.width, np.int64)
+            bounds.reshape(-1, self.width).take(rows, axis=0, out=out.reshape(-1, self.width), mode="clip")
+            return out
+
+        starts = of(self.starts, _TAKEN_STARTS)
+        return SplitFields(self.text, starts, of(self.ends, _TAKEN_ENDS), self.width, self.columns)
+
     def described(self, chosen: np.ndarray, tables: np.ndarray) -> Descriptor:
         """`Texts.fields` for many columns at once, since a wide file has thousands."""
         positions, gaps = self.columns[chosen].T
@@ -96,6 +109,9 @@ class SplitBatch(Batch):
 
     def typed_columns(self) -> Sequence[Cells]:
         return ()
+
+    def taken(self, rows: np.ndarray, columns: int) -> Batch:
+        return SplitBatch(self.source, self._fields[:columns].taken(rows), self.lines_of(rows))
 
     def encode(self, dictionaries: Dictionaries, columns: np.ndarray, tables: np.ndarray, codes: np.ndarray) -> None:
         dictionaries.encode(self._fields.described(columns, tables), codes)

@@ -1,6 +1,6 @@
 """Columns of Python's objects as cells."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from itertools import chain
 from typing import Any
@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ...core.arrow import NOT_UTF8, first_invalid_utf8, from_arrow, is_list
-from ...core.cells import Cells, Lists, Texts, pointers_of
+from ...core.arrow import NOT_UTF8, first_invalid_utf8, from_arrow, is_list, single_chunk
+from ...core.cells import Cells, Lists, Texts, as_bytes, pointers_of
 from ...core.values.scalars import LIST_TYPES, is_list_value, spell_all
 from ...errors import CellError
+
+_JOINT = "\x7f"  # hardly any text has it, and it is no white space that would need cleaning
 
 
 def arrow_or_objects(column: Any) -> pa.Array | pa.ChunkedArray | list[Any]:
@@ -49,6 +51,28 @@ def cells_of_column(column: pa.Array | list[Any]) -> Cells:
     if isinstance(cells, Texts) and cells.span is not None and first_invalid_utf8(cells.span) is not None:
         raise CellError(0, NOT_UTF8)
     return cells
+
+
+def cells_of_values(values: Any) -> Cells:
+    """For a whole list, Series or array."""
+    if isinstance(values, list | tuple) and (texts := _all_strings(values)) is not None:
+        return texts
+    column = arrow_or_objects(values)
+    return cells_of_column(single_chunk(column) if isinstance(column, pa.ChunkedArray) else column)
+
+
+def _all_strings(values: Sequence[Any]) -> Texts | None:
+    """None unless all are. One join takes a third of the time that Arrow does."""
+    try:
+        data = as_bytes(_JOINT.join(values) + _JOINT)
+    except (TypeError, UnicodeError):
+        return None
+    ends = np.flatnonzero(data == ord(_JOINT))
+    if len(ends) != len(values):
+        return None
+    texts = Texts(data, np.append(0, ends[:-1] + 1), ends)
+    texts.span = data
+    return texts
 
 
 def cells_of_objects(values: list[Any]) -> Cells:

@@ -1,20 +1,19 @@
-"""Puts rows in order of time, for a split."""
+"""Puts cells in order of time, for a split or a comparison."""
 
-from collections.abc import Set
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ..core.cells import Cells, Timestamps, first
+from ..core.cells import Cells, Texts, Timestamps, first
 from ..core.numbers import parse_floats
-from ..errors import Advice, CellError, InputError, quoted
+from ..core.values.scalars import spell
+from ..errors import Advice, CellError, SpecError, flag, quoted
 from ..kernels.numbers import parse_integers
-from ..scan.recorder import Recorder
 from ..spec import Section
 from ..spec.options import EPOCH_UNITS, NANOSECONDS
 
 if TYPE_CHECKING:
-    from ..columns.times import Instants
+    from .times import Instants
 
 _LONG = 2**53  # from here on a float64 does not hold every whole number
 _KEY_OF_LONG = int(np.float64(_LONG).view(np.int64))
@@ -70,7 +69,7 @@ class Moments:
             self.kinds.update(["times"] * bool(is_time.any()) + ["numbers"] * bool(np.isfinite(numbers).any()))
         instants = None
         if len(times := np.flatnonzero(is_time)) or len(self._options):
-            from ..columns.times import TimeReader  # plain numbers need none of the libraries that this loads
+            from .times import TimeReader  # plain numbers need none of the libraries that this loads
 
             reader = TimeReader(self._options)  # which also checks the options
             try:
@@ -82,6 +81,39 @@ class Moments:
         if (index := first(is_missing)) is not None:
             raise CellError(index, "the time is missing, so --holdout-time cannot place the row")
         return numbers, times, instants
+
+
+class Moment(NamedTuple):
+    """A time or a number that a flag gives, as one of `Moments.keys` and with its `kinds`."""
+
+    key: int
+    kinds: frozenset[str]
+
+    @classmethod
+    def or_none(cls, given: object, options: Section) -> "Moment | None":
+        """In the column's format, or else in ISO form."""
+        for tried in (options, Section(options.only(["time_zone"]))):
+            moments = Moments(tried)
+            try:
+                key = int(moments.keys(Texts.of_cells([spell(given)]))[0])
+            except CellError:
+                continue
+            if tried is options or "times" in moments.kinds:
+                return cls(key, frozenset(moments.kinds if tried is options else ()))
+        return None
+
+    @classmethod
+    def of(cls, given: object, options: Section, word: str) -> "Moment":
+        if moment := cls.or_none(given, options):
+            return moment
+        raise SpecError(f"{flag(word)} takes a time such as 2024-03-01, or a number, not {quoted(str(given))}")
+
+    @staticmethod
+    def advice_for(kind: str) -> Advice:
+        """If the cells are of this kind, and the moment is of the other."""
+        if kind == "numbers":
+            return Advice("if the numbers are seconds since 1970, pass {time_format} epoch")
+        return Advice("give one such as 2024-03-01")
 
 
 def _keys_of_numbers(numbers: np.ndarray, cells: Cells) -> np.ndarray:
@@ -112,17 +144,3 @@ def _keys_of_instants(seconds: np.ndarray, nanoseconds: np.ndarray) -> np.ndarra
 def _refuse(is_bad: np.ndarray, cells: Cells, cause: str, advice: Advice | None) -> None:
     if (index := first(is_bad)) is not None:
         raise CellError(index, f"{quoted(cells.take([index]).texts()[0])} {cause}", advice)
-
-
-class TimeInputs(Moments):
-    def __init__(self, recorder: Recorder, name: str, options: Section, as_keys: bool = False) -> None:
-        super().__init__(options)
-        self.stream = recorder.numbers(name, self.keys if as_keys else self.floats)
-
-
-def refuse_mixed_kinds(name: str, kinds: Set[str]) -> None:
-    if len(kinds) > 1:
-        cause = "it holds both numbers and times, which --holdout-time cannot put in one order"
-        raise InputError(
-            f"column {quoted(name)}: {cause}", advice=Advice("say what the numbers are with {time_format}")
-        )
