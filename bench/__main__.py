@@ -12,6 +12,7 @@ for module, *arguments in [
     ["race"],
     ["twins"],
     ["pairs"],
+    ["learners"],
     ["scaling"],
     ["interfaces"],
     ["onehot"],

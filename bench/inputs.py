@@ -65,7 +65,8 @@ def _make(path: Path) -> None:
         pack(plain, path)
         return
     kind, rows, variant = (*path.stem.split("-"), "")[:3]
-    tables = shapes.tables(kind, int(rows)) if kind in shapes.SHAPES else getattr(workloads, kind)(int(rows))
+    seed = int(variant == "later")
+    tables = shapes.tables(kind, int(rows)) if kind in shapes.SHAPES else getattr(workloads, kind)(int(rows), seed)
     if variant == "sorted":
         tables = iter(pa.concat_tables(tables).sort_by("user_id").to_batches(workloads.STEP))
         tables = (pa.table(batch) for batch in tables)

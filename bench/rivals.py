@@ -4,6 +4,7 @@ usage: python bench/rivals.py polars|arrow|duckdb|sklearn|criteo-polars|criteo-a
 
 The input's name says what it is: `ratings`, `clicks`, or one of the shapes. Each pipeline may use what it knows of
 the generated data, such as which columns are small integers, and checks nothing. All give fastsparse's matrix.
+`codes-polars` and `codes-arrow` give its codes instead, in an .npy or Parquet file, or with - in memory alone.
 """
 
 import os
@@ -32,7 +33,9 @@ else:
     with open(FILES[0]) as file:
         FEATURES = file.readline().strip().split(SEPARATOR)[1:]
 TEXT = ["gender", "genres"] if RATINGS else FEATURES
-MIN_FREQUENCY = 10 if WHO.startswith("criteo") else 0
+AS_CODES = WHO.startswith("codes")
+MIN_FREQUENCY = 10 if WHO.startswith("criteo") or AS_CODES else 0
+BINNED = COUNTS if WHO.startswith("criteo") else []
 POOL = ThreadPoolExecutor(THREADS)
 
 
@@ -80,8 +83,38 @@ def ranked(codes, size, frequent, order, missing):
     return codes, table, width
 
 
+def as_codes(features):
+    """Column by column for Parquet, and else row by row."""
+    tables = [(table + 1).astype(np.int32) for _, table, _ in features]
+    if OUT.endswith(".parquet"):
+        return list(POOL.map(lambda feature, table: table.take(feature[0]), features, tables))
+    rows, step = len(features[0][0]), 1 << 13
+    ids = np.empty((rows, len(features)), np.int32)
+
+    def fill(start):
+        columns = [table.take(own[0][start : start + step]) for own, table in zip(features, tables, strict=True)]
+        ids[start : start + step] = np.array(columns).T
+
+    list(POOL.map(fill, range(0, rows, step)))
+    return ids
+
+
+def save_codes(ids, y):
+    if OUT.endswith(".parquet"):
+        sys.meta_path[:] = [finder for finder in sys.meta_path if finder is not WithoutPandas]
+        import polars as pl
+
+        pl.DataFrame([*ids, y], [*FEATURES, LABEL], orient="col").write_parquet(
+            OUT, compression="snappy", statistics=False
+        )
+    elif OUT != "-":
+        np.save(OUT, ids)
+
+
 def assemble(features):
     """features: (codes, table from code to column, width). Cache-sized steps on threads."""
+    if AS_CODES:
+        return as_codes(features)
     rows, step = len(features[0][0]), 1 << 14 if len(features) < 100 else 1 << 11
     offsets = np.cumsum([0] + [feature[2] for feature in features])
     tables = [(f[1] + o).astype(np.int32).reshape(len(f[1]), -1) for f, o in zip(features, offsets, strict=False)]
@@ -122,7 +155,7 @@ def with_polars():
     types = {name: pl.Categorical(pl.Categories(name)) for name in TEXT if name != "tags"} | {LABEL: pl.Int8}
     if RATINGS:
         types |= {"movie_id": pl.Int32, "user_id": pl.Int32, "age": pl.Int8, "occupation": pl.Int8}
-    counts = COUNTS if MIN_FREQUENCY else []
+    counts = BINNED
     types |= dict.fromkeys(counts, pl.Int32)
     if PARQUET:
         lazy = pl.scan_parquet(FILES).cast(types)
@@ -166,7 +199,7 @@ def with_arrow():
     import pyarrow.compute as pc
 
     sys.meta_path.insert(0, WithoutPandas)
-    counts = COUNTS if MIN_FREQUENCY else []
+    counts = BINNED
     types = {LABEL: pa.int8()} | dict.fromkeys(counts, pa.int32()) | dict.fromkeys(TEXT, pa.string())
     if RATINGS:
         types |= {"movie_id": pa.int32(), "user_id": pa.int32(), "age": pa.int8(), "occupation": pa.int8()}
@@ -257,6 +290,10 @@ def with_sklearn():
     return (X.indices, X.indptr, X.data, X.shape), frame[LABEL].to_numpy()
 
 
-(indices, indptr, data, shape), y = globals()["with_" + WHO.removeprefix("criteo-")]()
-np.savez(OUT, indices=indices, indptr=indptr, data=data, shape=shape, format=b"csr", y=y)
+made, y = globals()["with_" + WHO.rpartition("-")[2]]()
+if AS_CODES:
+    save_codes(made, y)
+else:
+    indices, indptr, data, shape = made
+    np.savez(OUT, indices=indices, indptr=indptr, data=data, shape=shape, format=b"csr", y=y)
 os._exit(0)

@@ -19,7 +19,7 @@ from .support import ROOT, as_csv
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 ENVIRONMENT = os.environ | {"PYTHONPATH": str(ROOT)}
-RUN_ELSEWHERE = {"training.md", "interactions.md"}  # by test_training_guide.py and pairs/test_guide.py
+RUN_ELSEWHERE = {"training.md", "interactions.md", "clicks.md"}  # each guide has a test module of its own
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if page.name not in RUN_ELSEWHERE], ids=lambda page: page.name)

@@ -329,7 +329,7 @@ Cells = Texts | Integers | Floats | Coded | Timestamps | Lists
 def take_ragged(pointers: np.ndarray, index: RowIndex) -> tuple[np.ndarray, np.ndarray]:
     """The pointers of the chosen rows, and the positions of their items."""
     starts = pointers[:-1][index]
-    lengths = np.diff(pointers)[index]
+    lengths = pointers[1:][index] - starts
     taken = pointers_of(lengths)
     return taken, np.repeat(starts - taken[:-1], lengths) + np.arange(taken[-1])
 

@@ -37,8 +37,19 @@ def _has_too_many_marks(value: str) -> bool:
 def clean(cells: Cells, missing: Sequence[str] = ()) -> Texts:
     """The cells trimmed and in Unicode NFC, with the words for a missing value emptied."""
     raw = cells.texts()
-    if not missing and raw.span is not None and text.is_bare(raw.span):
-        return raw
+    cleaned = raw if raw.span is not None and text.is_bare(raw.span) else _trimmed_and_normalised(raw)
+    if not missing:
+        return cleaned
+    data, starts, ends = cleaned.bare()
+    ends = ends.copy()
+    for word in missing:
+        text.blank_word(data, starts, ends, as_bytes(word))
+    blanked = Texts(data, starts, ends, origins=raw.origins)
+    blanked.span = cleaned.span
+    return blanked
+
+
+def _trimmed_and_normalised(raw: Texts) -> Texts:
     starts = np.empty(len(raw), np.int64)
     ends = np.empty(len(raw), np.int64)
     beyond_ascii = text.trim(Descriptor.of([raw.fields()]), len(raw), starts, ends)
@@ -52,7 +63,4 @@ def clean(cells: Cells, missing: Sequence[str] = ()) -> Texts:
         data = np.frombuffer(joined.encode("utf-8", "surrogateescape"), np.uint8)
         ends = np.flatnonzero(data == 0xFF)
         cleaned = Texts(data, np.concatenate([[0], ends[:-1] + 1]), ends, origins=raw.origins)
-    for word in missing:
-        text.blank_word(cleaned.data, cleaned.starts, ends := cleaned.ends.copy(), as_bytes(word))
-        cleaned.ends = ends
     return cleaned

@@ -194,7 +194,10 @@ class Dictionaries:
     def find(self, number: int, cells: Cells) -> np.ndarray:
         """The cells' codes in one table, with -1 for an absent one."""
         codes = np.empty(len(cells), np.int32)
-        self.encode_cells([(number, cells)], codes[None], grow=False)
+        if isinstance(cells, Texts | Integers):  # serving comes here for each feature
+            self.encode(Descriptor.of([self._marked(number, cells).fields(number)]), codes[None], grow=False)
+        else:
+            self.encode_cells([(number, cells)], codes[None], grow=False)
         return codes
 
     def encode_cells(self, columns: Sequence[tuple[int, Cells]], codes: np.ndarray, grow: bool = True) -> None:

@@ -1,5 +1,6 @@
 """Counts of values, and the frozen vocabulary that they settle into."""
 
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -12,11 +13,15 @@ from .values.index import first_of_equals
 
 
 class Counts(NamedTuple):
-    """Distinct values in category order. `counts` is None when nothing depends on it."""
+    """Distinct values in category order. `counts` is None when nothing depends on it.
+
+    If a vocabulary is growing, they are the new values alone, and `earlier` has the counts of its own.
+    """
 
     values: Texts
     counts: np.ndarray | None
     rows: int
+    earlier: np.ndarray | None = None
 
     def merged(self, *others: "Counts") -> "Counts":
         parts = self, *others
@@ -25,7 +30,8 @@ class Counts(NamedTuple):
         values, ranks = sort_categories(distinct.values())
         counts = [part.counts for part in parts if part.counts is not None]
         totals = add_up(ranks[codes], np.concatenate(counts), len(values)) if len(counts) == len(parts) else None
-        return Counts(values, totals, sum(part.rows for part in parts))
+        earlier = [part.earlier for part in parts if part.earlier is not None]
+        return Counts(values, totals, sum(part.rows for part in parts), reduce(np.add, earlier) if earlier else None)
 
     def with_each_value_once(self) -> "Counts":
         """Merges the spellings that one value has in a typed input and in another. It may raise a CellError."""
@@ -35,7 +41,13 @@ class Counts(NamedTuple):
         if (firsts == np.arange(len(firsts))).all():
             return self
         values, ranks = sort_categories(self.values.take(firsts))
-        return Counts(values, None if self.counts is None else add_up(ranks, self.counts, len(values)), self.rows)
+        return self._replace(
+            values=values, counts=None if self.counts is None else add_up(ranks, self.counts, len(values))
+        )
+
+    def all_counts(self) -> np.ndarray | None:
+        """Those of the earlier values, and then of these."""
+        return self.counts if self.earlier is None or self.counts is None else np.append(self.earlier, self.counts)
 
 
 def add_up(groups: np.ndarray, counts: np.ndarray, size: int) -> np.ndarray:

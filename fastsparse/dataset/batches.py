@@ -104,9 +104,10 @@ class Drawn(NamedTuple):
     def whole(cls, block: Part) -> "Drawn":
         return cls(block, range(block.shape[0]))
 
-    @property
-    def chosen(self) -> np.ndarray | slice:
-        return slice(self.rows.start, self.rows.stop) if isinstance(self.rows, range) else self.rows
+    def of(self, array: np.ndarray) -> np.ndarray:
+        """Their elements, of an array that has one for each row of the block."""
+        rows = self.rows
+        return array[rows.start : rows.stop] if isinstance(rows, range) else array.take(rows, mode="clip")
 
 
 def in_order(rows: WorkerRows, arrays: RowArrays) -> Iterator[Part]:

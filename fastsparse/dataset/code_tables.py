@@ -14,6 +14,9 @@ from ..model.feature_names import without_repeats
 from .dataset import Dataset
 
 _CELLS_IN_ROW_GROUP = 1 << 22
+_CACHED_CELLS = 1 << 15
+# Arrow writes on one thread, where compressing would take four times as long to halve the size.
+_PLAIN = {"compression": "none", "use_dictionary": False, "write_statistics": False, "write_page_checksum": True}
 
 
 def write_codes(data: Dataset, file: IO[bytes], positive_from: float | None) -> None:
@@ -24,11 +27,19 @@ def write_codes(data: Dataset, file: IO[bytes], positive_from: float | None) -> 
         if y is not None and positive_from is not None:
             y = (y >= np.float64(positive_from)).astype(np.int32)
         table = _table_of(data, codes, y, weights, kept)
-        # Codes are a dictionary's indices already.
-        writer = writer or pq.ParquetWriter(file, table.schema, use_dictionary=False, write_page_checksum=True)
+        writer = writer or pq.ParquetWriter(file, table.schema, **_PLAIN)
         writer.write_table(table, row_group_size=max(len(table), 1))
     if writer:
         writer.close()
+
+
+def _by_column(rows: np.ndarray) -> np.ndarray:
+    """In steps that stay in cache."""
+    columns = np.empty(rows.shape[::-1], rows.dtype)
+    step = max(_CACHED_CELLS // max(rows.shape[1], 1), 16)
+    for start in range(0, len(rows), step):
+        columns[:, start : start + step] = rows[start : start + step].T
+    return columns
 
 
 def _no_rows(data: Dataset) -> Iterator[tuple]:
@@ -40,7 +51,7 @@ def _table_of(
 ) -> pa.Table:
     assert data.encoding is not None
     model = data.encoding.model
-    columns = list(zip(codes.id_names, map(pa.array, np.ascontiguousarray(codes.ids.T)), strict=True))
+    columns = list(zip(codes.id_names, map(pa.array, _by_column(codes.ids)), strict=True))
     counting = {
         name
         for name, feature in zip(data.encoding.coder.names, model.features, strict=True)
@@ -52,7 +63,7 @@ def _table_of(
         columns.append((name, pa.ListArray.from_arrays(offsets, bags.ids)))
         if name in counting:
             more.append((f"{name} weights", pa.ListArray.from_arrays(offsets, bags.weights)))
-    columns += zip(codes.number_names, map(pa.array, np.ascontiguousarray(codes.numbers.T)), strict=True)
+    columns += zip(codes.number_names, map(pa.array, _by_column(codes.numbers)), strict=True)
     columns += more
     columns += [] if y is None else [(model.spec.label or "y", pa.array(y))]
     columns += [] if weights is None else [("weight", pa.array(weights))]
@@ -61,4 +72,6 @@ def _table_of(
             (name, pa.array(values.tolist(), pa.string()) if values.dtype.kind in "OU" else pa.array(values))
         )
     names = without_repeats([name for name, _ in columns], "{} ({})")
-    return pa.table([array for _, array in columns], names, metadata={CODES_KEY: json.dumps(codes.sizes)})
+    arrays = [array for _, array in columns]
+    fields = [pa.field(name, array.type, nullable=False) for name, array in zip(names, arrays, strict=True)]
+    return pa.Table.from_arrays(arrays, schema=pa.schema(fields, {CODES_KEY: json.dumps(codes.sizes)}))

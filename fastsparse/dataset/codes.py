@@ -56,8 +56,9 @@ class MatrixCoder:
 
     def _drawn(self, piece: Drawn) -> Entries:
         block = piece.block
-        rows = piece.chosen
         indptr = block.array("indptr")
-        starts, ends = (bounds[rows].astype(np.int64) for bounds in (indptr[:-1], indptr[1:]))
-        gaps = {at: block.array(member)[rows] for at, member in zip(self._unseen_gaps, self.members, strict=True)}
-        return Entries(starts, ends, block.array("indices"), block.array("data"), gaps)
+        starts, ends = (piece.of(bounds).astype(np.int64) for bounds in (indptr[:-1], indptr[1:]))
+        gaps = {at: piece.of(block.array(member)) for at, member in zip(self._unseen_gaps, self.members, strict=True)}
+        return Entries(
+            starts, ends, block.array("indices"), block.array("data") if self.coder.needs_data else None, gaps
+        )

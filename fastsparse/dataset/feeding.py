@@ -43,7 +43,7 @@ class Feeder:
         numbers = list(filter(None, self._members)) + (self._coder.members if self._coder else [])
         self._members += [members.get(data.about.get("group", ""))] if groups else []
         texts = [member for member in members.values() if member in (*self._members, *self._kept.values())]
-        self._arrays = RowArrays(numbers, texts, data.source)
+        self._arrays = RowArrays(numbers, texts, data.source, not self._coder or self._coder.coder.needs_data)
 
     def batches(self, rows: WorkerRows, random: "np.random.Generator | None") -> Iterator[tuple[Any, ...]]:
         """Shuffled, if `random` is given."""
@@ -55,7 +55,7 @@ class Feeder:
 
     def _batch(self, pieces: Sequence[Drawn]) -> tuple[Any, ...]:
         def array(member: str) -> np.ndarray:
-            return joined_kept([piece.block.array(member)[piece.chosen] for piece in pieces])
+            return joined_kept([piece.of(piece.block.array(member)) for piece in pieces])
 
         if self._coder:
             X: Any = self._coder.of_batch(pieces)

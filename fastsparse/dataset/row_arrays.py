@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..core.cells import take_ragged
 from ..store.format import WEIGHTS, About, gap_member
 from ..store.parts import CSR, Part, RowRange, stacked
 from ..store.texts import joined_kept, kept_rows
@@ -16,6 +17,7 @@ class RowArrays(NamedTuple):
     numbers: Sequence[str] = ()
     kept: Sequence[str] = ()
     source: str | None = None
+    with_data: bool = True  # the matrix's values, which codes can often do without
 
     @classmethod
     def all_of(cls, part: Part, about: About, source: str | None) -> "RowArrays":
@@ -30,18 +32,19 @@ class RowArrays(NamedTuple):
 
     def stacked(self, ranges: Sequence[RowRange], threads: int = 1) -> Part:
         """Those rows in memory, with these arrays."""
-        block = stacked(ranges, self.numbers, threads)
-        if not self.kept:
-            return block
-        arrays = {name: block.array(name) for name in (*CSR, *self.numbers)}
-        for member in self.kept:
-            arrays[member] = joined_kept(
-                [kept_rows(part, member, low, high, self.source) for part, low, high in ranges]
-            )
-        return Part(arrays, block.shape)
+        block = stacked(ranges, self.numbers, threads, self.with_data)
+        kept = {
+            member: [kept_rows(part, member, low, high, self.source) for part, low, high in ranges]
+            for member in self.kept
+        }
+        return block.with_arrays({member: joined_kept(pieces) for member, pieces in kept.items()})
 
     def taken(self, block: Part, rows: np.ndarray) -> Part:
         """Some rows of a part in memory, in any order."""
-        matrix = block.matrix()[rows]
-        arrays = {name: getattr(matrix, name) for name in CSR} | {name: block.array(name)[rows] for name in self.names}
-        return Part(arrays, matrix.shape)
+        if self.with_data:
+            matrix = block.matrix()[rows]
+            arrays = {name: getattr(matrix, name) for name in CSR}
+        else:
+            indptr, entries = take_ragged(block.array("indptr"), rows)
+            arrays = {"indptr": indptr, "indices": block.array("indices")[entries]}
+        return Part(arrays | {name: block.array(name)[rows] for name in self.names}, (len(rows), block.shape[1]))

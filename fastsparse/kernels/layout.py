@@ -5,9 +5,6 @@ from .runtime.primitives import Bytes, Codes, Ints, address_of, codes_at, ints_a
 
 # How a feature appears among the codes.
 AS_ID, AS_LIST, AS_NUMBER = range(3)
-# The fields of a range, for `split_rows`. SLOT is its feature's place among those of its FORM. A column plus SHIFT
-# is its code.
-FORM, SLOT, SHIFT, RANGE_FIELDS = range(4)
 ZERO, GAP = -1, -2  # in place of the entry that holds a number
 _PLACE_BITS = 28  # for an entry's place in its row
 
@@ -75,16 +72,20 @@ def place_grown(
     for row in range(len(row_ends)):
         place = start
         count = 0
+        first = -runs  # the first range of the last entry's feature
         feature = -1
         for entry in range(start, row_ends[row]):
             column = wide[entry] if len(wide) else narrow[entry]
-            feature = range_after(column, offsets, feature)
-            first = feature * runs
-            if column >= starts[first + 1]:
-                column += shifts[range_of(column, starts, first + 1, first + runs)]
-                waiting[count] = column << _PLACE_BITS | entry - start
-                count += 1
-                continue
+            feature += 1
+            first += runs
+            if first == len(shifts) or not starts[first] <= column < starts[first + 1]:  # unless it is the next feature
+                feature = range_after(column, offsets, feature - 1)
+                first = feature * runs
+                if column >= starts[first + 1]:
+                    column += shifts[range_of(column, starts, first + 1, first + runs)]
+                    waiting[count] = column << _PLACE_BITS | entry - start
+                    count += 1
+                    continue
             if len(wide):
                 wide[place] = column + shifts[first]
             else:
@@ -111,41 +112,50 @@ def split_rows(
     index_bytes: Bytes,
     index_width: int,
     bounds: Ints,
-    ranges: Ints,
+    forms: Ints,
+    slots: Ints,
+    shifts: Ints,
     ids: Codes,
     id_count: int,
     number_entries: Ints,
     number_count: int,
-    cursors: Ints,
+    lengths: Ints,
     item_ids: Codes,
+    item_slots: Codes,
     item_entries: Ints,
 ) -> int:
     """Deals the entries of some rows out to their features. `ids` starts as zeros, and `number_entries` as ZERO.
 
-    `cursors` has a run of rows for each list. It counts the items or, if there is room for them, says where they go.
+    For each range, `slots` has its feature's place among those of its form. A column plus its shift is its code.
+    `lengths` has a run of rows for each list, and counts the items. Those come row by row. Returns their number.
     """
     entries = len(index_bytes) // index_width
     narrow = codes_at(address_of(index_bytes), entries * (index_width == 4))
     wide = ints_at(address_of(index_bytes), entries * (index_width == 8))
     rows = len(starts)
+    has_only_ids = id_count == len(shifts) and index_width == 4
+    items = 0
     for row in range(rows):
         ahead = min(row + 8, rows - 1)  # shuffled rows lie far apart
         prefetch(index_bytes, starts[ahead] * index_width)
         prefetch(index_bytes, ends[ahead] * index_width - 1)
+        start = starts[row]
+        if has_only_ids and ends[row] - start == id_count:  # then each feature has one entry
+            for slot in range(id_count):
+                ids[row * id_count + slot] = narrow[start + slot] + shifts[slot]
+            continue
         own = -1
-        for entry in range(starts[row], ends[row]):
+        for entry in range(start, ends[row]):
             column = wide[entry] if len(wide) else narrow[entry]
             own = range_after(column, bounds, own)
-            slot = ranges[own * RANGE_FIELDS + SLOT]
-            code = column + ranges[own * RANGE_FIELDS + SHIFT]
-            if ranges[own * RANGE_FIELDS + FORM] == AS_ID:
-                ids[row * id_count + slot] = code
-            elif ranges[own * RANGE_FIELDS + FORM] == AS_NUMBER:
-                number_entries[row * number_count + slot] = entry if code == 1 else GAP
+            if forms[own] == AS_ID:
+                ids[row * id_count + slots[own]] = column + shifts[own]
+            elif forms[own] == AS_NUMBER:
+                number_entries[row * number_count + slots[own]] = entry if column + shifts[own] == 1 else GAP
             else:
-                place = cursors[slot * rows + row]
-                cursors[slot * rows + row] = place + 1
-                if len(item_ids):
-                    item_ids[place] = code
-                    item_entries[place] = entry
-    return 0
+                lengths[slots[own] * rows + row] += 1
+                item_ids[items] = column + shifts[own]
+                item_slots[items] = slots[own]
+                item_entries[items] = entry
+                items += 1
+    return items

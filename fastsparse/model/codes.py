@@ -8,11 +8,16 @@ import numpy as np
 
 from ..core.cells import pointers_of
 from ..core.csr import INT32_LIMIT, index_dtype
+from ..core.scratch import Scratch
 from ..errors import Advice, FastsparseError, quoted
 from ..kernels import layout as kernels
 from ..kernels.layout import AS_ID, AS_LIST, AS_NUMBER
 from .feature_names import without_repeats
 from .model import Model
+
+_ITEM_IDS = Scratch()
+_ITEM_SLOTS = Scratch()
+_ITEM_ENTRIES = Scratch()
 
 
 class Bags(NamedTuple):
@@ -48,7 +53,7 @@ class Entries(NamedTuple):
 class Coder:
     def __init__(self, model: Model) -> None:
         features = model.features
-        forms = np.array([feature.code_form for feature in features])
+        forms = np.array([feature.code_form for feature in features], np.int64)
         self.names = [feature.name for feature in features]  # no two categorical ones are equal, nor two numeric ones
         for group in (np.flatnonzero(forms == AS_NUMBER), np.flatnonzero(forms != AS_NUMBER)):
             for at, name in zip(group, without_repeats([self.names[at] for at in group], "{} ({})"), strict=True):
@@ -57,15 +62,15 @@ class Coder:
             [self.names[at] for at in np.flatnonzero(forms == form)] for form in (AS_ID, AS_LIST, AS_NUMBER)
         )
         self.sizes = {self.names[at]: features[at].width + 1 for at in np.flatnonzero(forms != AS_NUMBER)}
-        self.needs_data = len(self.id_names) < len(features)
+        self._has_counts = any(each.code_form == AS_LIST and each.largest_value > 1 for each in features)
+        self.needs_data = bool(self.number_names) or self._has_counts
         self._number_type = np.dtype(np.float32 if model.dtype == np.float32 else np.float64)
         self._slots = np.zeros(len(features), np.int64)
         for form in (AS_ID, AS_LIST, AS_NUMBER):
             self._slots[forms == form] = np.arange(np.count_nonzero(forms == form))
         layout = model.layout
-        self._bounds = layout.bounds
         shifts = layout.firsts - layout.bounds[:-1] + 1
-        self._ranges = np.stack([forms[layout.owners], self._slots[layout.owners], shifts], axis=1).ravel()
+        self._ranges = layout.bounds, forms[layout.owners], self._slots[layout.owners], shifts
 
     def blank(self, rows: int) -> tuple[np.ndarray, np.ndarray]:
         """The `ids` and `numbers` for `fill`."""
@@ -90,32 +95,34 @@ class Coder:
         """Fills those in, from any thread, and returns the lists."""
         rows = len(ids)
         number_entries = np.full(numbers.size, kernels.ZERO, np.int64)
-        cursors = np.zeros(len(self.list_names) * rows, np.int64)
-
-        def split(cursors: np.ndarray, items: int) -> tuple[np.ndarray, np.ndarray]:
-            found = np.empty(items, np.int32), np.empty(items, np.int64)
-            rows_of = entries.starts, entries.ends, entries.indices.view(np.uint8), entries.indices.itemsize
-            dense = ids.ravel(), ids.shape[1], number_entries, numbers.shape[1]
-            kernels.split_rows(*rows_of, self._bounds, self._ranges, *dense, cursors, *found)
-            return found
-
-        split(cursors, 0)
-        if not self.needs_data:
-            return []
-        assert entries.data is not None
+        lengths = np.zeros((len(self.list_names), rows), np.int64)
+        room = int((entries.ends - entries.starts).sum()) if self.list_names else 0
+        items = _ITEM_IDS.get(room, np.int32), _ITEM_SLOTS.get(room, np.int32), _ITEM_ENTRIES.get(room, np.int64)
+        rows_of = entries.starts, entries.ends, entries.indices.view(np.uint8), entries.indices.itemsize
+        dense = ids.ravel(), ids.shape[1], number_entries, numbers.shape[1]
+        count = kernels.split_rows(*rows_of, *self._ranges, *dense, lengths.ravel(), *items)
         if numbers.size:
+            assert entries.data is not None
             self._fill_numbers(entries.data, number_entries, numbers.ravel())
             for feature, has_gap in entries.unseen_gaps.items():
                 numbers[has_gap, self._slots[feature]] = np.nan
-        if not self.list_names:
-            return []
-        pointers = pointers_of(cursors)
-        item_ids, item_entries = split(pointers[:-1].copy(), int(pointers[-1]))
-        weights = entries.data.take(item_entries).astype(np.float32, copy=False)
+        return self._bags(lengths, entries.data, *(own[:count] for own in items)) if self.list_names else []
+
+    def _bags(
+        self, lengths: np.ndarray, data: np.ndarray | None, ids: np.ndarray, slots: np.ndarray, entries: np.ndarray
+    ) -> list[Bags]:
+        """From the items of all lists, row by row."""
+        by_list = slots.astype(np.min_scalar_type(len(lengths))).argsort(kind="stable") if len(lengths) > 1 else None
+        ids = ids.copy() if by_list is None else ids.take(by_list)
+        weights = np.ones(len(ids), np.float32)
+        if self._has_counts and data is not None:
+            weights[:] = data.take(entries if by_list is None else entries.take(by_list))
         lists = []
-        for at in range(len(self.list_names)):
-            items = slice(pointers[at * rows], pointers[(at + 1) * rows])
-            lists.append(Bags(pointers[at * rows : (at + 1) * rows] - items.start, item_ids[items], weights[items]))
+        start = 0
+        for own in lengths:
+            pointers = pointers_of(own)
+            items = slice(start, start := start + int(pointers[-1]))
+            lists.append(Bags(pointers[:-1], ids[items], weights[items]))
         return lists
 
     @staticmethod
@@ -131,6 +138,8 @@ class Coder:
 
 def _joined(pieces: Sequence[Bags]) -> Bags:
     """Offsets and ids have one type, as `EmbeddingBag` wants."""
+    if len(pieces) == 1 and len(pieces[0].ids) <= INT32_LIMIT:
+        return pieces[0]._replace(offsets=pieces[0].offsets.astype(np.int32))
     starts = pointers_of(np.array([len(piece.ids) for piece in pieces], np.int64))
     dtype = index_dtype(int(starts[-1]))
     offsets = [np.empty(0, dtype), *(piece.offsets + start for piece, start in zip(pieces, starts, strict=False))]

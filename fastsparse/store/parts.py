@@ -43,6 +43,10 @@ class Part:
         """Some elements, not to be changed. They may or may not come in `out`."""
         return self._arrays[name][start:stop]
 
+    def with_arrays(self, more: Mapping[str, np.ndarray]) -> "Part":
+        """For a part in memory."""
+        return Part({**self._arrays, **more}, self.shape)
+
     def matrix(self) -> csr.Matrix:
         return csr.csr_matrix(self.array("data"), self.array("indices"), self.array("indptr"), self.shape)
 
@@ -193,7 +197,7 @@ def common_type(parts: Iterable[Part], name: str) -> np.dtype:
     return np.dtype(bool) if name.startswith(GAPS) else np.result_type(*{part.dtype(name) for part in parts})
 
 
-def stacked(ranges: Sequence[RowRange], beside: Sequence[str] = (), threads: int = 1) -> Part:
+def stacked(ranges: Sequence[RowRange], beside: Sequence[str] = (), threads: int = 1, with_data: bool = True) -> Part:
     """The rows of these ranges in fresh arrays, with int32 indices if they fit. `beside` names per-row arrays."""
     pointers = parallel_map(lambda each: each.part.slice("indptr", each.start, each.stop + 1), ranges, threads)
     rows = list(accumulate((len(own) - 1 for own in pointers), initial=0))
@@ -203,7 +207,8 @@ def stacked(ranges: Sequence[RowRange], beside: Sequence[str] = (), threads: int
     # Machines that wrote their own shards may each have needed another type.
     types = {name: common_type(parts, name) for name in ("data", *beside)}
     index = csr.index_dtype(entries[-1], *shape)
-    arrays = {"data": np.empty(entries[-1], types["data"]), "indices": np.empty(entries[-1], index)}
+    by_entry = {"indices": index} | ({"data": types["data"]} if with_data else {})
+    arrays = {name: np.empty(entries[-1], dtype) for name, dtype in by_entry.items()}
     arrays |= {"indptr": np.zeros(shape[0] + 1, index)} | {name: np.empty(shape[0], types[name]) for name in beside}
 
     def fill(number: int) -> None:
@@ -214,7 +219,7 @@ def stacked(ranges: Sequence[RowRange], beside: Sequence[str] = (), threads: int
         indptr = arrays["indptr"][first_row + 1 : end_row + 1]
         np.subtract(own[1:], own[0], out=indptr, casting="unsafe")
         indptr += first_entry
-        for name in ("indices", "data"):
+        for name in by_entry:
             _copy(part, name, int(own[0]), arrays[name][first_entry:end_entry])
         for name in beside:
             _copy(part, name, start, arrays[name][first_row:end_row])

@@ -113,10 +113,10 @@ def test_an_encoding_of_version_1_grows_with_counts_from_zero(tmp_path):
     old = Encoding.load(FOLDER / "encoding.npz")
     assert_same_matrix(build(SALES, like=old, grow=True).X, EXPECTED)
     row = next(csv.DictReader(SALES.read_text(encoding="utf-8").splitlines()))
-    for rows, new_names in [(1, []), (2, ["town=Zed"])]:
+    for rows, new_names in [(1, []), (2, ["Zed"])]:
         grown = build([row | {"town": "Zed"}] * rows, like=old, grow=True).encoding
-        assert grown.feature_names[: old.width] == old.feature_names
-        assert [name for name in grown.feature_names[old.width :] if name.startswith("town=")] == new_names
+        assert grown.features[: len(old.features)] == old.features
+        assert grown.categories("town") == old.categories("town") + new_names
 
 
 def test_codes_of_version_1_do_not_take_a_gap_for_zero(tmp_path):

@@ -16,7 +16,7 @@ from ..origins import Cell
 from ..parallel import parallel_map, pool_size
 from .keys import exact_key, loose_key
 from .precision import Precision
-from .shapes import Shapes
+from .shapes import Shapes, masked
 from .styles import NumberStyle
 from .written import CONSTANTS, GAP, Number, Time, padding_of, read_value
 
@@ -24,6 +24,7 @@ ABSENT = -1
 _SEVERAL = -2
 _SMALL = 1 << 20  # up to this many values, single cells are looked up in Python's own dict
 _LARGE = 1 << 16
+_SAMPLED = 1 << 10
 _EXACT_FLOATS = 2.0**53
 
 # How much a cell insists on its spelling. Two spellings of a value match if theirs add up to no more than _PADDED.
@@ -49,8 +50,8 @@ class Index:
         self, values: Texts, exact_text: bool = False, is_sample: bool = False, earlier_sizes: Sequence[int] = ()
     ) -> None:
         self.earlier_sizes = earlier_sizes
+        self.last_learnt = values  # the very object, so that the scan which made it need not search for them
         self._is_sample = is_sample
-        self._last_added: tuple[Texts, np.ndarray] | None = None
         self.values = values
         self._exact_text = exact_text
         self._found_singly: dict[Cell, int] = {}
@@ -61,20 +62,13 @@ class Index:
     def __reduce__(self) -> tuple:
         return Index, (self.values, self._exact_text, self._is_sample, self.earlier_sizes)
 
-    def grown(self, values: Texts) -> tuple["Index", np.ndarray]:
-        """With those of some distinct values that it lacks after its own. Also returns the position of each."""
-        positions = self.find(values)
-        new = np.flatnonzero(positions == ABSENT)
-        positions[new] = len(self) + np.arange(len(new))
+    def grown(self, new: Texts) -> "Index":
+        """With values that it lacks after its own."""
         if not len(new):
-            return self, positions
-        grown = Index(Texts.joined([self.values, values.take(new)]), earlier_sizes=(*self.earlier_sizes, len(self)))
-        grown._last_added = values, positions
-        return grown, positions
-
-    def known_positions(self, values: Texts) -> np.ndarray | None:
-        """Those of the very values that it last grew from, which need no search."""
-        return self._last_added[1] if self._last_added and self._last_added[0] is values else None
+            return self
+        grown = Index(Texts.joined([self.values, new]), earlier_sizes=(*self.earlier_sizes, len(self)))
+        grown.last_learnt = new
+        return grown
 
     @lazy
     def _by_text(self) -> Dictionary:
@@ -132,7 +126,7 @@ class Index:
         if cells.origins is not None:
             found[_are_rounded(cells)] = ABSENT
             self._refuse_doubtful_gaps(cells, found)
-        lost = np.flatnonzero(found == ABSENT)
+        lost = (found == ABSENT).nonzero()[0]
         if self._exact_text:
             lost = lost[cells.all_origins()[lost] >= origins.FIRST_TYPED]
         if len(lost) and len(self):
@@ -160,7 +154,16 @@ class Index:
         index = first(self._by_text.find(Texts.of(words)) != ABSENT)
         return None if index is None or self._by_value.has_words else words[index]
 
+    @lazy
+    def _is_plainly_words(self) -> bool:
+        """Then text matches only itself. It spares a look at all values, of which hex ids have thousands of shapes."""
+        size = min([len(self), *self.earlier_sizes])
+        some = self.values.take(slice(0, size, size // _SAMPLED + 1))
+        return not _has_typed(self.values) and len(masked(some)[0]) < int(np.count_nonzero(some.lengths()))
+
     def _find_by_value(self, cells: Texts) -> np.ndarray:
+        if self._is_plainly_words and not _has_typed(cells):
+            return np.full(len(cells), ABSENT, np.int32)
         shapes = Shapes(cells)
         _refuse_unread_times(cells, self.values, lambda: self._by_value.has_times)
         found = np.full(len(cells), ABSENT, np.int32)
@@ -178,12 +181,18 @@ class Index:
                 return found
             if cell in self._found_singly:
                 return self._found_singly[cell]
+            if origin < origins.FIRST_TYPED and self._is_plainly_words:
+                return ABSENT
             if origin <= origins.EXACT and all(search.surely_lacks(cell) for search in self._searches_by_value):
                 return ABSENT
         found = int(self.find(Texts.of([text], origin))[0])
         if len(self._found_singly) < _SMALL and (found != ABSENT or not text):
             self._found_singly[cell] = found
         return found
+
+
+def _has_typed(cells: Texts) -> bool:
+    return cells.origins is not None and bool(cells.origins.max(initial=0) >= origins.FIRST_TYPED)
 
 
 def _are_rounded(cells: Texts) -> np.ndarray:
@@ -244,7 +253,7 @@ class _ValueIndex:
         self.has_words = self._shapes.has_words()
         self._has_typed_times = values.has_origin(origins.MOMENT)
         self._has_floats = values.has_origin(origins.FLOAT)
-        self._has_typed = values.origins is not None and bool(values.origins.max(initial=0) >= origins.FIRST_TYPED)
+        self._has_typed = _has_typed(values)
         self.has_times = any(isinstance(read_value(*shape), Time) for shape in self._shapes.distinct)
         self._tables: dict[tuple[str, int], _KeyTable] = {}
 

@@ -7,9 +7,9 @@ import numpy as np
 from ...core.cells import Cells, first
 from ...core.numbers import finite_floats, first_long_integer
 from ...core.values.index import Index
-from ...core.vocabulary import Counts, add_up
+from ...core.vocabulary import Counts
 from ...errors import Advice, CellError, quoted
-from ...model.features.categories import CellCodes, grown_index, with_each_value_once
+from ...model.features.categories import CellCodes, with_each_value_once
 from ...model.learner import Learner, NoTally
 from ...scan.recorder import Recorder
 from ...scan.rows import CodeError, RowSet
@@ -33,7 +33,7 @@ class Ids(Learner[CellCodes, Counts]):
         return CellCodes(recorder, self.name)
 
     def tally(self, inputs: CellCodes, rows: RowSet) -> Counts:
-        counts = inputs.count(rows, with_counts=True)
+        counts = inputs.count(rows, with_counts=True, known=self._earlier)
         if len(counts.values) and not counts.values[len(counts.values) - 1]:
             code = first(inputs.values().lengths() == 0) or 0
             raise CodeError(inputs.stream, CellError(code, "the id is missing").in_column(self.name))
@@ -43,15 +43,14 @@ class Ids(Learner[CellCodes, Counts]):
         return tallies[0].merged(*tallies[1:]) if len(tallies) > 1 else tallies[0]
 
     def learn(self, tally: Counts) -> None:
-        values, counts, _ = with_each_value_once(tally, self.name)
-        assert counts is not None
+        tally = with_each_value_once(tally, self.name)
+        events = tally.all_counts()
+        assert events is not None
         if self._earlier is None:
-            self.index = Index(values)
-            self.events = counts
+            self.index = Index(tally.values)
         else:
-            grown, found = grown_index(self._earlier, values, self.name)
-            self.index = grown if self._grows else self._earlier
-            self.events = add_up(found, counts, len(grown))[: len(self.index)]
+            self.index = self._earlier.grown(tally.values) if self._grows else self._earlier
+        self.events = events[: len(self.index)]
         self._earlier = None
         self.fitted = True
 

@@ -34,7 +34,9 @@ class ProvisionalCodes(Generic[Values]):
 
     def __init__(self, name: str) -> None:
         self._name = name
-        self._sorted: tuple[Texts, np.ndarray] | None = None  # the last count's values, and each code's among them
+        self._sorted: tuple[Texts, np.ndarray] | None = (
+            None  # the last count's values, and each code's category if they are learnt
+        )
         self._found: tuple[Index, np.ndarray] | None = None  # by the last search
 
     @abstractmethod
@@ -54,28 +56,35 @@ class ProvisionalCodes(Generic[Values]):
             np.add.at(counts, own, 1 if weights is None else weights)
         return counts
 
-    def count(self, rows: RowSet, with_counts: bool, without_empty: bool = False) -> Counts:
-        """The values in these rows and, `with_counts`, the number of rows that have each."""
+    def count(self, rows: RowSet, with_counts: bool, without_empty: bool = False, known: Index | None = None) -> Counts:
+        """The values in these rows that are not `known` and, `with_counts`, the number of rows that have each."""
         values = self.values()
-        counts = self._rows_by_code(rows, len(values)) if with_counts or not rows.is_complete else np.empty(0, np.int64)
-        used: np.ndarray | slice = counts > 0 if len(counts) else slice(None)
+        counts = self._rows_by_code(rows, len(values)) if with_counts or not rows.is_complete else None
+        is_used = np.ones(len(values), bool) if counts is None else counts > 0
         if without_empty:
-            used = (values.lengths() > 0) & (counts > 0 if len(counts) else True)
-        if isinstance(used, np.ndarray) and used.all():  # which spares a copy of all bounds
-            used = slice(None)
+            is_used &= values.lengths() > 0
+        categories = np.full(len(values), -1, np.int32) if known is None else self.categories(known).copy()
+        earlier = None
+        if known is not None:
+            is_known = categories >= 0
+            is_used &= ~is_known
+            earlier = (
+                add_up(categories[is_known], counts[is_known], len(known))
+                if with_counts and counts is not None
+                else None
+            )
+        used = slice(None) if is_used.all() else np.flatnonzero(is_used)  # a slice spares a copy of all bounds
         distinct, ranks = sort_categories(values.take(used))
         if rows.is_complete and not values.has_origin(NEGATIVE_ZERO):  # whose text may not be its category's
-            categories = np.full(len(values), -1, np.int32)
-            categories[used] = ranks
+            categories[used] = ranks if known is None else ranks + len(known)
             self._sorted = distinct, categories
-        return Counts(distinct, add_up(ranks, counts[used], len(distinct)) if with_counts else None, rows.count)
+        own_counts = add_up(ranks, counts[used], len(distinct)) if with_counts and counts is not None else None
+        return Counts(distinct, own_counts, rows.count, earlier)
 
     def categories(self, index: Index) -> np.ndarray:
         """The position of each code's value in a vocabulary, or -1."""
-        if self._sorted is not None and self._sorted[0] is index.values:
+        if self._sorted is not None and self._sorted[0] is index.last_learnt:
             return self._sorted[1]
-        if self._sorted is not None and (positions := index.known_positions(self._sorted[0])) is not None:
-            return np.append(positions, np.int32(-1))[self._sorted[1]]
         if self._found is None or self._found[0] is not index:
             try:
                 self._found = index, index.find_scanned(self.values(), self._scanned())
@@ -159,13 +168,6 @@ def with_each_value_once(tally: Counts, name: str) -> Counts:
         raise error.in_column(name).placed(Place()) from None
 
 
-def grown_index(index: Index, values: Texts, name: str) -> tuple[Index, np.ndarray]:
-    try:
-        return index.grown(values)
-    except CellError as error:
-        raise error.in_column(name).placed(Place()) from None
-
-
 class GroupedFeature(Feature[Inputs, Tally]):
     """A feature whose categories each get a column, but for the infrequent ones, which share one."""
 
@@ -193,12 +195,12 @@ class GroupedFeature(Feature[Inputs, Tally]):
             other.training_rows = 0
         return other
 
-    def _grow(self, size: int, categories: np.ndarray, counts: np.ndarray | None, rows: int) -> None:
-        """To `size` categories. The new rows have those that are given, that often."""
+    def _grow(self, size: int, counts: np.ndarray | None, rows: int) -> None:
+        """To `size` categories, whose `counts` are those of the new rows."""
         if counts is None or not self.has_limits():
             self._settle(Grouping(size))
             return
-        totals = add_up(categories, counts, size)
+        totals = counts.copy()
         if self.counts is not None:
             totals[: len(self.counts)] += self.counts.astype(np.int64)
         self.counts = totals
@@ -266,14 +268,19 @@ class CategoricalFeature(GroupedFeature[Inputs, Tally]):
         else:
             self._settle(Grouping(len(names)))
 
+    @property
+    def known(self) -> Index | None:
+        """The vocabulary that a tally adds to."""
+        return self.index if self.is_growing else None
+
     def learn_categories(self, tally: Counts) -> None:
         tally = with_each_value_once(tally, self.name)
         if not self.is_growing:
             self.index = Index(tally.values)
             self._group(len(tally.values), tally.counts, tally.rows)
             return
-        self.index, categories = grown_index(self.index, tally.values, self.name)
-        self._grow(len(self.index), categories, tally.counts, tally.rows)
+        self.index = self.index.grown(tally.values)
+        self._grow(len(self.index), tally.all_counts(), tally.rows)
 
     def prepare(self) -> None:
         self.index.find(Texts.of([""]))

@@ -133,7 +133,7 @@ class Cross(GroupedFeature[list[AnyAttached], CrossTally]):
             new = np.flatnonzero(categories < 0)
             categories[new] = len(self.keys) + np.arange(len(new))
             self._take_keys(np.concatenate([self.keys, found.keys[new]]))
-            self._grow(len(self.keys), categories, found.counts, found.rows)
+            self._grow(len(self.keys), add_up(categories, found.counts, len(self.keys)), found.rows)
         else:
             self.keys = found.keys
             self._group(len(found.keys), found.counts if self.has_limits() else None, found.rows)

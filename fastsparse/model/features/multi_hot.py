@@ -67,7 +67,7 @@ class MultiHot(CategoricalFeature[MultiHotInputs, MultiHotTally]):
             raise lists.error_in_item(error) from None
 
     def tally(self, inputs: MultiHotInputs, rows: RowSet) -> MultiHotTally:
-        counts = inputs.codes.count(rows, with_counts=self.has_limits(), without_empty=True)
+        counts = inputs.codes.count(rows, with_counts=self.has_limits(), without_empty=True, known=self.known)
         return MultiHotTally(counts, inputs.finder.evidence)
 
     def merge(self, tallies: Sequence[MultiHotTally]) -> MultiHotTally:

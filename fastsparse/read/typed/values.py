@@ -1,5 +1,6 @@
 """Columns of Python's objects as cells."""
 
+import struct
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from itertools import chain
@@ -9,9 +10,10 @@ import numpy as np
 import pyarrow as pa
 
 from ...core.arrow import NOT_UTF8, first_invalid_utf8, from_arrow, is_list, single_chunk
-from ...core.cells import Cells, Lists, Texts, as_bytes, pointers_of
+from ...core.cells import Cells, Integers, Lists, Texts, pointers_of
 from ...core.values.scalars import LIST_TYPES, is_list_value, spell_all
 from ...errors import CellError
+from ...kernels.table import NO_INTEGER
 
 _JOINT = "\x7f"  # hardly any text has it, and it is no white space that would need cleaning
 
@@ -55,24 +57,46 @@ def cells_of_column(column: pa.Array | list[Any]) -> Cells:
 
 def cells_of_values(values: Any) -> Cells:
     """For a whole list, Series or array."""
-    if isinstance(values, list | tuple) and (texts := _all_strings(values)) is not None:
-        return texts
+    if isinstance(values, list | tuple) and values:
+        plain = _all_integers(values) if type(values[0]) is int else _all_strings(values)
+        if plain is not None:
+            return plain
     column = arrow_or_objects(values)
     return cells_of_column(single_chunk(column) if isinstance(column, pa.ChunkedArray) else column)
 
 
-def _all_strings(values: Sequence[Any]) -> Texts | None:
-    """None unless all are. One join takes a third of the time that Arrow does."""
+def _all_integers(values: Sequence[Any]) -> Integers | None:
+    """None unless all are Python's own, and fit."""
+    if set(map(type, values)) != {int}:
+        return None
     try:
-        data = as_bytes(_JOINT.join(values) + _JOINT)
+        numbers = np.frombuffer(struct.pack(f"{len(values)}q", *values), np.int64)
+    except struct.error:
+        return None
+    return None if numbers.min() == NO_INTEGER else Integers(numbers)
+
+
+def _all_strings(values: Sequence[Any]) -> Texts | None:
+    """None unless all are, or are None. One join takes a third of the time that Arrow does."""
+    try:
+        data = np.frombuffer(bytearray(_joined(values) + _JOINT, "utf-8"), np.uint8)  # its address is quicker to take
     except (TypeError, UnicodeError):
         return None
-    ends = np.flatnonzero(data == ord(_JOINT))
+    ends = (data == ord(_JOINT)).nonzero()[0]
     if len(ends) != len(values):
         return None
-    texts = Texts(data, np.append(0, ends[:-1] + 1), ends)
+    starts = np.zeros(len(ends), np.int64)
+    np.add(ends[:-1], 1, out=starts[1:])
+    texts = Texts(data, starts, ends)
     texts.span = data
     return texts
+
+
+def _joined(values: Sequence[Any]) -> str:
+    try:
+        return _JOINT.join(values)
+    except TypeError:
+        return _JOINT.join(["" if value is None else value for value in values])
 
 
 def cells_of_objects(values: list[Any]) -> Cells:
