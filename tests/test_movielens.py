@@ -152,6 +152,7 @@ def as_dat(frame):
     return "".join("::".join(row) + "\n" for row in [frame.columns, *frame.to_numpy()])
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:unknown class")
 @pytest.mark.parametrize("name", ["movietweetings", "ml-latest-small"])
 def test_real_downloads_equal_scikit_learn(real_data, name, write, tmp_path, cli):

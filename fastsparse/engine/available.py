@@ -40,13 +40,10 @@ class AvailableColumns:
     def without_absent(self, spec: Spec) -> Spec:
         """Drops a label, weight, group and kept columns that are not here."""
         keep = [name for name in expand_ranges(spec.keep) if self._names.find(name.partition("..")[0]) is not None]
-        label = (
-            dict.fromkeys(["label", "label_type", "positive"])
-            if spec.label and self._names.find(spec.label) is None
-            else {}
-        )
-        others = {word: None for word, name in spec.only(["weight", "group"]).items() if self._names.find(name) is None}
-        return Spec(**{**spec, **label, **others, "keep": keep or None})
+        roles = spec.only(["label", "weight", "group"])
+        absent = [word for word, name in roles.items() if self._names.find(name) is None]
+        absent += ["label_type", "positive"] if "label" in absent else []
+        return Spec(**{**spec, **dict.fromkeys(absent), "keep": keep or None})
 
     def spelled_out(self, spec: Spec, no_defaults: Sequence[str]) -> Spec:
         """The spec with each range as its columns, and with features for the rest if it has none or asks for it.

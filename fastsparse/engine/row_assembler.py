@@ -234,9 +234,8 @@ class RowAssembly(Assembly):
     def write(self, sink: Sink, progress: Progress) -> None:
         def write_view(number: int) -> None:
             view = self._rows.views[number]
-            self._layout.fill(
-                sink, number, self._assembler.all_features.describe(view)[0], self._assembler.scan.model.layout
-            )
+            features = self._assembler.all_features.describe(view)[0]
+            self._layout.fill(sink, number, features, self._assembler.scan.model.layout)
             self._write_beside(sink, number, view)
             progress.advance(view.rows, self.nbytes * view.rows // self.shape[0])
 

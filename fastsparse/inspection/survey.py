@@ -146,9 +146,8 @@ class Survey:
         data = self.data
         counts = _ColumnCounts(0, data.shape[1])
         classes = text_classes(data)
-        for block in in_order(
-            WorkerRows(data.parts), RowArrays.all_of(data.parts[0], data.about, data.source)._replace(kept=())
-        ):
+        arrays = RowArrays.all_of(data.parts[0], data.about, data.source)._replace(kept=())
+        for block in in_order(WorkerRows(data.parts), arrays):
             indptr = block.array("indptr")
             indices = block.array("indices")
             counts.add(indices)

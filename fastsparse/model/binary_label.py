@@ -7,7 +7,7 @@ from ..core.cells import Cells, Texts, first
 from ..core.gaps import are_gap_words
 from ..core.numbers import parse_floats
 from ..core.values.index import Index
-from ..errors import Advice, CellError, Place
+from ..errors import Advice, CellError, InputError, Place, listed, quoted
 from ..scan.recorder import Recorder
 from ..spec import Section
 from ..spec.conditions import Criterion
@@ -61,6 +61,17 @@ class BinaryLabel(Label):
         if 0 < len(tally.spellings) <= _MOST_WORDS:
             self.words = Index(Texts.of_cells(sorted(dict(sorted(tally.spellings, reverse=True)).items())))
         super().learn(tally._replace(spellings=frozenset()))
+        self._refuse_absent_word()
+
+    def _refuse_absent_word(self) -> None:
+        """A misspelt word would give every row the same label."""
+        operator, value = self.criterion
+        classes = self.classes()
+        if self.criterion.is_of_order or classes is None or classes.tolist() != [operator == "!="]:
+            return
+        if np.isinf(parse_floats(Texts.of([value]))[0]):
+            advice = None if self.words is None else Advice("they have {0}", listed(self.words.values.tolist(), 10))
+            raise InputError(f"no training row has the label {quoted(value)} that --positive names", advice=advice)
 
     def state(self) -> State:
         return super().state() | ({} if self.words is None else store_texts(self.words.values, "words"))

@@ -77,9 +77,9 @@ class Coder:
         if max(self.sizes.values(), default=0) > INT32_LIMIT + 1:
             cause = f"{quoted(max(self.sizes, key=self.sizes.__getitem__))} has too many columns for codes of int32"
             raise FastsparseError(cause, Advice("build with a lower {hash_width}"))
-        return np.zeros((rows, len(self.id_names)), np.int32), np.empty(
-            (rows, len(self.number_names)), self._number_type
-        )
+        ids = np.zeros((rows, len(self.id_names)), np.int32)
+        numbers = np.empty((rows, len(self.number_names)), self._number_type)
+        return ids, numbers
 
     def codes(self, pieces: Sequence[Entries]) -> Codes:
         """For the rows of all the pieces in turn."""

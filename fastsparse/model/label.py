@@ -1,5 +1,6 @@
 """The label: all numbers, or all text."""
 
+import weakref
 from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
@@ -68,7 +69,7 @@ class LabelInputs:
 
     def __init__(self, label: "Label", recorder: Recorder) -> None:
         self._label = label
-        self._recorder = recorder
+        self._recorder = weakref.proxy(recorder)  # or a cycle would keep its dictionaries after the build
         self.first = label.first
         self.words = Dictionary()
         self.spellings = Dictionary()

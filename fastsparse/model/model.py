@@ -92,11 +92,8 @@ class Model:
     def _spelled_names(self) -> list[str]:
         """The columns in use whose text is read for its own sake: by a hash, or by a pattern."""
         spec = self.spec
-        used = {name for feature in self.features for name in feature.columns} | {
-            spec.label,
-            spec.weight,
-            *spec.kept_names(),
-        }
+        roles = {spec.label, spec.weight, *spec.kept_names()}
+        used = roles.union(name for feature in self.features for name in feature.columns)
         parents: dict[str, Sequence[str]] = {entry.name: [entry.column] for entry in spec.extract + spec.time}
         parents |= {name: key_names(join) for join, table in self.joins() for name in table.columns}
         while more := {parent for name, own in parents.items() if name in used for parent in own} - used:

@@ -142,11 +142,8 @@ def categories(value: Given) -> tuple[str, ...]:
         given = ["" if item is None or item != item else item for item in _items(value)]
     except (TypeError, ValueError):
         given = []
-    if (
-        not given
-        or isinstance(value, Set)
-        or any(isinstance(item, Iterable) != isinstance(item, str) for item in given)
-    ):
+    is_nested = any(isinstance(item, Iterable) and not isinstance(item, str) for item in given)
+    if not given or is_nested or isinstance(value, Set):  # a set has no order
         raise ValueError("a list of values, or values with commas between")
     return tuple(item and text(item) for item in map(str, given))
 

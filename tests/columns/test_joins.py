@@ -122,6 +122,7 @@ def test_two_joins_on_one_key(write, tmp_path):
 part = st.sampled_from(["1", "2", "x", "1,2"])
 
 
+@pytest.mark.slow
 @given(
     side=st.dictionaries(st.tuples(part, part, part), cells, min_size=1),
     keys=st.lists(st.tuples(part, part | st.just(""), part), max_size=20),

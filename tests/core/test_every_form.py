@@ -64,6 +64,7 @@ def singly(encoding, records):
     return scipy.sparse.vstack([encoding.transform([record]) for record in records], format="csr")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", SEEDS)
 def test_every_pair_of_forms_gives_the_same_rows(seed, tmp_path):
     names, frame = drawn(seed, 2 * ROWS)

@@ -83,6 +83,7 @@ def test_any_split_ends_with_the_columns_of_one_build(tmp_path_factory, days):
     )
 
 
+@pytest.mark.slow
 @settings(max_examples=settings.default.max_examples // 2)
 @given(days=DAYS, least=st.sampled_from([None, 2, 3, 0.2]), limit=st.sampled_from([None, 1, 3, 5]))
 def test_counts_add_up_within_the_limits(tmp_path_factory, days, least, limit):

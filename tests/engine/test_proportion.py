@@ -1,5 +1,6 @@
 """Memory and the size of an output follow the input, and what would take too long is refused."""
 
+import gc
 import os
 import subprocess
 import sys
@@ -107,3 +108,14 @@ def test_kernels_compile_whatever_numba_is_set_to(tmp_path, setting):
     code = "from fastsparse.core.cells import Texts; print(Texts.of(['a', 'b']).tolist())"
     environment = os.environ | dict([setting.split("=")]) | {"NUMBA_CACHE_DIR": str(tmp_path)}
     assert subprocess.check_output([sys.executable, "-c", code], env=environment, text=True) == "['a', 'b']\n"
+
+
+def test_a_build_frees_its_scan_without_waiting_for_the_garbage_collector():
+    gc.collect()
+    gc.disable()
+    try:
+        before = sum(type(each) is recorder.Recorder for each in gc.get_objects())
+        build({"y": [0, 1], "a": ["x", "z"]}, label="y")
+        assert sum(type(each) is recorder.Recorder for each in gc.get_objects()) == before
+    finally:
+        gc.enable()

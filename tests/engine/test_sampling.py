@@ -45,7 +45,10 @@ def test_a_label_that_positive_cannot_judge_is_an_error(write, tmp_path):
     with pytest.raises(InputError, match="line 3.*'>50K.' is not among the training classes.*--where"):
         build(later, like=tmp_path / "a.npz")
     assert build(later, like=tmp_path / "a.npz", where="y!=>50K.").y.tolist() == [1]
-    assert "makes the label 0 in every training row" in build(later, label="y", positive="yes").summary
+    for positive in ("yes", "!=yes"):
+        with pytest.raises(InputError, match="no training row has the label 'yes'.*they have '>50K'"):
+            build(later, label="y", positive=positive)
+    assert "makes the label 0 in every training row" in build(labelled(write, [1, 2]), label="y", positive=3).summary
 
 
 def test_sampling_keeps_all_positives_and_the_expected_weight():

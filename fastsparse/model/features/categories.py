@@ -34,9 +34,8 @@ class ProvisionalCodes(Generic[Values]):
 
     def __init__(self, name: str) -> None:
         self._name = name
-        self._sorted: tuple[Texts, np.ndarray] | None = (
-            None  # the last count's values, and each code's category if they are learnt
-        )
+        # The last count's values, and each code's category if they are learnt.
+        self._sorted: tuple[Texts, np.ndarray] | None = None
         self._found: tuple[Index, np.ndarray] | None = None  # by the last search
 
     @abstractmethod
@@ -68,11 +67,8 @@ class ProvisionalCodes(Generic[Values]):
         if known is not None:
             is_known = categories >= 0
             is_used &= ~is_known
-            earlier = (
-                add_up(categories[is_known], counts[is_known], len(known))
-                if with_counts and counts is not None
-                else None
-            )
+            if with_counts and counts is not None:
+                earlier = add_up(categories[is_known], counts[is_known], len(known))
         used = slice(None) if is_used.all() else np.flatnonzero(is_used)  # a slice spares a copy of all bounds
         distinct, ranks = sort_categories(values.take(used))
         if rows.is_complete and not values.has_origin(NEGATIVE_ZERO):  # whose text may not be its category's
@@ -234,9 +230,8 @@ class GroupedFeature(Feature[Inputs, Tally]):
             self.counts = stored_array(state, "counts", "u", size)
             self.training_rows = int(stored_array(state, "rows", "i", 1)[0])
         if "columns" not in state:
-            self._settle(
-                Grouping(size, stored_array(state, "infrequent", "b", size) if "infrequent" in state else None)
-            )
+            infrequent = stored_array(state, "infrequent", "b", size) if "infrequent" in state else None
+            self._settle(Grouping(size, infrequent))
             return
         places = stored_array(state, "columns", "i", size)
         grouping = Grouping.of_places(places, int(stored_array(state, "shared_column", "i", 1)[0]))
