@@ -1,11 +1,13 @@
 """Compares cells with the value of a --where or a --positive."""
 
 import operator
+import re
 from decimal import Decimal
 
 import numpy as np
 
-from ..core.cells import Cells, Texts, Timestamps
+from ..core.cells import Cells, Texts, Timestamps, first
+from ..core.dictionary import Dictionary
 from ..core.gaps import are_gap_words
 from ..core.numbers import finite_floats, parse_floats
 from ..core.origins import TEXT
@@ -18,6 +20,7 @@ from ..spec.conditions import Criterion
 from .moments import Moment, Moments
 
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_PLAIN_NUMBER = re.compile(r"[+-]?(0|[1-9][0-9]*)([.,][0-9]*)?")  # `007` and `1e3` may well be ids
 
 
 class Comparison:
@@ -31,6 +34,7 @@ class Comparison:
         self._moment: Moment | None = None
         if not criterion.is_of_order:
             self._category = Index(Texts.of_cells([missing.cleaned_one((criterion.value, TEXT))]), is_sample=True)
+            self._number = None if criterion.is_quoted else _plain_number(criterion.value)
             return
         self._number = self._number_in(criterion.value)
         # In a format such as %d%m%Y, digits are a time, whose order is not that of the number.
@@ -38,7 +42,11 @@ class Comparison:
             self._moment = Moment.or_none(criterion.value, time_options)
         if self._number is None and self._moment is None:
             cause = f"{flag(word)}: {criterion.operator} takes a number or a time, not {quoted(criterion.value)}"
-            raise SpecError(cause, Advice("to compare a category, write {0}", quoted("=" + "".join(criterion))))
+            raise SpecError(cause, Advice("to compare a category, write {0}", quoted(f"={criterion}")))
+
+    @property
+    def is_of_numbers(self) -> bool:
+        return self._number is not None and self._moment is None
 
     def _number_in(self, written: str) -> Decimal | None:
         """As the column's cells spell numbers, or else with a decimal point."""
@@ -56,7 +64,26 @@ class Comparison:
             return self._holds_for_numbers(self._missing.as_numbers(cells))
         texts = cells.texts()
         are_equal = self._category.find(texts) >= 0 if self._category.values[0] else texts.lengths() == 0
+        if self._number is not None:
+            are_equal[self._spelled_otherwise(texts, are_equal)] = True
         return are_equal if self.criterion.operator == "=" else ~are_equal
+
+    def _spelled_otherwise(self, texts: Texts, are_equal: np.ndarray) -> np.ndarray:
+        """The rows that have a whole value with more zeros, as `0.00` is 0. With a fraction, it may be a version."""
+        assert self._number is not None
+        numbers = self._missing.as_numbers(texts)
+        rows = np.flatnonzero((parse_floats(numbers) == float(self._number)) & ~are_equal)
+        if not len(rows):
+            return rows
+        spellings = Dictionary()
+        codes = spellings.add(numbers.take(rows))
+        is_same = np.array([_plain_number(text) == self._number for text in spellings.values().tolist()])[codes]
+        if self._number != int(self._number) and (index := first(is_same)) is not None:
+            value = self.criterion.value
+            cause = f"{quoted(texts[rows[index]])} is the number {value} of {flag(self._word)}, in another spelling"
+            advice = Advice('spell it as the input does, or write "{0}" in quotes if the two differ', value)
+            raise CellError(rows[index], cause, advice)
+        return rows[is_same]
 
     def _holds_for_numbers(self, cells: Cells) -> np.ndarray:
         assert self._number is not None
@@ -88,3 +115,7 @@ class Comparison:
             cause = f"{quoted(cells.take([index]).texts()[0])} is a number, and {flag(self._word)} has a time"
             raise CellError(index, cause, Moment.advice_for("numbers"))
         return holds
+
+
+def _plain_number(text: str) -> Decimal | None:
+    return Decimal(text.replace(",", ".")) if _PLAIN_NUMBER.fullmatch(text) else None

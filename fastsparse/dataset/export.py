@@ -131,6 +131,9 @@ def _fields(data: Dataset) -> ColumnLayout:
 def _check_flags(data: Dataset, form: ExportFormat) -> None:
     if form.name == "parquet" and (form.one_based or form.no_groups):
         raise SpecError(f"{flag('one_based' if form.one_based else 'no_groups')} is for the text formats")
+    if form.name == "xgboost" and data.has_weights and "group" in data.about and not form.no_groups:
+        cause = "XGBoost cannot train on groups with a weight for each row"
+        raise SpecError(cause, Advice("pass {no_groups}, or {to} libsvm to leave the weights out of the text"))
     if form.no_groups and "group" not in data.about:
         raise SpecError("--no-groups does nothing, since the matrix was built without --group")
 

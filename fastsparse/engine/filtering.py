@@ -10,7 +10,7 @@ from ..columns.base import Column
 from ..columns.comparisons import Comparison
 from ..core.cells import Cells, Coded, Integers, Texts
 from ..core.dictionary import Dictionary
-from ..errors import CellError
+from ..errors import Advice, CellError, SpecError, quoted
 from ..model.model import Model
 from ..scan.batch import Batch
 from ..spec import Section
@@ -28,7 +28,13 @@ class Where(NamedTuple):
 
 
 def wheres_of(model: Model, written: Sequence[str], time_words: Mapping[str, str]) -> list[Where]:
-    conditions = map(Condition.of, written)
+    conditions = list(map(Condition.of, written))
+    lists = {feature.name for feature in model.features if feature.takes_lists}
+    for name, criterion in conditions:
+        if name in lists and criterion.value and not criterion.is_quoted and not criterion.is_of_order:
+            cause = f"--where compares whole cells, and those of {quoted(name)} are lists"
+            advice = Advice("put the value in quotes if that is meant, or compare an item that {extract} finds")
+            raise SpecError(cause, advice)
     return [Where(each, Section({**model.time_options_of(each.column), **time_words})) for each in conditions]
 
 
@@ -67,7 +73,7 @@ class RowFilter:
     """For batches of the columns `kept`, which must be read with the columns `extra` after them."""
 
     def __init__(self, model: Model, wheres: Sequence[Where], kept: Sequence[str]) -> None:
-        # Categories come first, since any cell is one.
+        # Categories come first, since they refuse hardly any cell.
         in_order = sorted(wheres, key=lambda where: where.condition.criterion.is_of_order)
         self._judges = [_Judge(where, model.column(where.condition.column)) for where in in_order]
         inputs = (name for judge in self._judges for name in judge.column.read_inputs)

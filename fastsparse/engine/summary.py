@@ -49,10 +49,9 @@ def summarise(result: BuildResult, seconds: float) -> str:
             if classes is None
             else f"{len(classes):,} {'text' if classes.dtype == object else 'numeric'} classes"
         )
-        positive = "".join(Criterion.of(model.spec.positive)) if model.spec.positive else ""
-        lines.append(
-            f"label: {model.label.name}{positive}, {kind if result.matrices[0].has_label else 'not in this input'}"
-        )
+        positive = Criterion.of(model.spec.positive) if model.spec.positive else ""
+        kind = kind if result.matrices[0].has_label else "not in this input"
+        lines.append(f"label: {model.label.name}{positive}, {kind}")
     lines += _role_lines(result)
     lines += [f"unused: {listed(result.unused)}"] if result.unused else []
     lines += input_lines(result.report)

@@ -28,7 +28,7 @@ class _BinaryInputs(LabelInputs):
         value = self._comparison.criterion.value
         numbers = parse_floats(cells)
         is_missing = np.isnan(numbers)
-        if self._comparison.criterion.is_of_order:
+        if self._comparison.criterion.is_of_order or self._comparison.is_of_numbers:
             is_missing |= are_gap_words(cells)
         if value and (index := first(is_missing)) is not None:
             raise self.missing_error(index)
@@ -39,6 +39,9 @@ class _BinaryInputs(LabelInputs):
     def _check_words(self, cells: Cells, rows: np.ndarray) -> None:
         """`>50K.` is not `>50K`, and must not pass for a negative label."""
         words = cells.take(rows).texts()
+        if self._comparison.is_of_numbers and len(rows):
+            advice = Advice("name the positive word, or put the number in quotes if words are labels too")
+            raise CellError(rows[0], f"{quoted(words[0])} is a word, and --positive has a number", advice)
         if self._known is not None and (index := first(self._known.find(words) < 0)) is not None:
             error = unseen_label(rows[index], words[index], self._known)
             raise CellError(
@@ -65,7 +68,7 @@ class BinaryLabel(Label):
 
     def _refuse_absent_word(self) -> None:
         """A misspelt word would give every row the same label."""
-        operator, value = self.criterion
+        operator, value, _ = self.criterion
         classes = self.classes()
         if self.criterion.is_of_order or classes is None or classes.tolist() != [operator == "!="]:
             return

@@ -15,6 +15,7 @@ class Criterion(NamedTuple):
 
     operator: str
     value: str
+    is_quoted: bool = False  # which says that the value is a whole cell's text
 
     @classmethod
     def of(cls, written: str) -> "Criterion":
@@ -22,11 +23,15 @@ class Criterion(NamedTuple):
         match = re.fullmatch(rf"{_OPERATOR}(.*)", written, re.DOTALL)
         operator, value = match.groups() if match else ("=", written)
         value = value.strip()
-        if len(value) > 1 and value[0] == value[-1] in "'\"" and value[0] not in value[1:-1]:
+        is_quoted = len(value) > 1 and value[0] == value[-1] in "'\"" and value[0] not in value[1:-1]
+        if is_quoted:
             value = value[1:-1]
         elif _SECOND_CONDITION.search(value):
             raise ValueError("one comparison at a time, with quotes around a value that looks like a second")
-        return cls("=" if operator == "==" else operator, value)
+        return cls("=" if operator == "==" else operator, value, is_quoted)
+
+    def __str__(self) -> str:
+        return self.operator + (f'"{self.value}"' if self.is_quoted else self.value)
 
     @property
     def is_of_order(self) -> bool:
@@ -47,7 +52,7 @@ class Condition(NamedTuple):
         return cls(written[: match.start()].strip(), Criterion.of(written[match.start() :]))
 
     def __str__(self) -> str:
-        return self.column + "".join(self.criterion)
+        return f"{self.column}{self.criterion}"
 
 
 def conditions(value: Given) -> tuple[str, ...]:

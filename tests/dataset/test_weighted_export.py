@@ -33,9 +33,16 @@ def test_lightgbm(export):
 @pytest.mark.filterwarnings("ignore:.*Text file input")
 def test_xgboost(export):
     xgboost = pytest.importorskip("xgboost")
-    assert export("xgboost")[0] == export("xgboost")[0] == 0
+    assert "cannot train on groups with a weight for each row" in export("xgboost")[1]
+    assert export("xgboost", "--no-groups")[0] == export("xgboost", "--no-groups")[0] == 0
     rows = xgboost.DMatrix("out.txt?format=libsvm")
-    assert rows.get_weight().tolist() == ROWS["w"] and np.diff(rows.get_uint_info("group_ptr")).tolist() == [2, 2, 1]
+    assert rows.get_weight().tolist() == ROWS["w"]
+    xgboost.train({"objective": "binary:logistic"}, rows, 1)
+    for form, words in [("libsvm", {}), ("xgboost", {"group": "q"})]:
+        assert export(form, **words)[0] == 0
+        rows = xgboost.DMatrix("out.txt?format=libsvm")
+        assert np.diff(rows.get_uint_info("group_ptr")).tolist() == [2, 2, 1]
+        xgboost.train({"objective": "rank:ndcg"}, rows, 1)
 
 
 def test_scikit_learn(export):

@@ -25,6 +25,8 @@ WORDS = {"label": "y", "one_hot": "ad", "keep": "id"}
         (["yes", "no", 3], "yes", [1, 0, 0]),
         ([">50K", "<=50K"], "=>50K", [1, 0]),
         ([-1, "1.0"], 1, [0, 1]),
+        (["0.00", "1.50"], "!=0", [0, 1]),
+        ([1, "none"], '"1"', [1, 0]),
         (["True", "False"], "!=false", [1, 0]),
         (["order 7", ""], "!=", [1, 0]),
     ],
@@ -40,6 +42,9 @@ def test_a_label_that_positive_cannot_judge_is_an_error(write, tmp_path):
     for labels, cause in [([4, ""], "label is missing"), ([4, "NA"], "label is missing"), ([4, "x"], "not a finite")]:
         with pytest.raises(InputError, match=f"line 3: column 'y'.*{cause}"):
             build(labelled(write, labels), label="y", positive=">=4")
+    for word, cause in [("NaN", "label is missing"), ("NULL", "label is missing"), ("x", "is a word.*in quotes")]:
+        with pytest.raises(InputError, match=f"line 3: column 'y'.*{cause}"):
+            build(labelled(write, [0, word]), label="y", positive="!=0")
     build(labelled(write, [">50K", "<=50K"]), output=tmp_path / "a.npz", label="y", positive="=>50K")
     later = labelled(write, [">50K", ">50K."])
     with pytest.raises(InputError, match="line 3.*'>50K.' is not among the training classes.*--where"):

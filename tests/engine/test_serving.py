@@ -102,3 +102,8 @@ def test_short_lists_of_ranges_give_the_exact_commonest(ranges):
     exact = drift.added_up(ranges)
     found = drift.added_up(lists) | {value: exact[value] for value in drift.doubtful_values(lists, totals)}
     assert drift.commonest(found, sum(totals)) == drift.commonest(exact, sum(totals))
+
+
+def test_an_unknown_item_counts_once_in_a_cell():
+    later = build({"t": ["a|z|z|z", "a"]}, like=build({"t": ["a|b"]}, multi_hot="t"))
+    assert later.about["unknown"] == [1] and "'z' (1)" in later.summary

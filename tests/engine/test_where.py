@@ -78,7 +78,7 @@ def column(write, *cells):
     "cells, where, expected",
     [
         (["4", "4.0", "04", " 4 ", "", "four"], "v=4", [0, 1, 3]),
-        (["1.1", "1.10"], "v==1.10", [1]),
+        (["1.1", "1.10"], 'v=="1.10"', [1]),
         (["a", "", "b"], "v != a", [1, 2]),
         (["a", ""], "v=", [1]),
         (["a", ""], "v!=", [0]),
@@ -182,3 +182,27 @@ def test_what_is_no_condition(where, cause):
 def test_an_order_needs_a_number_or_a_time(write):
     with pytest.raises(SpecError, match="> takes a number or a time, not '50K'.*write '=>50K'"):
         kept_ids(column(write, ">50K"), "v>50K")
+
+
+def test_a_whole_number_takes_its_cells_with_any_zeros_after_the_point(write):
+    path = column(write, "0.00", "9.90", "10.00", "-0", "010", "", "10", "9007199254740993.00")
+    assert kept_ids(path, "v=0") == [0, 3]
+    assert kept_ids(path, "v!=10") == [0, 1, 3, 4, 5, 7]
+    assert kept_ids(path, 'v="10"') == [6]
+    assert kept_ids(path, "v!=9007199254740992") == list(range(8))
+
+
+def test_a_fraction_in_another_spelling_is_refused(write):
+    path = column(write, "1.1", "1.10", "2")
+    with pytest.raises(InputError, match="line 3: column 'v': '1.10' is the number 1.1.*\"1.1\" in quotes"):
+        kept_ids(path, "v!=1.1")
+    assert kept_ids(path, 'v!="1.1"') == [1, 2]
+    assert kept_ids(column(write, "9.90", "1.25"), "v=9.90") == [0]
+
+
+def test_a_list_is_not_taken_for_one_of_its_items(write):
+    path = column(write, "Drama|War", "Drama", "Comedy")
+    with pytest.raises(SpecError, match="compares whole cells.*in quotes.*--extract"):
+        kept_ids(path, "v!=Drama", multi_hot="v")
+    assert kept_ids(path, 'v!="Drama"', multi_hot="v") == [0, 2]
+    assert kept_ids(path, "drama!=Drama", multi_hot="v", extract="drama=v:(Drama)") == [2]

@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ...columns.base import Column, RecordCell
-from ...core.cells import Cells, Lists, Texts, first, pointers_of
+from ...core.cells import Cells, Lists, Texts, first
 from ...core.csr import ColumnMap
+from ...core.dictionary import Dictionary
 from ...core.items import LIST_ENDINGS, NO_SEPARATOR, USUAL_SEPARATOR, ItemFinder, SeparatorEvidence
 from ...core.origins import FIRST_TYPED, Cell
 from ...core.values.missing import MissingWords
@@ -82,7 +83,7 @@ class MultiHot(CategoricalFeature[MultiHotInputs, MultiHotTally]):
         columns, unknown = self._columns_of(inputs.codes.values(), inputs.codes.categories(self.index))
 
         def column_map(cells: Ragged) -> ColumnMap:
-            own_unknown = None if unknown is None else unknown[cells.items]
+            own_unknown = None if unknown is None else np.where(unknown[cells.items], cells.items, -1)
             return _map_of_items(cells.pointers, columns.take(cells.items, mode="clip"), own_unknown)
 
         return StreamMap(inputs.codes.stream, column_map)
@@ -102,7 +103,9 @@ class MultiHot(CategoricalFeature[MultiHotInputs, MultiHotTally]):
         if self.refuses_unknown():
             self._refuse_unknown(lists)
         items = lists.items.texts()
-        return _map_of_items(lists.pointers, *self._columns_of(items, self.index.find(items)))
+        own_columns, unknown = self._columns_of(items, self.index.find(items))
+        unknown_codes = None if unknown is None else np.where(unknown, Dictionary().add(items), -1)
+        return _map_of_items(lists.pointers, own_columns, unknown_codes)
 
     def unknown_values(self, inputs: MultiHotInputs, rows: RowSet) -> tuple[Texts, np.ndarray]:
         values, counts = inputs.codes.unknown_to(self.index, rows)
@@ -135,7 +138,9 @@ class MultiHot(CategoricalFeature[MultiHotInputs, MultiHotTally]):
 
 
 def _map_of_items(pointers: np.ndarray, columns: np.ndarray, unknown: np.ndarray | None) -> ColumnMap:
-    return ColumnMap.of_rows(pointers, columns, None if unknown is None else np.diff(pointers_of(unknown)[pointers]))
+    """`unknown` has a code for each unknown item and -1 for the others, so that a repeat in a cell counts once."""
+    distinct = None if unknown is None else ColumnMap.of_rows(pointers, unknown).pointers
+    return ColumnMap.of_rows(pointers, columns, None if distinct is None else np.diff(distinct))
 
 
 FEATURE = MultiHot
