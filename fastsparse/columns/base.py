@@ -7,8 +7,10 @@ from typing import Any, Protocol
 import numpy as np
 
 from ..core.cells import Cells, Coded, Lists, Texts
+from ..core.lazy import lazy
 from ..core.origins import EXACT, TEXT, Cell
 from ..core.values.missing import MissingWords
+from ..core.values.objects import as_map, cells_of_objects
 from ..core.values.scalars import is_list_value, spell, spell_integer
 from ..core.values.spelling import Spelling
 from ..errors import CellError
@@ -48,6 +50,11 @@ class Column(ABC):
     def read_one(self, value: Any) -> RecordCell:
         """`read` for the input column's value in one record."""
 
+    @property
+    def as_written(self) -> "Column":
+        """The column without Unicode's normalising, for code that must see the characters that other programs see."""
+        return self
+
     def respelled(self, cells: Cells) -> Cells:
         """Clean cells as training would have had them, for code that reads their text and not their value."""
         return self.spelling.applied(cells) if self.spelling else cells
@@ -71,10 +78,14 @@ class Gatherer(Protocol):
 
 
 class InputColumn(Column):
+    @lazy
+    def as_written(self) -> Column:
+        return InputColumn(self.input, self.missing.without_normalising(), self.spelling)
+
     def read(self, cells: Cells) -> Cells:
         if isinstance(cells, Lists):
             try:
-                return Lists(cells.pointers, self.read(cells.items), cells.unsplit)
+                return cells.with_items(self.read(cells.items))
             except CellError as error:
                 raise cells.error_in_item(error) from None
         if isinstance(cells, Coded) and len(cells.values) < len(cells):
@@ -89,6 +100,8 @@ class InputColumn(Column):
             return self.missing.cleaned_one((value, TEXT))
         if type(value) is int:  # the commonest after text
             return self.missing.cleaned_one((spell_integer(value), EXACT))
+        if as_map(value):
+            return Lists.of_cells(self.read(cells_of_objects([value])))
         if is_list_value(value):
             return [single(self.read_one(item)) for item in value]
         return self.missing.cleaned_one(spell(value))
@@ -121,5 +134,11 @@ class Derived(Column):
 
 def single(cell: RecordCell) -> Cell:
     if not isinstance(cell, tuple):
-        raise Lists.error()
+        raise cell.refusal() if isinstance(cell, Lists) else Lists.error()
     return cell
+
+
+def as_cells(cell: RecordCell) -> Cells:
+    if isinstance(cell, list):
+        return Lists(np.array([0, len(cell)]), Texts.of_cells(cell))
+    return cell if isinstance(cell, Lists) else Texts.of_cells([cell])

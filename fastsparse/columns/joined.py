@@ -116,8 +116,8 @@ class SideTable:
         if name in self.doubts:
             raise self.doubts[name]
         cells = self.columns[name]
-        lists = cells if isinstance(cells, Lists) else Lists.of_singles(cells)
-        return Lists(lists.pointers, lists.items)
+        lists = Lists.of_cells(cells)
+        return Lists(lists.pointers, lists.items, values=lists.values)
 
     @lazy
     def row_sizes(self) -> np.ndarray:
@@ -171,6 +171,19 @@ class Joined(Derived):
         super().__init__(key, missing, spelling)
         self._table = table
         self._cells = cells
+        self._as_written = self
+
+    def normalised(self) -> "Joined":
+        """For a column whose cells the table has as they were written."""
+        cells = InputColumn("", MissingWords((), "."), None).read(self._cells)
+        assert isinstance(cells, Texts | Lists)
+        other = Joined(self.parent, self._table, cells, self.missing, self.spelling)
+        other._as_written = self
+        return other
+
+    @property
+    def as_written(self) -> Column:
+        return self._as_written
 
     def compute(self, cells: Cells) -> Cells:
         return self._cells.take(self._table.keys.find(key_texts(cells, self.parent.input)))

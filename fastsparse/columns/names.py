@@ -26,6 +26,19 @@ def lies_within(name: str, parents: Iterable[str]) -> bool:
     return not {loose(key) for key, _ in splits_of(name)}.isdisjoint(map(loose, parents))
 
 
+class LooseNames:
+    """A set that holds every spelling of its names."""
+
+    def __init__(self, names: Iterable[str] = ()) -> None:
+        self._loose = frozenset(map(loose, names))
+
+    def __bool__(self) -> bool:
+        return bool(self._loose)
+
+    def __contains__(self, name: object) -> bool:
+        return bool(self._loose) and loose(str(name)) in self._loose
+
+
 class Names:
     """The columns of one input."""
 

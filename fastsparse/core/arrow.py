@@ -83,6 +83,13 @@ def is_list(kind: pa.DataType) -> bool:
     return kind.num_fields == 1 and "list" in str(kind).partition("<")[0]
 
 
+def is_map(kind: pa.DataType) -> bool:
+    """polars has none of its own, and gives a list of structs."""
+    if not is_list(kind) or not pa.types.is_struct(kind.value_type):
+        return pa.types.is_map(kind)
+    return [field.name for field in kind.value_type] == ["key", "value"]
+
+
 def from_arrow(array: pa.Array) -> Cells:
     """The array's cells. Text is not copied."""
     kind = array.type
@@ -117,6 +124,10 @@ def from_arrow(array: pa.Array) -> Cells:
     if types.is_dictionary(kind):
         index = fixed_width(array.indices, _number_dtype(kind.index_type))
         return _coded(index, from_arrow(array.dictionary).texts(), missing)
+    if is_map(kind):
+        return _maps(array)
+    if types.is_struct(kind):
+        return _struct_as_maps(array)
     if is_list(kind):
         return _lists(array)
     if types.is_duration(kind):
@@ -152,10 +163,47 @@ def list_pointers(array: pa.Array) -> np.ndarray:
 
 
 def _lists(array: pa.Array) -> Lists:
-    items = from_arrow(array.flatten())
-    if isinstance(items, Lists):
+    return Lists(list_pointers(array), _singles(array.flatten()))
+
+
+def _maps(array: pa.Array) -> Lists:
+    if pa.types.is_map(array.type):  # which Arrow cannot flatten
+        buffers = array.buffers()[:2]
+        kind = pa.list_(array.values.type)
+        array = pa.Array.from_buffers(kind, len(array), buffers, offset=array.offset, children=[array.values])
+    pointers = list_pointers(array)
+    names, values = array.flatten().flatten()
+    if (missing := nulls(values)) is not None and not pa.types.is_null(values.type):
+        pointers = pointers_of(~missing)[pointers]
+        names = names.filter(values.is_valid())
+        values = values.drop_null()
+    return Lists.of_maps(pointers, _singles(names), _singles(values))
+
+
+def _struct_as_maps(array: pa.Array) -> Lists:
+    """The names are those of its fields. It is what Arrow makes of dicts, with a null for each key that one lacks."""
+    fields = {own.name: field for own, field in zip(array.type, array.flatten(), strict=True)}
+    fields = {name: field for name, field in fields.items() if field.null_count < len(field)}
+    rows = [np.arange(len(array)) if (gaps := nulls(own)) is None else np.flatnonzero(~gaps) for own in fields.values()]
+    all_rows = np.concatenate([np.empty(0, np.intp), *rows])
+    by_row = all_rows.argsort(kind="stable")
+    names = Coded(np.repeat(np.arange(len(fields)), list(map(len, rows)))[by_row], Texts.of(fields))
+    values = np.concatenate([np.empty(0), *(_field_numbers(name, field) for name, field in fields.items())])
+    return Lists.of_maps(pointers_of(np.bincount(all_rows, minlength=len(array))), names, Floats(values[by_row]))
+
+
+def _field_numbers(name: str, field: pa.Array) -> np.ndarray:
+    from .numbers import floats_and_constants
+
+    if field.type.num_fields:
+        raise CellError(0, f"its field {quoted(name)} holds lists or objects, and not numbers")
+    return floats_and_constants(from_arrow(field.drop_null()))
+
+
+def _singles(array: pa.Array) -> Cells:
+    if isinstance(cells := from_arrow(array), Lists):
         raise CellError(0, "it holds lists of lists, which cannot be encoded")
-    return Lists(list_pointers(array), items)
+    return cells
 
 
 def _cast_to_text(array: pa.Array) -> Texts:

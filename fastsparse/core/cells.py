@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
-from ..errors import Advice, CellError
+from ..errors import Advice, CellError, quoted
 from ..kernels import text
 from ..kernels.runtime.descriptors import Field
 from ..kernels.table import NO_INTEGER
@@ -277,36 +277,86 @@ class Lists:
     """Cell i is the items from `pointers[i]` up to `pointers[i + 1]`.
 
     `unsplit` marks each item that came as a whole cell and not in a list, and so may hold several, as `a|b` does.
+    Maps have `values` beside their items, which are the names. An item that came from no map has an empty one.
     """
 
-    def __init__(self, pointers: np.ndarray, items: "Cells", unsplit: np.ndarray | None = None) -> None:
+    def __init__(
+        self, pointers: np.ndarray, items: "Cells", unsplit: np.ndarray | None = None, values: "Cells | None" = None
+    ) -> None:
         self.pointers = pointers
         self.items = items
         self.unsplit = unsplit
+        self.values = values
 
     @classmethod
     def of_singles(cls, cells: Texts) -> "Lists":
         return cls(np.arange(len(cells) + 1), cells, np.ones(len(cells), bool))
 
     @classmethod
+    def of_cells(cls, cells: "Cells") -> "Lists":
+        return cells if isinstance(cells, Lists) else cls.of_singles(cells.texts())
+
+    @classmethod
+    def of_maps(cls, pointers: np.ndarray, names: "Cells", values: "Cells") -> "Lists":
+        """An entry without a value is left out. A NaN is a value here, and is spelled so as not to pass for none."""
+        if isinstance(values, Floats):
+            if len(gaps := np.flatnonzero(np.isnan(values.values))):
+                values = values.texts().replaced(gaps, Texts.of(["nan"] * len(gaps)))
+            return cls(pointers, names, values=values)
+        values = values if isinstance(values, Integers) else values.texts()
+        present = values.values != NO_INTEGER if isinstance(values, Integers) else values.lengths() > 0
+        if present.all():
+            return cls(pointers, names, values=values)
+        kept = np.flatnonzero(present)
+        return cls(pointers_of(present)[pointers], names.take(kept), values=values.take(kept))
+
+    @classmethod
     def joined(cls, parts: Sequence["Lists"]) -> "Lists":
         pointers = pointers_of(np.concatenate([np.diff(part.pointers) for part in parts]))
         marks = [np.zeros(len(part.items), bool) if part.unsplit is None else part.unsplit for part in parts]
         unsplit = np.concatenate(marks)
-        return cls(pointers, Texts.joined([part.items.texts() for part in parts]), unsplit if unsplit.any() else None)
+        items = Texts.joined([part.items.texts() for part in parts])
+        has_maps = any(part.values is not None for part in parts)
+        values = Texts.joined([part._all_values() for part in parts]) if has_maps else None
+        return cls(pointers, items, unsplit if unsplit.any() else None, values)
+
+    def _all_values(self) -> Texts:
+        return Texts.of([""]).take(np.zeros(len(self.items), np.intp)) if self.values is None else self.values.texts()
 
     def __len__(self) -> int:
         return len(self.pointers) - 1
 
     def take(self, index: RowIndex) -> "Lists":
         pointers, chosen = take_ragged(self.pointers, index)
-        return Lists(pointers, self.items.take(chosen), None if self.unsplit is None else self.unsplit[chosen])
+        unsplit = None if self.unsplit is None else self.unsplit[chosen]
+        return Lists(
+            pointers, self.items.take(chosen), unsplit, None if self.values is None else self.values.take(chosen)
+        )
+
+    def with_items(self, items: "Cells") -> "Lists":
+        return Lists(self.pointers, items, self.unsplit, self.values)
+
+    def grouped(self, pointers: np.ndarray) -> "Lists":
+        """Each run of cells between these pointers as one cell."""
+        return Lists(self.pointers[pointers], self.items, self.unsplit, self.values)
 
     def replaced(self, index: np.ndarray, others: "Lists") -> "Lists":
         return Lists.joined([self, others]).take(_places_with(len(self), index))
 
     def texts(self) -> Texts:
-        raise self.error(self.first_list())
+        raise self.refusal()
+
+    def refusal(self) -> CellError:
+        """For code that needs single values."""
+        return self.map_error() or self.error(self.first_list())
+
+    def map_error(self) -> CellError | None:
+        """For code that takes lists without values."""
+        if self.values is None or (item := first(self.values.texts().lengths() > 0)) is None:
+            return None
+        field = quoted("." + self.items.take([item]).texts()[0])
+        advice = Advice("name one after a dot, such as {0}, or give a map of numbers to {weighted}", field)
+        return self.error_in_item(CellError(item, "it holds an object with fields of its own", advice))
 
     def first_list(self) -> int:
         """The first cell that is certainly one, for a message."""
@@ -315,8 +365,8 @@ class Lists:
 
     @staticmethod
     def error(index: int = 0) -> CellError:
-        """For code that needs single values."""
-        return CellError(index, "it holds lists", Advice("only {multi_hot} can encode those"))
+        advice = Advice("encode it with {multi_hot}, or name it in {lists} to hash or cross its items")
+        return CellError(index, "it holds lists", advice)
 
     def error_in_item(self, error: CellError) -> CellError:
         """An item's error as that of its cell."""

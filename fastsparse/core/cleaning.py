@@ -14,9 +14,11 @@ from .cells import Cells, Texts, as_bytes
 MAX_COMBINING_MARKS = 256  # in a row; putting them in Unicode's order takes a time that follows their square
 
 
-def clean_text(value: str, missing: Sequence[str] = ()) -> str:
+def clean_text(value: str, missing: Sequence[str] = (), normalises: bool = True) -> str:
     """The category of one cell. `clean` does the same to many."""
     value = value.strip()
+    if not normalises:
+        return "" if value in missing else value
     if len(value) > MAX_COMBINING_MARKS and _has_too_many_marks(value):
         raise CellError(0, _TOO_MANY_MARKS)
     value = unicodedata.normalize("NFC", value)
@@ -34,10 +36,10 @@ def _has_too_many_marks(value: str) -> bool:
     return any(is_mark and len(list(run)) > MAX_COMBINING_MARKS for is_mark, run in runs)
 
 
-def clean(cells: Cells, missing: Sequence[str] = ()) -> Texts:
+def clean(cells: Cells, missing: Sequence[str] = (), normalises: bool = True) -> Texts:
     """The cells trimmed and in Unicode NFC, with the words for a missing value emptied."""
     raw = cells.texts()
-    cleaned = raw if raw.span is not None and text.is_bare(raw.span) else _trimmed_and_normalised(raw)
+    cleaned = raw if raw.span is not None and text.is_bare(raw.span) else _trimmed(raw, normalises)
     if not missing:
         return cleaned
     data, starts, ends = cleaned.bare()
@@ -49,12 +51,14 @@ def clean(cells: Cells, missing: Sequence[str] = ()) -> Texts:
     return blanked
 
 
-def _trimmed_and_normalised(raw: Texts) -> Texts:
+def _trimmed(raw: Texts, normalises: bool) -> Texts:
     starts = np.empty(len(raw), np.int64)
     ends = np.empty(len(raw), np.int64)
     beyond_ascii = text.trim(Descriptor.of([raw.fields()]), len(raw), starts, ends)
     cleaned = Texts(raw.data, starts, ends, origins=raw.origins)
-    if beyond_ascii and not unicodedata.is_normalized("NFC", str(cleaned.packed(joint=10)[0].data, "utf-8")):
+    if not normalises or not beyond_ascii:
+        return cleaned
+    if not unicodedata.is_normalized("NFC", str(cleaned.packed(joint=10)[0].data, "utf-8")):
         for index in np.flatnonzero(cleaned.lengths() > 2 * MAX_COMBINING_MARKS).tolist():
             if _has_too_many_marks(cleaned[index]):
                 raise CellError(index, _TOO_MANY_MARKS)

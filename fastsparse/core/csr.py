@@ -11,6 +11,7 @@ import numpy as np
 from ..kernels import fill
 from ..kernels.runtime.descriptors import Descriptor, Field
 from .layout import ColumnLayout
+from .ragged import Ragged
 from .scratch import Scratch
 
 if TYPE_CHECKING:
@@ -53,11 +54,10 @@ class ColumnMap:
         self.one_each = pointers is None and bool(self.columns.min(initial=0) >= 0)  # every code sets one column
 
     @classmethod
-    def of_rows(cls, pointers: np.ndarray, columns: np.ndarray, unknown: np.ndarray | None = None) -> "ColumnMap":
-        """From columns in any order and with repeats. It overwrites `columns`."""
-        pointers = pointers.copy()
-        size = fill.merge_within_rows(pointers, columns, np.empty(64, np.int64), np.empty(64, np.int32))
-        return cls(columns[:size], pointers, unknown=unknown)
+    def of_rows(cls, rows: Ragged, adds_up: bool = False, unknown: np.ndarray | None = None) -> "ColumnMap":
+        """From columns in any order and with repeats, which it overwrites. See `Ragged.merged`."""
+        merged = rows.merged(adds_up)
+        return cls(merged.items, merged.pointers, merged.values, unknown)
 
     def fields(self, codes: np.ndarray | None, offset: int) -> tuple[Field, ...]:
         """The descriptor row that gives row i the columns of `codes[i]`, or without codes those of i."""

@@ -1,6 +1,7 @@
 """Finds the items of cells that hold several: between separators, or in a list as a program prints it."""
 
 import re
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,8 @@ from ..kernels import lists, text
 from .cells import Cells, Lists, Texts, as_bytes, first
 from .cleaning import clean
 from .scratch import Scratch
+from .values.missing import MissingWords
+from .weighted import read_maps, unsplit_name, with_numbers
 
 USUAL_SEPARATOR = "|"
 NO_SEPARATOR = "none"
@@ -19,9 +22,10 @@ _IS_ENDING = np.isin(np.arange(256), list(map(ord, LIST_ENDINGS)))
 _IS_DIGIT = np.isin(np.arange(256), list(b"-0123456789"))
 _STYLES = {"spaced": lists.SPACED, "unspaced": lists.UNSPACED, "of_r": lists.OF_R}
 _ITEMS = Scratch()
+_SEVERAL_OR_ONE = "pass {item_separator} {0!r} if those are several items, or {item_separator} {1!r} if one"
 _UNNEST = Advice(
     "give the column as real lists, in JSON Lines, Parquet or a frame, where {multi_hot} COLUMN.FIELD takes a field of "
-    "each; or pass {item_separator} none to take each cell as one item"
+    "each; or give a dict of numbers to {weighted}; or pass {item_separator} none to take each cell as one item"
 )
 
 
@@ -34,6 +38,7 @@ class SeparatorEvidence(NamedTuple):
     unspaced: str = ""
     of_r: str = ""
     range_of_r: str = ""
+    unsplit: str = ""  # a weighted name that seems to hold another item
 
     def merged(self, other: "SeparatorEvidence") -> "SeparatorEvidence":
         examples = (own or theirs for own, theirs in zip(self[1:], other[1:], strict=True))
@@ -42,9 +47,13 @@ class SeparatorEvidence(NamedTuple):
     def doubt(self) -> tuple[str, Advice] | None:
         """Why the column can be read in two ways, if it can."""
         if self.example and not self.has_usual:
-            template = "pass {item_separator} {0!r} if those are several items, or {item_separator} {1!r} if one"
-            advice = Advice(template, ";" if ";" in self.example else ",", USUAL_SEPARATOR)
+            advice = Advice(_SEVERAL_OR_ONE, ";" if ";" in self.example else ",", USUAL_SEPARATOR)
             return f"no cell has a {USUAL_SEPARATOR!r}, but some are like {quoted(self.example)}", advice
+        if self.unsplit:
+            advice = Advice(
+                _SEVERAL_OR_ONE, next((mark for mark in ";," if mark in self.unsplit), " "), USUAL_SEPARATOR
+            )
+            return f"the name {quoted(self.unsplit)} seems to hold another item and its number", advice
         for cell, writer, beside in ((self.spaced, "numpy", self.unspaced), (self.range_of_r, "R", self.of_r)):
             if cell and beside:
                 cause = f"beside {quoted(beside)}, {quoted(cell)} may be one item, or several as {writer} prints them"
@@ -52,12 +61,20 @@ class SeparatorEvidence(NamedTuple):
         return None
 
 
+class ListForm(NamedTuple):
+    """How the cells of a column hold their items."""
+
+    separator: str | None = None
+    is_weighted: bool = False
+
+
 class ItemFinder:
     """Without a separator, it reads printed lists and splits other cells at the usual one, gathering evidence."""
 
-    def __init__(self, separator: str | None, needs_evidence: bool = False) -> None:
+    def __init__(self, form: ListForm, needs_evidence: bool = False) -> None:
         self._needs_evidence = needs_evidence
-        self._separator = separator
+        self._separator = form.separator
+        self._is_weighted = form.is_weighted
         self._has_usual = False
         self._examples: dict[str, str] = {}
 
@@ -65,31 +82,46 @@ class ItemFinder:
     def evidence(self) -> SeparatorEvidence:
         return SeparatorEvidence(self._has_usual, **self._examples)
 
+    def clean_items_of(self, cells: Cells, missing: MissingWords) -> Lists:
+        """For clean cells. The items may lie in this thread's scratch. Weighted ones have Floats as their values."""
+        lists = self.items_of(cells)
+        if self._is_weighted:
+            lists = with_numbers(lists, missing)
+            if self._needs_evidence and self._separator is None and isinstance(lists.items, Texts):
+                self._examples.update({"unsplit": name} if (name := unsplit_name(lists.items)) else {})
+            return lists
+        try:
+            return lists if lists is cells else lists.with_items(missing.cleaned(lists.items))
+        except CellError as error:
+            raise lists.error_in_item(error) from None
+
     def items_of(self, cells: Cells) -> Lists:
-        """For clean cells. The items still need cleaning, and may lie in this thread's scratch."""
+        """Likewise, but the items still need cleaning, and parting from their numbers."""
         if not isinstance(cells, Lists):
             return self._items_of_texts(cells.texts())
+        if not self._is_weighted and (refusal := cells.map_error()):
+            raise refusal
+        if cells.unsplit is None:
+            return cells
         items = cells.items.texts()
-        whole = np.flatnonzero(cells.unsplit) if cells.unsplit is not None else np.empty(0, np.intp)
+        whole = np.flatnonzero(cells.unsplit)
+        singly = Lists(np.arange(len(items) + 1), items, values=cells.values)
         try:
-            parts = Lists.of_singles(items).replaced(whole, self._items_of_texts(items.take(whole)))
+            return singly.replaced(whole, self._items_of_texts(items.take(whole))).grouped(cells.pointers)
         except CellError as error:
             raise cells.error_in_item(error.at(whole[error.index])) from None
-        return Lists(parts.pointers[cells.pointers], parts.items)
 
     def _items_of_texts(self, texts: Texts) -> Lists:
         if self._separator == NO_SEPARATOR:
             return Lists(np.arange(len(texts) + 1), texts)
         if self._separator is not None:
             return _split(texts, self._separator)
-        printed, rows = self._printed_lists(texts)
-        if not len(rows):
-            return self._split_as_usual(texts)
-        if len(rows) == len(texts):
-            return printed
-        is_printed = np.zeros(len(texts), bool)
-        is_printed[rows] = True
-        return self._split_as_usual(texts.blanked(is_printed)).replaced(rows, printed)
+        if not self._is_weighted:
+            return self._lists_or_split(texts)
+        return _beside(read_maps(texts), texts, self._lists_or_split)
+
+    def _lists_or_split(self, texts: Texts) -> Lists:
+        return _beside(self._printed_lists(texts), texts, self._split_as_usual)
 
     def _split_as_usual(self, texts: Texts) -> Lists:
         found = _split(texts, USUAL_SEPARATOR)
@@ -117,6 +149,18 @@ class ItemFinder:
             if (index := first(kinds == kind)) is not None:
                 self._examples.setdefault(name, texts[rows[index]])
         return printed, rows
+
+
+def _beside(printed: tuple[Lists, np.ndarray], texts: Texts, read_others: Callable[[Texts], Lists]) -> Lists:
+    """All the cells as lists, given those at some rows."""
+    found, rows = printed
+    if not len(rows):
+        return read_others(texts)
+    if len(rows) == len(texts):
+        return found
+    is_found = np.zeros(len(texts), bool)
+    is_found[rows] = True
+    return read_others(texts.blanked(is_found)).replaced(rows, found)
 
 
 def rows_like_lists(texts: Texts) -> np.ndarray:

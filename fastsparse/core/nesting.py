@@ -1,6 +1,6 @@
 """Fields within fields. `style.colour` names the `colour` of `style`, and `items.id` the `id` of each of `items`."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ..errors import Advice, CellError, quoted
@@ -20,9 +20,12 @@ class LeafPath(NamedTuple):
 
 
 class Shape:
-    """All that some Python values have held between them."""
+    """All that some Python values have held between them. What the `maps` hold counts as single values."""
 
-    def __init__(self, values: Iterable[object] = ()) -> None:
+    def __init__(self, values: Iterable[object] = (), maps: Container[str] = (), name: str = "") -> None:
+        self._maps = maps
+        self._prefix = name and name + "."
+        self.is_map = bool(maps) and name in maps
         self.types: set[type] = set()  # of the single values, apart from gaps
         self.fields: dict[str, Shape] | None = None
         self.items: Shape | None = None
@@ -32,12 +35,16 @@ class Shape:
     def add(self, value: object, depth: int = 0) -> None:
         if value is None or type(value) in self.types:
             return
-        if depth < MAX_DEPTH and isinstance(value, Mapping):
+        if self.is_map:
+            self.types.add(type(value))
+        elif depth < MAX_DEPTH and isinstance(value, Mapping):
             fields = self.fields = self.fields or {}
             for key, own in value.items():
-                (fields.get(key) or fields.setdefault(str(key), Shape())).add(own, depth + 1)
+                (fields.get(key) or fields.setdefault(str(key), Shape((), self._maps, f"{self._prefix}{key}"))).add(
+                    own, depth + 1
+                )
         elif depth < MAX_DEPTH and is_list_value(value):
-            self.items = self.items or Shape()
+            self.items = self.items or Shape((), self._maps, self._prefix[:-1])
             for item in value:
                 self.items.add(item, depth + 1)
         elif not _is_gap(value):

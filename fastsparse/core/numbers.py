@@ -60,11 +60,15 @@ def _parse_with_arrow(texts: Texts) -> np.ndarray:
     return np.frombuffer(to_arrow(texts).cast("float64").buffers()[1], np.float64, len(texts)) + 0.0
 
 
-def finite_floats(cells: Cells) -> np.ndarray:
-    """`parse_floats`, with booleans as 0 and 1 and gap words as missing, refusing what else is not a finite number."""
+def floats_and_constants(cells: Cells) -> np.ndarray:
+    """`parse_floats`, with booleans as 0 and 1 and gap words as missing."""
     values = parse_floats(cells)
-    if np.isinf(values).any():
-        values = np.where(np.isinf(values), _constant_values(cells.texts()), values)
+    return np.where(np.isinf(values), _constant_values(cells.texts()), values) if np.isinf(values).any() else values
+
+
+def finite_floats(cells: Cells) -> np.ndarray:
+    """`floats_and_constants`, refusing what else is not a finite number."""
+    values = floats_and_constants(cells)
     if (index := first(np.isinf(values))) is not None:
         cell = cells.take(slice(index, index + 1)).texts().cell(0)
         advice = explain_marks(cell) or Advice("if it stands for a missing value, list it in {missing}")

@@ -56,7 +56,7 @@ class JoinFiller:
             raise batch.place(rows[0]).error(cause, Advice("give that field in every record, or in none"))
         try:
             keys = {key: cells[key].take(rows) for key in column.read_inputs}
-            return column.read(column.gathered(keys.__getitem__))
+            return column.as_written.read(column.gathered(keys.__getitem__))
         except CellError as error:
             raise error.in_column(column.input).placed(batch.place(rows[error.index])) from None
 
@@ -70,5 +70,4 @@ def _reads_otherwise(spec: Spec, table: SideTable) -> bool:
 def _replaced(cells: Cells, rows: np.ndarray, others: Cells) -> Cells:
     if not isinstance(cells, Lists) and not isinstance(others, Lists):
         return cells.texts().replaced(rows, others.texts())
-    own, new = (each if isinstance(each, Lists) else Lists.of_singles(each.texts()) for each in (cells, others))
-    return own.replaced(rows, new)
+    return Lists.of_cells(cells).replaced(rows, Lists.of_cells(others))

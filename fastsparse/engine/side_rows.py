@@ -1,7 +1,7 @@
 """Gathers the rows of a side file into a table with one row for each key."""
 
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 import numpy as np
 
@@ -17,19 +17,24 @@ from ..scan.batch import Batch
 from ..spec import Section
 
 _Copied = Texts | Lists  # cells that no longer lie in a batch's buffer
-_ONCE = Advice("a join needs each once, unless all its columns in use go to {multi_hot}, which takes them as lists")
+_ONCE = Advice(
+    "a join needs each once, unless all its columns in use are taken as lists, as by {multi_hot}, {text} or {lists}"
+)
 _FEW_LISTS = 5  # so many tags may look like lists by chance
 
 
 class SideRows:
-    """Batches have the columns `keys`, and then `names`."""
+    """Batches have the columns `keys`, and then `names`. Those among `as_written` are not normalised."""
 
-    def __init__(self, source: str, keys: Sequence[str], names: Sequence[str], reading: Section) -> None:
+    def __init__(
+        self, source: str, keys: Sequence[str], names: Sequence[str], reading: Section, as_written: Container[str]
+    ) -> None:
         self._source = source
         self._keys = keys
         self._names = [*keys, *names]
         self._reading = reading
-        self._cleaner = InputColumn("", MissingWords(reading.missing, reading.decimal), None)
+        cleaner = InputColumn("", MissingWords(reading.missing, reading.decimal), None)
+        self._cleaners = [cleaner.as_written if name in as_written else cleaner for name in self._names]
         self._columns: list[list[_Copied]] = [[] for _ in self._names]
         self._places: list[Batch] = []  # without cells
         self._starts = [0]
@@ -47,7 +52,7 @@ class SideRows:
 
     def _clean(self, batch: Batch, column: int) -> Cells:
         try:
-            cells = self._cleaner.read(batch.columns[column])
+            cells = self._cleaners[column].read(batch.columns[column])
             return key_texts(cells, self._names[column]) if column < len(self._keys) else cells
         except CellError as error:
             raise error.in_column(self._names[column]).placed(batch.place(error.index)) from None
@@ -87,7 +92,7 @@ class SideRows:
 
     def _doubt(self, name: str, cells: _Copied) -> InputError | None:
         """Among tags, a few may look like lists. If many do, they may be lists, in a table that repeats a key."""
-        lists = _as_lists(cells)
+        lists = Lists.of_cells(cells)
         if lists.unsplit is None:
             return None
         items = lists.items.texts()
@@ -133,19 +138,14 @@ def _first_rows(codes: np.ndarray) -> np.ndarray:
     return np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
 
 
-def _as_lists(cells: _Copied) -> Lists:
-    return cells if isinstance(cells, Lists) else Lists.of_singles(cells)
-
-
 def _whole(batches: Sequence[_Copied]) -> _Copied:
     if any(isinstance(cells, Lists) for cells in batches):
-        return Lists.joined(list(map(_as_lists, batches)))
+        return Lists.joined(list(map(Lists.of_cells, batches)))
     return Texts.joined([cells.texts() for cells in batches])
 
 
 def _grouped(cells: _Copied, groups: np.ndarray) -> Lists:
-    in_order = _as_lists(cells).take(np.argsort(groups, kind="stable"))
-    return Lists(in_order.pointers[pointers_of(np.bincount(groups))], in_order.items, in_order.unsplit)
+    return Lists.of_cells(cells).take(np.argsort(groups, kind="stable")).grouped(pointers_of(np.bincount(groups)))
 
 
 def _with_empty_last(cells: _Copied) -> _Copied:

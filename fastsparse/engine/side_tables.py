@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 
 from ..columns.joined import SideTable
-from ..columns.names import Names, loose, no_such_column
+from ..columns.names import LooseNames, Names, loose, no_such_column
 from ..errors import Advice, InputError, quoted
 from ..files.locations import FileReference
 from ..model.model import OWN_READING_OPTIONS, join_reading
@@ -125,10 +125,13 @@ class SideFile:
     def __init__(self, spec: Spec, join: Section, sources: Sequence[Source]) -> None:
         reading = join_reading(spec, join)
         self._reading = reading
+        self._text_columns = spec.columns_of("text")
+        prefix = join.get("prefix", "")
+        maps = LooseNames(name.removeprefix(prefix) for name in spec.columns_of("weighted"))
         own_key = join.get("side_key", join.key)
         with ExitStack() as opened, _explained():
             files = _side_sources(join, sources)
-            request = ReadRequest(reading, _parts_of(own_key))
+            request = ReadRequest(reading, _parts_of(own_key), maps=maps)
             first = opened.enter_context(closing(files[0].open(request)))
             if first.has_records and all(file.can_be_read_again() for file in files):
                 request = request._replace(shape=all_fields(files, request))
@@ -145,7 +148,6 @@ class SideFile:
         self._first = first
         self._others = files[1:]
         self._request = request
-        prefix = join.get("prefix", "")
         own_names = enumerate(first.names.names)
         self._own_names = {prefix + name: name for at, name in own_names if at not in key_positions}
         self.names = Names(list(self._own_names), first.names.source, first.names.is_text)
@@ -154,7 +156,9 @@ class SideFile:
     def load(self, wanted: Sequence[str], exact_names: bool, lists_allowed: bool) -> SideTable:
         """With `lists_allowed`, a key may have many rows."""
         own_names = [self._own_names[self.names.names[at]] for at in self.names.positions(wanted)]
-        rows = SideRows(self.names.source, self._keys, own_names, self._reading)
+        texts = LooseNames(self._text_columns)
+        as_written = [own for name, own in zip(wanted, own_names, strict=True) if name in texts]
+        rows = SideRows(self.names.source, self._keys, own_names, self._reading, as_written)
         for batch in self._batches([*self._keys, *own_names]):
             rows.add(batch)
         return rows.table(wanted, exact_names, lists_allowed)

@@ -13,11 +13,8 @@ from .runtime.primitives import (
     bytes_at,
     codes_at,
     copy_four,
-    count_bits,
     floats_at,
     ints_at,
-    lower_bits,
-    shift_right,
     shorts_at,
     singles_at,
 )
@@ -167,66 +164,3 @@ def translate_codes(codes: Bytes, width: int, tile: Ints, translation: Codes, ou
         for row in range(size):
             out[first + row] = translation[tile[row]]
     return 0
-
-
-@helper
-def sort_short(columns: Codes, start: int, end: int, ranks: Ints, ordered: Codes) -> None:
-    """Sorts up to 64 columns by counting the lower ones, which takes no branch. It reads 64 from `start`.
-
-    Negative ones come last, which `merge_within_rows` takes for repeats.
-    """
-    size = end - start
-    within = shift_right(-1, 64 - size)
-    for index in range(size):
-        column = columns[start + index]
-        lower = lower_bits(columns, start, column) | lower_bits(columns, start + 32, column) << 32
-        ranks[index] = count_bits(lower & within)
-    for index in range(64):
-        ordered[index] = -1
-    for index in range(size):
-        ordered[ranks[index]] = columns[start + index]
-    column = -1
-    for index in range(size):  # equal columns have one rank, and fill the gap after it
-        column = max(column, ordered[index])
-        ordered[index] = column
-
-
-@helper
-def sort_long(columns: Codes, start: int, end: int) -> None:
-    """Shell's sort, which needs no memory."""
-    gap = 1
-    while gap * 9 < end - start:
-        gap = 3 * gap + 1
-    while gap:
-        for index in range(start + gap, end):
-            column = columns[index]
-            place = index
-            while place - gap >= start and columns[place - gap] > column:
-                columns[place] = columns[place - gap]
-                place -= gap
-            columns[place] = column
-        gap //= 3
-
-
-@kernel
-def merge_within_rows(pointers: Ints, columns: Codes, ranks: Ints, ordered: Codes) -> int:
-    """In place: sorts each row's columns, drops negative ones and repeats."""
-    size = 0
-    start = 0
-    for row in range(len(pointers) - 1):
-        end = pointers[row + 1]
-        source = columns
-        first = start
-        if 1 < end - start <= 64 and start + 64 <= len(columns):
-            sort_short(columns, start, end, ranks, ordered)
-            source = ordered
-            first = 0
-        else:
-            sort_long(columns, start, end)
-        previous = -1
-        for index in range(first, first + end - start):
-            if source[index] > previous:
-                previous = columns[size] = source[index]
-                size += 1
-        pointers[row + 1], start = size, end
-    return size

@@ -8,10 +8,11 @@ from ..core import origins
 from ..core.cells import Cells, Texts, fit_one_width
 from ..core.json_arrays import Json
 from ..core.numbers import parse_floats
+from ..core.ragged import Ragged
 from ..kernels import numbers, text
 from ..scan.recorder import Recorder
 from ..scan.rows import RowSet
-from ..scan.streams import Ragged, RaggedStream
+from ..scan.streams import RaggedStream
 from .learner import RowArray, RowLearner, RowTexts
 from .state import State, stored_array
 

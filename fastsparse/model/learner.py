@@ -9,9 +9,9 @@ from typing import Any, Generic, NamedTuple, Protocol, Self, TypeVar
 import numpy as np
 
 from ..core.json_arrays import Json
+from ..core.ragged import Ragged
 from ..scan.recorder import Recorder
 from ..scan.rows import BatchView, RowSet
-from ..scan.streams import Ragged
 from .state import State
 
 

@@ -53,6 +53,7 @@ def stored_side_tables(model: Model) -> State:
             if isinstance(cells, Lists):
                 own[f"{number}_items"] = np.diff(cells.pointers)
                 own |= {} if cells.unsplit is None else {f"{number}_unsplit": cells.unsplit}
+                own |= {} if cells.values is None else store_texts(cells.values.texts(), f"{number}_values")
         for number, index in enumerate(table.parts.indexes) if table.parts else ():
             own |= store_texts(index.values, f"part{number}")
         own |= {"part_codes": np.concatenate(table.parts.codes)} if table.parts else {}
@@ -111,7 +112,10 @@ def _restored_table(state: State, spec: Spec, join: Section, training_input: Tra
                 stored_array(state, f"{number}_unsplit", "b", len(cells)) if f"{number}_unsplit" in state else None
             )
             pointers = stored_pointers(stored_array(state, f"{number}_items", "i"), len(cells))
-            columns[name] = Lists(pointers, cells, unsplit)
+            values = stored_texts(state, f"{number}_values") if f"{number}_values_bytes" in state else None
+            if values is not None and len(values) != len(cells):
+                raise ValueError("a joined map has more or fewer values than names")
+            columns[name] = Lists(pointers, cells, unsplit, values)
         if len(columns[name]) != len(keys) + 1:
             raise ValueError("a joined column has the wrong length")
     exact_names = bool(stored_array(state, "exact_names", "b", 1)[0])

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from types import MappingProxyType
 from typing import NamedTuple
 
-from ..columns.names import Names, lies_within, loose
+from ..columns.names import LooseNames, Names, lies_within, loose
 from ..core.nesting import Shape
 from ..errors import Advice, Place, counted, listed, quoted
 from ..scan.batch import Presence, ReadBatch
@@ -74,6 +74,7 @@ class ReadRequest(NamedTuple):
     chosen: Chosen | None = None  # beside which no record may have another field
     late: Mapping[str, Late] | None = None  # fields that no record may have
     joined: Sequence[str] = ()  # under --like, the joined columns, which any record may bring itself
+    maps: LooseNames = LooseNames()  # the columns whose dicts or structs are cells, and not the parents of columns
 
     def rename(self, own: Sequence[str]) -> list[str] | Misfit:
         """What `--header --columns` makes of a header, or why it cannot."""

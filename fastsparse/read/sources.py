@@ -120,7 +120,7 @@ def all_fields(
 
     With `names`, it adds to what is `known` only what those hold, and stops once none can be a parent.
     """
-    shape = known or Shape()
+    shape = known or Shape(maps=request.maps)
     for source in sources:
         if names and all(map(shape.has_values, names)):
             break

@@ -28,11 +28,11 @@ class ColumnStreams:
 
     def remember(self, new: Texts) -> bool:
         """Extends the memo. After a bad cell it is given up, so that each batch checks its own and finds the line."""
-        clean: dict[str, Cells] = {}
+        clean: dict[Column, Cells] = {}
         try:
             for stream in self.streams:
                 if not stream.per_row:
-                    self._result_bytes += stream.remember(self._clean(stream.name, new, clean))
+                    self._result_bytes += stream.remember(self._clean(stream, new, clean))
         except CellError:
             self.has_memo = False
             return False
@@ -51,27 +51,28 @@ class ColumnStreams:
         self, cells: Cells, are_remembered: bool, spill: Spill
     ) -> tuple[dict[Stream, tuple[Handle, ...]], list[CellError]]:
         """Runs each stream that the memo does not cover on the cells of some rows. Returns results and faults."""
-        clean: dict[str, Cells] = {}
+        clean: dict[Column, Cells] = {}
         results = {}
         faults = []
         for stream in self.streams:
             if stream.per_row or not are_remembered:
                 try:
-                    results[stream] = stream.record(self._clean(stream.name, cells, clean), spill)
+                    results[stream] = stream.record(self._clean(stream, cells, clean), spill)
                 except CellError as error:
                     faults.append(self._earliest(stream, cells, error).in_column(stream.name))
         return results, faults
 
-    def _clean(self, name: str, cells: Cells, known: dict[str, Cells]) -> Cells:
-        if name not in known:
-            known[name] = self._columns[name].read(cells)
-        return known[name]
+    def _clean(self, stream: Stream, cells: Cells, known: dict[Column, Cells]) -> Cells:
+        column = self._columns[stream.name].as_written if stream.as_written else self._columns[stream.name]
+        if column not in known:
+            known[column] = column.read(cells)
+        return known[column]
 
     def _earliest(self, stream: Stream, cells: Cells, error: CellError) -> CellError:
         """A function checks one thing at a time, so the cells before its error may fail a later check."""
         while error.index:
             try:
-                stream.record(self._columns[stream.name].read(cells.take(slice(error.index))), Spill(None))
+                stream.record(self._clean(stream, cells.take(slice(error.index)), {}), Spill(None))
             except CellError as earlier:
                 error = earlier
             else:

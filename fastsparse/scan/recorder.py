@@ -9,6 +9,7 @@ import numpy as np
 from ..columns.base import Column
 from ..core.cells import Cells, Floats, Integers, Lists, Texts, Timestamps, pointers_of
 from ..core.dictionary import Dictionaries
+from ..core.ragged import Ragged
 from ..core.scratch import Scratch
 from ..errors import CellError, Place
 from ..kernels import table
@@ -16,7 +17,7 @@ from .batch import Batch
 from .memo import ColumnStreams
 from .rows import SpilledBatch, SpilledLines
 from .spill import Handle, Spill
-from .streams import ArrayStream, CodeStream, Observer, Ragged, RaggedStream, Stream
+from .streams import ArrayStream, CodeStream, Observer, RaggedStream, Stream
 
 EXPANDED_BYTES = 8 << 20  # of the joined or dictionary-coded text that one spilled batch stands for
 _LIST_EXPANSION = 4  # the arrays for a list's items are several times the size of its text
@@ -53,20 +54,23 @@ class Recorder:
         self._add(stream)
         return stream
 
-    def lists(self, name: str, function: Callable[[Cells], Ragged], per_row: bool = False) -> RaggedStream:
+    def lists(
+        self, name: str, function: Callable[[Cells], Ragged], per_row: bool = False, as_written: bool = False
+    ) -> RaggedStream:
         """Several numbers for each cell. `per_row` is for a function whose results are not worth remembering."""
         stream = RaggedStream(self._input_of(name), name, function, per_row)
-        self._add(stream)
+        self._add(stream, as_written)
         return stream
 
-    def observe(self, name: str, look: Callable[[Cells], None]) -> None:
+    def observe(self, name: str, look: Callable[[Cells], None], as_written: bool = False) -> None:
         """Has a function see each of a column's distinct clean cells at least once."""
-        self._add(Observer(self._input_of(name), name, look))
+        self._add(Observer(self._input_of(name), name, look), as_written)
 
     def _input_of(self, name: str) -> int:
         return self._numbers[self.columns[name].input]
 
-    def _add(self, stream: Stream) -> None:
+    def _add(self, stream: Stream, as_written: bool = False) -> None:
+        stream.as_written = as_written
         self._streams.setdefault(stream.column, ColumnStreams(self.columns)).add(stream)
 
     def record(self, batch: Batch) -> list[SpilledBatch]:
@@ -123,7 +127,7 @@ class Recorder:
         unsuited = set()
         for number, cells in enumerate(batch.typed_columns()):
             if isinstance(cells, Lists) and self._needs_codes[number]:
-                error = Lists.error(cells.first_list()).in_column(self._input_names[number])
+                error = cells.refusal().in_column(self._input_names[number])
                 raise error.placed(batch.place(error.index))
             if isinstance(cells, Floats | Timestamps | Lists):
                 unsuited.add(number)

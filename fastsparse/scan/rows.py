@@ -9,10 +9,11 @@ import numpy as np
 
 from ..core.csr import count_codes
 from ..core.lazy import lazy
+from ..core.ragged import Ragged
 from ..errors import CellError, FastsparseError, Place
 from .batch import Batch
 from .spill import Handle, Spill
-from .streams import Ragged, Values, ValueStream
+from .streams import Values, ValueStream
 
 Mapped = TypeVar("Mapped")
 _CODE_DTYPES = {1: np.uint8, 2: np.uint16, 4: np.int32}

@@ -10,29 +10,10 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from ..core.cells import Cells, RowIndex, pointers_of, take_ragged
+from ..core.cells import Cells
 from ..core.dictionary import Dictionaries
+from ..core.ragged import Ragged
 from .spill import Handle, Spill
-
-
-class Ragged:
-    """Several items for each cell: those of cell i lie from `pointers[i]` up to `pointers[i + 1]`."""
-
-    def __init__(self, pointers: np.ndarray, items: np.ndarray) -> None:
-        self.pointers = pointers
-        self.items = items
-
-    def __len__(self) -> int:
-        return len(self.pointers) - 1
-
-    def __getitem__(self, index: RowIndex) -> "Ragged":
-        pointers, chosen = take_ragged(self.pointers, index)
-        return Ragged(pointers, self.items[chosen])
-
-    @property
-    def nbytes(self) -> int:
-        return self.pointers.nbytes + self.items.nbytes
-
 
 Values = TypeVar("Values", np.ndarray, Ragged)
 
@@ -41,6 +22,7 @@ class Stream(ABC):
     """What the recorder needs of a stream. It reads the column `name`, made from input column number `column`."""
 
     per_row = False  # whether it runs on every row, even where there is a memo
+    as_written = False  # whether it reads `Column.as_written`
 
     def __init__(self, column: int, name: str) -> None:
         self.column = column
@@ -137,13 +119,11 @@ class RaggedStream(Stream, ValueStream[Ragged]):
         return self._memo[-1].nbytes
 
     def record(self, cells: Cells, spill: Spill) -> tuple[Handle, ...]:
-        values = self._function(cells)
-        return spill.put(values.pointers), spill.put(values.items)
+        return tuple(map(spill.put, self._function(cells).arrays))
 
     def memo(self) -> Ragged:
         if len(parts := self._memo) > 1:
-            lengths = np.concatenate([np.diff(part.pointers) for part in parts])
-            self._memo = [Ragged(pointers_of(lengths), np.concatenate([part.items for part in parts]))]
+            self._memo = [Ragged.joined(parts)]
         return self._memo[0]
 
     def recorded(self, arrays: Sequence[np.ndarray]) -> Ragged:

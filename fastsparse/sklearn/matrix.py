@@ -10,6 +10,7 @@ from numpy.typing import DTypeLike
 
 from ..core.csr import ColumnMap, CsrLayout, Matrix, MemorySink, count_entries, csr_matrix, index_dtype, matrix_of
 from ..core.parallel import parallel_map
+from ..core.ragged import Ragged
 from ..kernels.runtime.descriptors import Descriptor
 from . import columns
 
@@ -44,7 +45,7 @@ def _fill_few(
     indptr = np.arange(0, len(indices) + 1, len(features), dtype=np.int32)
     if np.count_nonzero(empty := within < 0):
         indices[empty.ravel()] = -1
-        packed = ColumnMap.of_rows(indptr.astype(np.int64), indices)
+        packed = ColumnMap.of_rows(Ragged(indptr.astype(np.int64), indices))
         indices = packed.columns
         indptr = np.asarray(packed.pointers, np.int32)
     return np.ones(len(indices), dtype), indices, indptr

@@ -136,6 +136,10 @@ class Spec(Section):
     def conditions(self) -> list[Condition]:
         return list(map(Condition.of, self.where))
 
+    def columns_of(self, *kinds: str) -> list[str]:
+        """Those that the features of these kinds name."""
+        return [name for entry in self.features for kind in kinds for name in entry.get(kind, ())]
+
     def kept_names(self) -> list[str]:
         """The group is a kept column too."""
         return list(dict.fromkeys([*self.keep, *filter(None, [self.group])]))

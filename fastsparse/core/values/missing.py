@@ -1,5 +1,6 @@
 """The cells that a user lists as standing for a missing value."""
 
+import copy
 from collections.abc import Sequence
 
 import numpy as np
@@ -22,6 +23,8 @@ class MissingWords:
     Without `by_value`, text must be spelled exactly as a word is, which is how format version 1 was trained.
     """
 
+    normalises = True
+
     def __init__(self, words: Sequence[str], decimal: str, thousands: str | None = None, by_value: bool = True) -> None:
         self._thousands = thousands
         self.words = tuple(map(clean_text, words))
@@ -39,6 +42,11 @@ class MissingWords:
             singles = [float(np.float32(number)) for number in self._numbers if not number.is_integer()]
         self._floats = self._numbers + singles  # a record holds a float32 with all its digits
 
+    def without_normalising(self) -> "MissingWords":
+        other = copy.copy(self)
+        other.normalises = False
+        return other
+
     def cleaned(self, cells: Cells) -> Cells:
         """Any cells but Lists. Text gets the origin that says what its decimal mark is."""
         if isinstance(cells, Floats):
@@ -48,7 +56,7 @@ class MissingWords:
             return cells.blanked(np.isin(cells.values, whole)) if whole else cells
         if isinstance(cells, Timestamps) and not self._has_times:
             return cells
-        texts = clean(cells, self.words)
+        texts = clean(cells, self.words, self.normalises)
         if self.text_origin != origins.TEXT:
             texts = texts.with_origins(np.maximum(texts.all_origins(), self.text_origin))
         if self._for_text or (self._for_typed and texts.origins is not None):
@@ -73,7 +81,7 @@ class MissingWords:
         return missing
 
     def cleaned_one(self, cell: Cell) -> Cell:
-        text = clean_text(cell[0], self.words)
+        text = clean_text(cell[0], self.words, self.normalises)
         origin = cell[1] or self.text_origin
         if not self._for_typed:
             return text, origin

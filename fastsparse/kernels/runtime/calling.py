@@ -23,7 +23,7 @@ _PACKAGE = __name__.removesuffix("runtime.calling")
 
 # What most builds call. Since they compile faster together, the first use of one also compiles all that follow it.
 _USUAL = """
-    tidy.tidy split.split look_up.look_up fill.fill_rows table.insert fill.row_lengths fill.merge_within_rows
+    tidy.tidy split.split look_up.look_up fill.fill_rows table.insert fill.row_lengths ragged.merge_rows
     numbers.number_keys text.split_items shapes.mask_digits text.trim text.sort_keys numbers.parse_floats table.narrow
     shapes.sift text.pack text.regroup table.rehash table.place_ids text.is_bare
 """

@@ -15,12 +15,13 @@ from ...core.csr import ColumnMap
 from ...core.dictionary import Dictionary
 from ...core.ordering import sort_categories
 from ...core.origins import NEGATIVE_ZERO, Cell
+from ...core.ragged import Ragged
 from ...core.values.index import Index, Scanned
 from ...core.vocabulary import Counts, Grouping, add_up
 from ...errors import CellError, Place, SpecError, quoted
 from ...scan.recorder import Recorder
 from ...scan.rows import CodeError, RowSet
-from ...scan.streams import Ragged, Values, ValueStream
+from ...scan.streams import Values, ValueStream
 from ...spec import Section, Spec
 from ..learner import Inputs, Tally
 from ..state import State, store_index, stored_array, stored_index
@@ -152,7 +153,7 @@ class ItemCodes(ProvisionalCodes[Ragged]):
 
     def _codes_in(self, rows: RowSet) -> Iterator[tuple[np.ndarray, np.ndarray | None]]:
         for codes, weights in rows.counted(self.stream):
-            distinct = ColumnMap.of_rows(codes.pointers, codes.items.copy())
+            distinct = ColumnMap.of_rows(codes.with_items(codes.items.copy()))
             assert distinct.pointers is not None
             yield distinct.columns, None if weights is None else np.repeat(weights, np.diff(distinct.pointers))
 

@@ -10,14 +10,14 @@ from ...columns.base import Column, RecordCell
 from ...core.cells import Cells, Lists, Texts, first
 from ...core.csr import ColumnMap
 from ...core.dictionary import Dictionary
-from ...core.items import LIST_ENDINGS, NO_SEPARATOR, USUAL_SEPARATOR, ItemFinder, SeparatorEvidence
+from ...core.items import LIST_ENDINGS, NO_SEPARATOR, USUAL_SEPARATOR, ItemFinder, ListForm, SeparatorEvidence
 from ...core.origins import FIRST_TYPED, Cell
+from ...core.ragged import Ragged
 from ...core.values.missing import MissingWords
 from ...core.vocabulary import Counts
 from ...errors import CellError, InputError, quoted
 from ...scan.recorder import Recorder
 from ...scan.rows import RowSet, StreamMap
-from ...scan.streams import Ragged
 from .categories import CategoricalFeature, ItemCodes
 from .feature import Encoder, Entry, unknown_error
 
@@ -40,24 +40,18 @@ class MultiHot(CategoricalFeature[MultiHotInputs, MultiHotTally]):
     takes_lists = True
 
     def attach(self, recorder: Recorder) -> MultiHotInputs:
-        finder = ItemFinder(self.options.item_separator, needs_evidence=not self.fitted)
+        finder = ItemFinder(ListForm(self.options.item_separator), needs_evidence=not self.fitted)
         split = partial(self._split, finder, recorder.columns[self.name].missing)
         if self.fitted and self.refuses_unknown():
             recorder.observe(self.name, lambda cells: self._refuse_unknown(split(cells)))
         return MultiHotInputs(ItemCodes(recorder, self.name, split), finder)
 
     def _split(self, finder: ItemFinder, missing: MissingWords, cells: Cells) -> Lists:
-        if isinstance(cells, Lists) and cells.unsplit is None:
-            return cells
         if not isinstance(cells, Lists):
             cells = cells.texts()
             if (self.fitted or self.is_growing) and cells.origins is not None:
                 self.index.refuse_typed_gaps(cells)
-        lists = finder.items_of(cells)
-        try:
-            return Lists(lists.pointers, missing.cleaned(lists.items))
-        except CellError as error:
-            raise lists.error_in_item(error) from None
+        return finder.clean_items_of(cells, missing)
 
     def _refuse_unknown(self, lists: Lists) -> None:
         items = lists.items.texts()
@@ -96,7 +90,7 @@ class MultiHot(CategoricalFeature[MultiHotInputs, MultiHotTally]):
         return columns, unknown if unknown.any() else None
 
     def _lists_of(self, cells: Cells, columns: Mapping[str, Column]) -> Lists:
-        return self._split(ItemFinder(self.options.item_separator), columns[self.name].missing, cells)
+        return self._split(ItemFinder(ListForm(self.options.item_separator)), columns[self.name].missing, cells)
 
     def encode_cells(self, cells: Sequence[Cells], columns: Mapping[str, Column]) -> ColumnMap:
         lists = self._lists_of(cells[0], columns)
@@ -127,10 +121,10 @@ class MultiHot(CategoricalFeature[MultiHotInputs, MultiHotTally]):
         if isinstance(cell, list):
             return cell
         if isinstance(cell, Lists):
-            return self._split(ItemFinder(separator), missing, cell).items.texts().cells()
+            return self._split(ItemFinder(ListForm(separator)), missing, cell).items.texts().cells()
         text, origin = cell
         if separator == NO_SEPARATOR or text.endswith(LIST_ENDINGS) or (not text and origin >= FIRST_TYPED):
-            return self._split(ItemFinder(separator), missing, Texts.of([text], origin)).items.texts().cells()
+            return self._split(ItemFinder(ListForm(separator)), missing, Texts.of([text], origin)).items.texts().cells()
         return [missing.cleaned_one((item, origin)) for item in text.split(separator or USUAL_SEPARATOR)]
 
     def count_missing(self, empty_rows: int, unknown: int) -> int | None:
@@ -139,8 +133,8 @@ class MultiHot(CategoricalFeature[MultiHotInputs, MultiHotTally]):
 
 def _map_of_items(pointers: np.ndarray, columns: np.ndarray, unknown: np.ndarray | None) -> ColumnMap:
     """`unknown` has a code for each unknown item and -1 for the others, so that a repeat in a cell counts once."""
-    distinct = None if unknown is None else ColumnMap.of_rows(pointers, unknown).pointers
-    return ColumnMap.of_rows(pointers, columns, None if distinct is None else np.diff(distinct))
+    distinct = None if unknown is None else ColumnMap.of_rows(Ragged(pointers, unknown)).pointers
+    return ColumnMap.of_rows(Ragged(pointers, columns), False, None if distinct is None else np.diff(distinct))
 
 
 FEATURE = MultiHot

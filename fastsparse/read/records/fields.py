@@ -20,7 +20,8 @@ class RecordsInput(Input):
     chosen: Chosen | None = None
 
     def take_first_records(self, source: str, records: Sequence[Mapping], request: ReadRequest) -> None:
-        self.shape = request.shape or Shape(records)
+        self.shape = request.shape or Shape(records, request.maps)
+        self.maps = request.maps
         columns = self.shape.columns()
         if len(columns) > MAX_COLUMNS:
             raise InputError(f"there are more than {MAX_COLUMNS:,} fields, which is the limit", source)

@@ -63,10 +63,10 @@ class GeneratorInput(RecordsInput):
         keys = {key for key in set().union(*records) if may_hold(str(key), chosen.parents)}
         parts = [{key: own for key, own in record.items() if key in keys} for record in records]
         with suppress(InputError):  # all at once is quicker, but does not tell which record it was
-            chosen.check(Shape(parts).columns(), Place(NAME))
+            chosen.check(Shape(parts, self.maps).columns(), Place(NAME))
             return
         for part, number in zip(parts, numbers, strict=True):
-            chosen.check(Shape([part]).columns(), Place(NAME, number, "record"))
+            chosen.check(Shape([part], self.maps).columns(), Place(NAME, number, "record"))
 
     def close(self) -> None:
         """What was given stays the caller's."""

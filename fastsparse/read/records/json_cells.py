@@ -10,10 +10,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ...core import origins
-from ...core.cells import Cells, Floats, Integers, Lists, Texts
+from ...core.cells import Cells, Floats, Integers, Lists, Texts, pointers_of
 from ...core.nesting import Shape, keys_for, splits_of, values_at
 from ...core.numbers import parse_floats
+from ...core.values.objects import cells_of_objects
 from ...core.values.scalars import NOT_UNICODE
+from ...core.weighted import read_maps
 from ...errors import CellError
 from ...kernels import json_lines as kernels
 from ...kernels.json_lines import BOOLEAN, ESCAPED, FRACTION, INFINITE, INTEGER, LONG, NESTED, NUMBER, STRING
@@ -40,6 +42,8 @@ def cells_of_fields(values: Mapping[str, KeyValues], names: Sequence[str], throu
         is_single = not own.all_kinds & (NESTED | INFINITE) and not through_arrow
         if not holders or (holders == [name] and is_single):
             found[name] = _single_cells(own)
+        elif holders == [name] and (maps := _maps(own)) is not None:
+            found[name] = maps
         elif len(holders) == 1:
             by_key.setdefault(holders[0], []).append(name)
     for key, own_names in by_key.items():
@@ -50,8 +54,6 @@ def cells_of_fields(values: Mapping[str, KeyValues], names: Sequence[str], throu
 
 
 def cells_through_python(values: Mapping[str, KeyValues], name: str, needs_objects: bool) -> Cells:
-    from ..typed.values import cells_of_objects
-
     return cells_of_objects(values_at(records_with(values, name), name, needs_objects))
 
 
@@ -72,6 +74,25 @@ def _within_objects(values: KeyValues, names: Sequence[str]) -> list[Cells | Non
     inner = JsonSplitter(key for name in names for key in keys_for(name)).within(values, rows).values
     places = _places(values, rows)
     return [None if cells is None else cells.take(places) for cells in cells_of_fields(inner, names, False)]
+
+
+def _maps(values: KeyValues) -> Lists | None:
+    """None unless some values are objects, or lists of pairs. It is also None if there is an error to report."""
+    nested = np.flatnonzero(values.kinds == NESTED)
+    maps, chosen = read_maps(values.texts(nested))
+    if not len(maps.items):
+        return None
+    rows = nested[chosen]
+    lengths = np.zeros(len(values.kinds), np.int64)
+    lengths[rows] = np.diff(maps.pointers)
+    cells = Lists(pointers_of(lengths), maps.items, values=maps.values)
+    others = np.setdiff1d(np.flatnonzero(values.kinds), rows, assume_unique=True)
+    try:
+        return (
+            cells.replaced(others, Lists.of_cells(cells_of_objects(values.objects(others)))) if len(others) else cells
+        )
+    except CellError:
+        return None
 
 
 def _places(values: KeyValues, rows: np.ndarray) -> np.ndarray | slice:

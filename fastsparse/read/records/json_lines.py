@@ -62,7 +62,7 @@ class JsonInput(RecordsInput, LinesInput):
             if chosen := self.chosen:
                 known = chosen.shape or Shape()
                 for place, record in self._unusual_records(block, known, chosen.parents, fills_nulls=True):
-                    chosen.check(Shape([record]).columns(), place)
+                    chosen.check(Shape([record], self.maps).columns(), place)
             for records in splitter.split(block, self.names.source, self.dialect):
                 yield self._read(records, names, block)
             yield ReadBatch(Batch(self.names.source, [], range(0)), block.nbytes, fault=fault)
@@ -135,6 +135,8 @@ def _fit(records: SplitRecords, fields: dict[str, Shape], fills_nulls: bool) -> 
 
 
 def _values_fit(values: KeyValues, shape: Shape, fills_nulls: bool) -> bool:
+    if shape.is_map:
+        return True
     takes_singles = shape.types or (fills_nulls and not (shape.fields or shape.items))
     if values.all_kinds & ~kernels.NESTED and not takes_singles:
         return False

@@ -12,6 +12,7 @@ import pyarrow as pa
 from ...columns.names import Names, lies_within, loose
 from ...core.cells import Cells
 from ...core.nesting import LeafPath, Shape, splits_of, values_at
+from ...core.values.objects import cells_of_objects
 from ...core.values.scalars import is_list_value
 from ...errors import Advice, InputError, Place
 from ...files.locations import reading_errors
@@ -21,7 +22,7 @@ from ..records.fields import may_hold
 from .nested import cells_at, leaves_of
 from .objects import NAME, check_columns, is_named_row, is_row
 from .tables import Leaf, TypedInput, lead_rows, without_index
-from .values import arrow_or_objects, cells_of_column, cells_of_objects
+from .values import arrow_or_objects, cells_of_column
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -56,7 +57,10 @@ class TableInput(TypedInput):
 
     def _take_objects(self, roots: Sequence[str], columns: Sequence[_Column], request: ReadRequest) -> None:
         asked_within = {loose(key) for name in request.expected for key, _ in splits_of(name)}
-        paths = (_leaves_in(column, loose(root) in asked_within) for root, column in zip(roots, columns, strict=True))
+        paths = (
+            _leaves_in(column, loose(root) in asked_within, is_map=root in request.maps)
+            for root, column in zip(roots, columns, strict=True)
+        )
         self.take_columns(NAME, roots, paths, request)
         self._may_hold_dicts = {
             root: column for root, column in zip(roots, columns, strict=True) if _arrow_type(column) is None
@@ -185,12 +189,12 @@ def _arrow_type(column: Any) -> pa.DataType | None:
     return getattr(getattr(column, "dtype", None), "pyarrow_dtype", None)
 
 
-def _leaves_in(column: Any, is_asked_within: bool) -> list[LeafPath]:
+def _leaves_in(column: Any, is_asked_within: bool, is_map: bool = False) -> list[LeafPath]:
     """Unless a field of it is asked for, its first value tells whether all of them need a look."""
     if (kind := _arrow_type(column)) is not None:
         return leaves_of(kind)
     dtype = getattr(column, "dtype", object)
-    if dtype is not object and dtype != np.dtype(object):
+    if (dtype is not object and dtype != np.dtype(object)) or (is_map and not is_asked_within):
         return [LeafPath((), False)]
     values = (value for value in column if value is not None and value is not np.nan)
     first = next(values, None)

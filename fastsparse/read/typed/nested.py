@@ -25,7 +25,7 @@ def cells_at(array: pa.Array, keys: Sequence[str], convert: Callable[[pa.Array],
     if is_list(array.type):
         pointers = list_pointers(array)
         inner = cells_at(array.flatten(), keys, convert)
-        return Lists(inner.pointers[pointers], inner.items) if isinstance(inner, Lists) else Lists(pointers, inner)
+        return inner.grouped(pointers) if isinstance(inner, Lists) else Lists(pointers, inner)
     if not pa.types.is_struct(array.type) or (number := array.type.get_field_index(keys[0])) < 0:
         raise CellError(0, f"here it has no field {quoted(keys[0])}")
     return cells_at(array.flatten()[number], keys[1:], convert)

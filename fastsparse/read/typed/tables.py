@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from ...columns.names import Names
+from ...columns.names import LooseNames, Names
 from ...core.arrow import from_arrow
 from ...core.cells import Cells
 from ...core.nesting import LeafPath
@@ -55,7 +55,7 @@ class TypedInput(Input):
         leaves: dict[str, Leaf] = {}
         lists = []
         for name, root, own in zip(names, roots, paths, strict=True):
-            for keys, is_list in own:
+            for keys, is_list in _with_maps_whole(name, own, request):
                 whole = ".".join([name, *keys])
                 if not keys or whole not in tops:  # a column that has that very name wins
                     leaves.setdefault(whole, Leaf(root, keys))
@@ -113,6 +113,18 @@ class TypedInput(Input):
         for batch in chosen[:lead].to_batches() + chosen[lead:].to_batches(step):
             yield partial(read, batch, first)
             first += len(batch)
+
+
+def _with_maps_whole(name: str, paths: Sequence[LeafPath], request: ReadRequest) -> Iterator[LeafPath]:
+    """A map is one column. Its fields are columns only where they are asked for."""
+    expected = LooseNames(request.expected if request.maps else ())
+    for path in paths:
+        starts = (path.keys[:depth] for depth in range(len(path.keys) if request.maps else 0))
+        whole = next((keys for keys in starts if ".".join([name, *keys]) in request.maps), None)
+        if whole is not None:
+            yield LeafPath(whole, False)
+        if whole is None or ".".join([name, *path.keys]) in expected:
+            yield path
 
 
 def _index_names(schema: pa.Schema) -> list[str | dict]:

@@ -10,8 +10,9 @@ import numpy as np
 import pyarrow as pa
 
 from ...core.arrow import NOT_UTF8, first_invalid_utf8, from_arrow, is_list, single_chunk
-from ...core.cells import Cells, Integers, Lists, Texts, pointers_of
-from ...core.values.scalars import LIST_TYPES, is_list_value, spell_all
+from ...core.cells import Cells, Integers, Texts
+from ...core.values.objects import as_map, cells_of_objects
+from ...core.values.scalars import LIST_TYPES
 from ...errors import CellError
 from ...kernels.table import NO_INTEGER
 
@@ -25,6 +26,8 @@ def arrow_or_objects(column: Any) -> pa.Array | pa.ChunkedArray | list[Any]:
     dtype = getattr(column, "dtype", np.dtype(object))
     if str(getattr(getattr(dtype, "categories", None), "dtype", dtype)).startswith(("interval", "period")):
         column = column.map(str, na_action="ignore")
+    if dtype == np.dtype(object) and as_map(next((own for own in column if _may_tell_kind(own)), None)):
+        return list(column)  # Arrow would make a column for each name
     try:
         array = pa.array(column, from_pandas=True)
     except (pa.ArrowException, OverflowError, UnicodeError, TypeError):
@@ -41,6 +44,10 @@ def arrow_or_objects(column: Any) -> pa.Array | pa.ChunkedArray | list[Any]:
     is_uniform = len(types) <= 1 and len(zones) <= 1 and not has_nanoseconds
     is_refused = any(issubclass(kind, (Mapping, *LIST_TYPES)) for kind in types)  # objects can tell in which row
     return array if is_uniform and not is_refused and not pa.types.is_time(array.type) else list(column)
+
+
+def _may_tell_kind(value: object) -> bool:
+    return value is not None and value is not np.nan and not (type(value) is list and not value)
 
 
 def _types_in(values: Iterable[Any]) -> set[type]:
@@ -97,17 +104,3 @@ def _joined(values: Sequence[Any]) -> str:
         return _JOINT.join(values)
     except TypeError:
         return _JOINT.join(["" if value is None else value for value in values])
-
-
-def cells_of_objects(values: list[Any]) -> Cells:
-    are_lists = np.fromiter(map(is_list_value, values), bool, len(values))
-    if not are_lists.any():
-        return spell_all(values)
-    lists = [value if is_list else [value] for value, is_list in zip(values, are_lists.tolist(), strict=True)]
-    lengths = np.array(list(map(len, lists)))
-    pointers = pointers_of(lengths)
-    try:
-        items = spell_all(chain(*lists))
-    except CellError as error:
-        raise error.at(pointers.searchsorted(error.index, "right") - 1) from None
-    return Lists(pointers, items, None if are_lists.all() else np.repeat(~are_lists, lengths))
