@@ -8,11 +8,20 @@ from typing import Any
 from ..errors import flag
 from ..spec import Spec
 from ..spec.kinds import KINDS
-from ..spec.options import FEATURE_OPTIONS, OPTIONS, READING_OPTIONS, REST_OPTIONS, TIME_OPTIONS, TIME_PARTS, Option
+from ..spec.options import (
+    FEATURE_OPTIONS,
+    LIST_OPTIONS,
+    OPTIONS,
+    READING_OPTIONS,
+    REST_OPTIONS,
+    TIME_OPTIONS,
+    TIME_PARTS,
+    Option,
+)
 from ..spec.sections import Words
 from ..spec.spec import preset_names
 
-_LISTS = ("keep", "ignore", "missing")  # with commas between their items
+_LISTS = ("keep", "ignore", "lists", "missing")  # with commas between their items
 _REPEATABLE = (*_LISTS, "where")
 
 
@@ -95,7 +104,7 @@ def add_holdouts(parser: argparse.ArgumentParser, what: str) -> argparse._Argume
 
 def add_details(parser: argparse.ArgumentParser) -> None:
     """The flags that most commands can do without."""
-    add_options(parser.add_argument_group("options of features"), FEATURE_OPTIONS)
+    add_options(parser.add_argument_group("options of features"), FEATURE_OPTIONS | LIST_OPTIONS)
     more = parser.add_argument_group("more columns")
     more.add_argument("--extract", action="append", metavar="NAME=COL:REGEX", help="the first group of a match")
     more.add_argument("--join", action="append", metavar="FILE:KEY", help="the columns of a side table; KEY may be A,B")

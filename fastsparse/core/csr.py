@@ -54,10 +54,9 @@ class ColumnMap:
         self.one_each = pointers is None and bool(self.columns.min(initial=0) >= 0)  # every code sets one column
 
     @classmethod
-    def of_rows(cls, rows: Ragged, adds_up: bool = False, unknown: np.ndarray | None = None) -> "ColumnMap":
-        """From columns in any order and with repeats, which it overwrites. See `Ragged.merged`."""
-        merged = rows.merged(adds_up)
-        return cls(merged.items, merged.pointers, merged.values, unknown)
+    def of_rows(cls, rows: Ragged, unknown: np.ndarray | None = None) -> "ColumnMap":
+        """From rows whose columns are merged."""
+        return cls(rows.items, rows.pointers, rows.values, unknown)
 
     def fields(self, codes: np.ndarray | None, offset: int) -> tuple[Field, ...]:
         """The descriptor row that gives row i the columns of `codes[i]`, or without codes those of i."""

@@ -24,10 +24,6 @@ class Ragged:
         self.values = values
 
     @classmethod
-    def of_singles(cls, items: np.ndarray) -> "Ragged":
-        return cls(np.arange(len(items) + 1), items)
-
-    @classmethod
     def joined(cls, parts: Sequence["Ragged"]) -> "Ragged":
         """The rows of one after those of another."""
         pointers = pointers_of(np.concatenate([part.lengths() for part in parts]))
@@ -101,6 +97,11 @@ class Ragged:
         size = kernels.merge_rows(pointers, self.items, values, *work, sums)
         merged = Ragged(pointers, self.items[:size], sums[:size] if adds_up else None)
         return merged.only(sums[:size] != 0) if len(values) and not sums[:size].all() else merged
+
+
+def as_ragged(items: np.ndarray | Ragged) -> Ragged:
+    """An array has one item for each row."""
+    return items if isinstance(items, Ragged) else Ragged(np.arange(len(items) + 1), items)
 
 
 class RowCounter:

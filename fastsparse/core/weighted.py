@@ -43,6 +43,11 @@ def with_numbers(lists: Lists, missing: MissingWords) -> Lists:
         raise lists.error_in_item(error) from None
 
 
+def weights_in(lists: Lists) -> np.ndarray | None:
+    """Those that `with_numbers` gave the items, if it did."""
+    return lists.values.values if isinstance(lists.values, Floats) else None
+
+
 def _names_and_values(lists: Lists) -> tuple[Cells, Cells]:
     """A bare name has an empty value."""
     if lists.values is None:

@@ -9,7 +9,7 @@ from ..errors import Advice, InputError, SpecError, listed, quoted
 from ..read.input import Input
 from ..spec import Spec
 from ..spec.checks import expand_ranges
-from ..spec.kinds import KINDS, kind_of
+from ..spec.kinds import KINDS, LIST_KINDS, kind_of
 from ..spec.sections import Words
 from .side_tables import SideFile
 
@@ -54,6 +54,8 @@ class AvailableColumns:
         keep = list(dict.fromkeys(self._expanded(spec.keep, leaks)))
         ignore = self._expanded(spec.ignore, leaks)
         ignored = set(map(self._real, ignore))
+        declared = self._expanded(spec.lists, leaks)
+        lists = self._typed_lists() | set(map(self._real, declared))
         features = []
         for entry in spec.features:
             kind = kind_of(entry)
@@ -65,11 +67,42 @@ class AvailableColumns:
             named = [name for entry in features for name in entry[kind_of(entry)]]
             roles = [*leaks, *keep, *filter(None, [spec.weight, spec.group])]
             rest = self.other_than([*named, *roles, *ignore, *self._first.index_columns, *no_defaults])
-            features += self._features_for(rest, spec.rest or "one_hot")
+            features += self._features_for(rest, spec.rest or "one_hot", lists)
         if not features and not no_defaults:
             raise InputError(f"no column of {listed(self._names.names)} is left to encode", self._names.source)
         spelled = {"features": features or None, "keep": keep or None, "ignore": ignore or None, "rest": None}
-        return Spec(**{**spec, **spelled})
+        spec = Spec(**{**spec, **spelled})
+        self._refuse_idle_lists(spec, declared)
+        return Spec(**{**spec, "lists": self._taken_by_item(spec, lists) or None})
+
+    def _typed_lists(self) -> set[str]:
+        return {*self._first.list_columns, *(name for side in self._sides for name in side.list_columns)}
+
+    def _refuse_idle_lists(self, spec: Spec, declared: Sequence[str]) -> None:
+        takers = [name for name, kind in KINDS.items() if kind.takes_items]
+        taken = set(map(self._real, [*spec.columns_of(*takers), *spec.ignore]))
+        for name in declared:
+            if self._real(name) not in taken:
+                raise SpecError(f"--lists {quoted(name)} does nothing unless --hash, --cross or --hash-cross names it")
+
+    def _taken_by_item(self, spec: Spec, lists: Set[str]) -> list[str]:
+        """The columns of lists, for the kinds that take single values too. A stored encoding goes by these alone."""
+        lists = {*lists, *map(self._real, spec.columns_of(*LIST_KINDS))}
+        entries = [
+            each for each in spec.features if KINDS[kind_of(each)].takes_items and kind_of(each) not in LIST_KINDS
+        ]
+        names = [name for entry in entries for name in entry[kind_of(entry)]]
+        # A separator that no list would use can only mean that the feature's own columns are lists.
+        is_spare = (
+            bool(spec.item_separator)
+            and not spec.columns_of(*LIST_KINDS)
+            and not any(self._real(name) in lists for name in names)
+        )
+        for entry in entries:
+            own = set(map(self._real, entry[kind_of(entry)]))
+            if (entry.item_separator and own.isdisjoint(lists)) or (is_spare and kind_of(entry) != "text"):
+                lists |= own
+        return list(dict.fromkeys(name for name in names if self._real(name) in lists))
 
     def _expanded(self, names: Iterable[str], leaks: set[str]) -> list[str]:
         """A range leaves out the `leaks`, which would give the label away."""
@@ -88,9 +121,8 @@ class AvailableColumns:
                 raise InputError(f"the range {quoted(name)} runs backwards", self._names.source)
         return expanded
 
-    def _features_for(self, names: Sequence[str], kind: str) -> list[Words]:
-        lists = {*self._first.list_columns, *(name for side in self._sides for name in side.list_columns)}
-        runs = groupby(names, lambda name: "multi_hot" if name in lists else kind)
+    def _features_for(self, names: Sequence[str], kind: str, lists: Set[str]) -> list[Words]:
+        runs = groupby(names, lambda name: "multi_hot" if name in lists and not KINDS[kind].takes_items else kind)
         return [{own: list(run)} for own, run in runs]
 
     def load_side_tables(self, used: Sequence[str], as_lists: Set[str]) -> list[SideTable]:

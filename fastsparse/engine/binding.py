@@ -5,7 +5,7 @@ from contextlib import ExitStack, closing
 from typing import NamedTuple
 
 from ..columns.extracted import check_pattern
-from ..columns.names import Names
+from ..columns.names import LooseNames, Names
 from ..errors import Advice, SpecError, flag, listed, quoted
 from ..model.model import Model, TrainingInput
 from ..read.input import ReadRequest
@@ -14,7 +14,7 @@ from ..read.text.dropped import Inherited
 from ..spec import Spec
 from ..spec.checks import expand_ranges
 from ..spec.joins import key_names, key_text
-from ..spec.kinds import kind_of
+from ..spec.kinds import KINDS, LIST_KINDS, kind_of
 from ..spec.options import READING_OPTIONS, ROW_OPTIONS, TIME_OPTIONS
 from .available import AvailableColumns
 from .late_fields import GIVE_A_FILE, GIVE_LABELS, OpenedInputs, absent_from, must_not_come, possible_parents
@@ -40,16 +40,28 @@ class Binding(NamedTuple):
     unused: list[str] | None  # the columns that have no role; None where that depends on the learners in use
 
 
-def _mentioned(spec: Spec, without_kind: str = "") -> list[str]:
-    features = [entry for entry in spec.features if kind_of(entry) != without_kind]
-    names = [name for entry in features for name in entry[kind_of(entry)]]
-    names += [entry.column for entry in spec.extract + spec.time]
+def _mentioned(spec: Spec) -> list[str]:
+    return list(dict.fromkeys([*(name for entry in spec.features for name in entry[kind_of(entry)]), *_sources(spec)]))
+
+
+def _sources(spec: Spec) -> list[str]:
+    """The columns that something other than a feature reads."""
+    names = [entry.column for entry in spec.extract + spec.time]
     names += [name for join in spec.join for name in key_names(join)]
-    return list(dict.fromkeys([*names, *filter(None, [spec.label, spec.weight]), *spec.kept_names()]))
+    return [*names, *filter(None, [spec.label, spec.weight]), *spec.kept_names()]
 
 
 def _taken_as_lists(spec: Spec, also_used: Sequence[str]) -> set[str]:
-    return set(_mentioned(spec)) - {*_mentioned(spec, without_kind="multi_hot"), *also_used}
+    """The columns of which nothing needs single values."""
+    singles = {*_sources(spec), *also_used}
+    for kind in KINDS.keys() - {*LIST_KINDS, "text"}:
+        singles |= set(spec.columns_of(kind)) - set(spec.lists if KINDS[kind].takes_items else ())
+    return set(_mentioned(spec)) - singles
+
+
+def _maps_of(spec: Spec) -> LooseNames:
+    """The columns whose objects are maps, where others' are nested fields."""
+    return LooseNames(expand_ranges(tuple(spec.columns_of("weighted"))))
 
 
 def _with_extracts_resolved(spec: Spec, tables: Sequence[Names]) -> Spec:
@@ -91,7 +103,7 @@ def bind(
 
         expected = from_input([*_mentioned(spec), *spec.ignore, *also_used])
         optional = [spec.label] if optional_label and spec.label else []
-        inputs = OpenedInputs.of(sources, ReadRequest(spec, expected, optional, block_size))
+        inputs = OpenedInputs.of(sources, ReadRequest(spec, expected, optional, block_size, maps=_maps_of(spec)))
         try:
             takes_all = (bool(spec.rest) or not spec.features) and not defaults_from_joins
             takes_all |= any(".." in name for name in expected)
@@ -203,11 +215,12 @@ def _request_for(
     needed = list(dict.fromkeys([*model.inputs_of(model.features), *others]))
     label = model.inputs_of([model.label] if model.label else [])
     label = [name for name in label if name not in needed]
+    maps = _maps_of(model.spec)
     if like_flags is None:
-        return ReadRequest(model.spec, [*needed, *label], [], block_size)
+        return ReadRequest(model.spec, [*needed, *label], [], block_size, maps=maps)
     reading = model.spec if like_flags.no_header else Spec(**{**model.spec, "no_header": None})  # true of one file
     keeps_header = not like_flags.header and not like_flags.by_position
     inherited = Inherited("skip_rows" not in like_flags, keeps_header, model.training_input.dropped)
     joined = [name for table in model.side_tables for name in table.columns]
     by_name = not model.spec.by_position
-    return ReadRequest(reading, [*needed, *label], label, block_size, by_name, inherited, joined=joined)
+    return ReadRequest(reading, [*needed, *label], label, block_size, by_name, inherited, joined=joined, maps=maps)

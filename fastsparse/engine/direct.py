@@ -56,7 +56,7 @@ class DirectEncoder:
         unseen_gaps = {}
         unknown = []
         for at, (feature, offset) in enumerate(zip(model.features, model.offsets, strict=False)):
-            columns = [self._columns[name] for name in feature.columns]
+            columns = feature.readers(self._columns)
             if varying.isdisjoint(self._inputs[at]):
                 cells = [column.read_one(column.gathered_one(inputs.__getitem__)) for column in columns]
                 entries = feature.encode_record(cells, self._columns)

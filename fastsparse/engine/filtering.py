@@ -29,7 +29,7 @@ class Where(NamedTuple):
 
 def wheres_of(model: Model, written: Sequence[str], time_words: Mapping[str, str]) -> list[Where]:
     conditions = list(map(Condition.of, written))
-    lists = {feature.name for feature in model.features if feature.takes_lists}
+    lists = {name for feature in model.features for name in feature.list_columns}
     for name, criterion in conditions:
         if name in lists and criterion.value and not criterion.is_quoted and not criterion.is_of_order:
             cause = f"--where compares whole cells, and those of {quoted(name)} are lists"

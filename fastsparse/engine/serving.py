@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..columns.base import InputColumn
-from ..columns.names import Names, loose
+from ..columns.names import LooseNames, Names, loose
 from ..core import csr
 from ..core.lazy import lazy
 from ..core.nesting import keys_for, splits_of
@@ -80,10 +80,12 @@ class Server:
         model = self._model
         names: list[str] = []
         for feature in model.features:
-            if not feature.takes_lists:
-                names += feature.columns
-            if not feature.takes_lists or not isinstance(model.column(feature.name), InputColumn):
-                names += model.inputs_of([feature])
+            for name in feature.columns:
+                column = model.column(name)
+                if name not in feature.list_columns:
+                    names.append(name)
+                if name not in feature.list_columns or not isinstance(column, InputColumn):
+                    names += column.read_inputs
         return _loose_keys(names)
 
     def _has_candidates(self, data: Mapping) -> bool:
@@ -95,13 +97,14 @@ class Server:
 
     def _has_nested_values(self, data: Mapping) -> bool:
         roots = {key for name in self._model.inputs_of(self._model.features) for key, _ in splits_of(name)}
-        return any(key in roots and isinstance(value, Mapping) for key, value in data.items())
+        maps = LooseNames(self._model.spec.columns_of("weighted"))
+        return any(isinstance(value, Mapping) and (key in roots or key in maps) for key, value in data.items())
 
     def _is_record(self, data: Mapping) -> bool:
         """Rather than a dict of columns."""
         if not is_columns(data) or self._has_nested_values(data):
             return True
-        if all(feature.takes_lists for feature in self._model.features):
+        if all(len(feature.list_columns) == len(feature.columns) for feature in self._model.features):
             if all(isinstance(value, list) and all(isinstance(item, str) for item in value) for value in data.values()):
                 raise InputError(
                     "this dict could be one record or columns", advice=Advice("pass a list of records, or a table")

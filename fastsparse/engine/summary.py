@@ -1,6 +1,7 @@
 """What a build tells its user at the end."""
 
 import os
+import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -13,6 +14,8 @@ from ..core.ordering import number_keys
 from ..core.values.written import Number, Time, read_value
 from ..errors import Advice, counted, listed, printable, quoted, without_secrets
 from ..model.features.categories import CategoricalFeature
+from ..model.features.cross import Cross
+from ..model.features.one_hot import OneHot
 from ..read.text.sample import is_number
 from ..spec import Spec
 from ..spec.conditions import Criterion
@@ -140,8 +143,9 @@ def _notes(result: BuildResult) -> Iterator[str]:
         yield f"--positive makes the label {classes[0]} in every training row"
     for at, feature in enumerate(result.model.features):
         name = quoted(feature.name)
+        is_text = feature.kind == "text"  # any text has some new words, and more words than rows
         for matrix in result.matrices if result.is_like else result.matrices[:1]:
-            if 2 * matrix.unknown[at] > matrix.rows:
+            if 2 * matrix.unknown[at] > matrix.rows and not (is_text and matrix.unknown[at] <= matrix.entries):
                 share = f"{matrix.unknown[at]:,} in {counted(matrix.rows, 'row')}"
                 model = "training" if result.is_like else "--categories"
                 yield f"{name} is mostly unknown ({share}); is it spelled as in {model}?"
@@ -155,7 +159,12 @@ def _notes(result: BuildResult) -> Iterator[str]:
         ):
             remedy = "; try --bin-strategy log or uniform" if feature.kind == "bins" else ""
             yield f"{name} is {feature.column_names(np.arange(1))[0]} in every row{remedy}"
-        if not result.is_like and isinstance(feature, CategoricalFeature) and not feature.options.categories:
+        for crossed in feature.crossed if isinstance(feature, Cross) and not result.is_like else ():
+            if isinstance(crossed, OneHot) and (example := _example_of_lists(crossed)):
+                yield f"{name} crosses whole cells such as {quoted(example)}; --lists would take their items"
+        if is_text and not feature.width:
+            yield f"{name} has no word of two or more letters or digits"
+        elif not (result.is_like or is_text or feature.options.categories) and isinstance(feature, CategoricalFeature):
             yield from _vocabulary_notes(feature, training.rows)
             if result.has_default_features and _takes_most_columns_as_numbers(feature, result.model.width):
                 advice = Advice("if it is an amount or a time, see {numeric}, {bins} or {time}")
@@ -169,11 +178,20 @@ def _takes_most_columns_as_numbers(feature: CategoricalFeature, width: int) -> b
     return 10 * sum(isinstance(read_value(*cell), Number | Time) for cell in some) >= 9 * len(some)
 
 
+def _example_of_lists(feature: CategoricalFeature) -> str:
+    """A value with the usual separator, if most of the first ones have it."""
+    some = feature.index.values.take(slice(100)).tolist()
+    lists = [value for value in some if "|" in value]
+    return lists[0] if 2 * len(lists) > len(some) else ""
+
+
 def _vocabulary_notes(feature: CategoricalFeature, rows: int) -> Iterator[str]:
     name = quoted(feature.name)
     some = feature.index.values.take(slice(100)).tolist()
-    if feature.kind == "one_hot" and 2 * sum("|" in value for value in some) > len(some):
-        yield f"{name} has values such as {quoted(next(value for value in some if '|' in value))}; see --multi-hot"
+    if feature.kind == "one_hot" and (example := _example_of_lists(feature)):
+        yield f"{name} has values such as {quoted(example)}; see --multi-hot"
+    if feature.kind == "multi_hot" and some and all(re.search(r"[^\d\s]:-?\d*\.?\d+$", value[-40:]) for value in some):
+        yield f"{name} has items such as {quoted(some[0])}; see --weighted"
     if feature.kind == "multi_hot" and (pieces := [value for value in some if value.startswith(("['", '["'))]):
         yield f"{name} has items such as {quoted(pieces[0])}; without --item-separator, a printed list is recognised"
     if feature.name == "unnamed_1" and feature.width == rows and all(map(str.isdigit, some)):

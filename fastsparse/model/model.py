@@ -11,7 +11,7 @@ import numpy as np
 from ..columns.base import Column, InputColumn
 from ..columns.extracted import Extracted
 from ..columns.joined import Joined, SideTable, key_of_several
-from ..columns.names import Names, loose
+from ..columns.names import LooseNames, Names, loose
 from ..core.layout import ColumnLayout
 from ..core.lazy import lazy
 from ..core.values.missing import MissingWords
@@ -24,7 +24,9 @@ from ..spec.options import READING_OPTIONS, TIME_OPTIONS
 from .binary_label import BinaryLabel
 from .features import features_of
 from .features.feature import AnyFeature
+from .features.hash import Hash
 from .features.numbers import NumberFeature
+from .features.text import PASSAGES, Text
 from .kept import Kept
 from .label import Label
 from .learner import AnyLearner, AnyRowLearner
@@ -72,12 +74,12 @@ class Model:
         self.label = _label_of(spec)
         self.kept = [Kept(name) for name in spec.kept_names()]
         self.weight = Weight(spec.weight) if spec.weight else None
-        self.spellers = {name: Speller(name) for name in self._spelled_names()}
+        self.spellers = {name: self._speller(name) for name in self._spelled_names()}
         largest = max((feature.largest_value for feature in self.features), default=1)
         self.default_dtype = "float64" if largest == math.inf else "float32"
         self.dtype = np.dtype(spec.dtype or self.default_dtype)
         if self.dtype.kind != "f" and largest > (1 if self.dtype.kind == "b" else np.iinfo(self.dtype).max):
-            cause = f"--dtype {self.dtype} cannot hold this matrix's numbers or hash counts"
+            cause = f"--dtype {self.dtype} cannot hold this matrix's numbers or counts"
             raise SpecError(cause, Advice("use a float type"))
 
     def joins(self) -> list[tuple[Section, SideTable]]:
@@ -100,6 +102,15 @@ class Model:
             used |= more
         hashed = [name for feature in self.features if feature.reads_spelling for name in feature.columns]
         return [*hashed, *(entry.column for entry in spec.extract if entry.name in used)]
+
+    def _speller(self, name: str) -> Speller:
+        readers = [feature for feature in self.features if feature.reads_spelling and name in feature.columns]
+        for feature in readers:
+            if isinstance(feature, Hash) and name in feature.forms:
+                return Speller(name, feature.forms[name])
+        if any(isinstance(feature, Text) for feature in readers):
+            return Speller(name, PASSAGES, as_written=True)
+        return Speller(name)
 
     def number_and_time_columns(self, learners: Sequence[AnyLearner]) -> list[str]:
         """The columns that these learners read as numbers or as times."""
@@ -173,13 +184,21 @@ class Model:
                 parts = {part: self.column(part, dependents) for part in key_names(join)}
                 return key_of_several(name, parts, table.parts)
             if name in table.columns:
-                is_whole = table.has_item_rows and not self._has_item_separator(name)
-                cells = table.single_items(name) if is_whole else table.columns[name]
-                return Joined(self.column(key, dependents), table, cells, self._missing_words(table.reading), spelling)
+                cells = (
+                    table.single_items(name)
+                    if table.has_item_rows and self._has_whole_items(name)
+                    else table.columns[name]
+                )
+                joined = Joined(
+                    self.column(key, dependents), table, cells, self._missing_words(table.reading), spelling
+                )
+                return joined.normalised() if name in LooseNames(self.spec.columns_of("text")) else joined
         return InputColumn(name, self._missing, spelling)
 
-    def _has_item_separator(self, name: str) -> bool:
-        return any(name in feature.columns and feature.options.item_separator for feature in self.features)
+    def _has_whole_items(self, name: str) -> bool:
+        """Whether a joined cell of a key with many rows is one item. Words are the same however it is split."""
+        readers = [each for each in self.features if name in each.columns and not isinstance(each, Text)]
+        return bool(readers) and not any(feature.options.item_separator for feature in readers)
 
     def columns(self, learners: Iterable[AnyLearner]) -> dict[str, Column]:
         return {name: self.column(name) for learner in learners for name in learner.columns}

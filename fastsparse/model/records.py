@@ -21,10 +21,9 @@ class RecordReader:
         self.loose_names = frozenset(map(loose, self._input_names))
         self._gathered = {column.input: column for column in self._columns.values() if column.gatherer}
         positions = {name: at for at, name in enumerate([*self._input_names, *self._gathered])}
-        readers = {name: (column.read_one, positions[column.input]) for name, column in self._columns.items()}
         # For each feature: itself, its offset, and how to read each of its columns from a record's values.
         self._steps = [
-            (feature, offset, [readers[name] for name in feature.columns])
+            (feature, offset, [(column.read_one, positions[column.input]) for column in feature.readers(self._columns)])
             for feature, offset in zip(model.features, model.offsets, strict=False)
         ]
 

@@ -51,9 +51,9 @@ def store_index(index: Index, name: str = "values") -> State:
     return store_texts(index.values, name) | sizes
 
 
-def stored_index(state: State, name: str = "values") -> Index:
+def stored_index(state: State, name: str = "values", exact_text: bool = False) -> Index:
     sizes = stored_array(state, f"{name}_earlier", "i").tolist() if f"{name}_earlier" in state else ()
-    return Index(stored_texts(state, name), earlier_sizes=sizes)
+    return Index(stored_texts(state, name), exact_text, earlier_sizes=sizes)
 
 
 def stored_json(state: State, name: str) -> Json:

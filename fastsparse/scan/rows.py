@@ -88,6 +88,13 @@ class BatchView:
     def place(self, row: int) -> Place:
         return self.batch.lines.place(int(self.chosen()[row]))
 
+    @contextmanager
+    def placing_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except CellError as error:
+            raise error.placed(self.place(error.index)) from None
+
 
 def _taken(values: Values, codes: np.ndarray) -> Values:
     return values[codes] if isinstance(values, Ragged) else values.take(codes, mode="clip")

@@ -10,22 +10,41 @@ class FeatureKind(NamedTuple):
     help: str
     options: tuple[str, ...] = ()  # the keys of `options.FEATURE_OPTIONS` that it takes
     together: bool = False  # the columns of one flag make one feature, and not one each
+    takes_items: bool = False  # it can take a list item by item
     combines: bool = False  # it encodes combinations, so it needs every one of at least two columns
 
 
 _VOCABULARY = ("min_frequency", "max_categories", "unknown")
+_HASHING = ("hash_width", "item_separator")
 
 KINDS = {
     "one_hot": FeatureKind("a column for each value", (*_VOCABULARY, "categories")),
     "multi_hot": FeatureKind(
-        "a column for each item of a list such as A|B", (*_VOCABULARY, "categories", "item_separator")
+        "a column for each item of a list such as A|B", (*_VOCABULARY, "categories", "item_separator"), takes_items=True
+    ),
+    "weighted": FeatureKind(
+        "a column for each name in A:0.5|B:2 or in a map, holding its number",
+        (*_VOCABULARY, "categories", "item_separator"),
+        takes_items=True,
+    ),
+    "text": FeatureKind(
+        "a column for each word, holding its count", (*_VOCABULARY, "ngrams", "tf_idf"), takes_items=True
     ),
     "numeric": FeatureKind("the number itself", ("log_scale", "scale", "unknown")),
     "bins": FeatureKind("a column for each range of numbers", ("bin_strategy", "bin_count", "bin_edges", "unknown")),
-    "hash": FeatureKind("hashed into one shared space, with no vocabulary", ("hash_width",), together=True),
-    "cross": FeatureKind("a column for each combination of values", _VOCABULARY, together=True, combines=True),
-    "hash_cross": FeatureKind("combinations of values, hashed", ("hash_width",), together=True, combines=True),
+    "hash": FeatureKind("hashed into one shared space, with no vocabulary", _HASHING, together=True, takes_items=True),
+    "cross": FeatureKind(
+        "a column for each combination of values",
+        (*_VOCABULARY, "item_separator"),
+        together=True,
+        takes_items=True,
+        combines=True,
+    ),
+    "hash_cross": FeatureKind(
+        "combinations of values, hashed", _HASHING, together=True, takes_items=True, combines=True
+    ),
 }
+LIST_KINDS = ("multi_hot", "weighted")  # they take every cell as a list
 
 
 def single_kind(value: Given) -> str:

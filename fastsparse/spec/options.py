@@ -75,6 +75,8 @@ FEATURE_OPTIONS = {
     "item_separator": Option(
         text, None, "TEXT", "between the items of a cell (default: recognise A|B or a printed list)"
     ),
+    "ngrams": Option(whole(1, 20), 1, "N", "--text also counts runs of up to N words"),
+    "tf_idf": Option(switch, False, "", "--text holds tf-idf, learnt from the training rows, in place of counts"),
     "hash_width": Option(whole(1, 2**31), 2**20, "N", "the number of columns of each hashed feature"),
     "log_scale": Option(switch, False, "", "numeric features hold sign(x) * log(1 + |x|)"),
     "scale": Option(
@@ -108,6 +110,8 @@ RESULT_OPTIONS = {
 
 REST_OPTIONS = {"rest": Option(single_kind, None, "KIND", "for the columns without a role, such as one-hot or hash")}
 
+LIST_OPTIONS = {"lists": Option(words, (), "COLS", "columns of text that --hash and the crosses take item by item")}
+
 # They are true of one build, so --like does not inherit them.
 ROW_OPTIONS = {
     "where": Option(conditions, (), "'COL>=4'", "keep the rows that pass: = != < <= > >=; it repeats"),
@@ -126,4 +130,13 @@ PAIR_OPTIONS = {
 NANOSECONDS = 10**9  # in a second
 EPOCH_UNITS = {"epoch": 1, "epoch_ms": 1000}
 TIME_PARTS = ("year", "month", "day", "weekday", "hour", "minute")
-OPTIONS = READING_OPTIONS | FEATURE_OPTIONS | TIME_OPTIONS | RESULT_OPTIONS | REST_OPTIONS | ROW_OPTIONS | PAIR_OPTIONS
+OPTIONS = (
+    READING_OPTIONS
+    | FEATURE_OPTIONS
+    | TIME_OPTIONS
+    | RESULT_OPTIONS
+    | REST_OPTIONS
+    | LIST_OPTIONS
+    | ROW_OPTIONS
+    | PAIR_OPTIONS
+)

@@ -40,6 +40,8 @@ class Section(Mapping[str, Any]):
     unknown: str
     categories: tuple[str, ...] | None
     item_separator: str | None
+    ngrams: int
+    tf_idf: bool
     hash_width: int
     log_scale: bool
     scale: str | None
@@ -59,6 +61,7 @@ class Section(Mapping[str, Any]):
     ignore: tuple[str, ...]
     dtype: str | None
     rest: str | None
+    lists: tuple[str, ...]
     # Choosing rows
     where: tuple[str, ...]
     sample_negatives: float | None

@@ -104,7 +104,7 @@ class Spec(Section):
         """A spec in which these words override, and these lists extend, ours. A join replaces ours on its key."""
         newer = Spec(**changes)
         merged = {**self, **newer}
-        for word in ("features", "extract", "time", "keep", "ignore", "where"):
+        for word in ("features", "extract", "time", "keep", "ignore", "lists", "where"):
             merged[word] = getattr(self, word) + getattr(newer, word) or None
         merged["join"] = self._joins_with(newer.join) or None
         return Spec(**merged)

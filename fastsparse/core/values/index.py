@@ -66,7 +66,9 @@ class Index:
         """With values that it lacks after its own."""
         if not len(new):
             return self
-        grown = Index(Texts.joined([self.values, new]), earlier_sizes=(*self.earlier_sizes, len(self)))
+        grown = Index(
+            Texts.joined([self.values, new]), self._exact_text, earlier_sizes=(*self.earlier_sizes, len(self))
+        )
         grown.last_learnt = new
         return grown
 

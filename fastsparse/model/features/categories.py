@@ -2,20 +2,17 @@
 
 from abc import abstractmethod
 from collections import Counter
-from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Generic, Self
 
 import numpy as np
 
 from ...columns.base import InputColumn
-from ...core.cells import Cells, Lists, Texts
+from ...core.cells import Texts
 from ...core.cleaning import clean_text
-from ...core.csr import ColumnMap
 from ...core.dictionary import Dictionary
 from ...core.ordering import sort_categories
 from ...core.origins import NEGATIVE_ZERO, Cell
-from ...core.ragged import Ragged
 from ...core.values.index import Index, Scanned
 from ...core.vocabulary import Counts, Grouping, add_up
 from ...errors import CellError, Place, SpecError, quoted
@@ -47,14 +44,8 @@ class ProvisionalCodes(Generic[Values]):
     def _scanned(self) -> Scanned: ...
 
     @abstractmethod
-    def _codes_in(self, rows: RowSet) -> Iterator[tuple[np.ndarray, np.ndarray | None]]:
-        """`rows.counted`, with each code once for each row that has it."""
-
     def _rows_by_code(self, rows: RowSet, codes: int) -> np.ndarray:
-        counts = np.zeros(codes, np.int64)
-        for own, weights in self._codes_in(rows) if codes else ():
-            np.add.at(counts, own, 1 if weights is None else weights)
-        return counts
+        """How many of these rows have each of so many codes."""
 
     def count(self, rows: RowSet, with_counts: bool, without_empty: bool = False, known: Index | None = None) -> Counts:
         """The values in these rows that are not `known` and, `with_counts`, the number of rows that have each."""
@@ -128,34 +119,11 @@ class CellCodes(ProvisionalCodes[np.ndarray]):
         dictionaries = self._recorder.dictionaries
         return Scanned(dictionaries.values(self.stream.column), partial(dictionaries.find, self.stream.column))
 
-    def _codes_in(self, rows: RowSet) -> Iterator[tuple[np.ndarray, np.ndarray | None]]:
-        return rows.counted(self.stream)
-
-
-class ItemCodes(ProvisionalCodes[Ragged]):
-    """For the items that `split` finds in cells."""
-
-    def __init__(self, recorder: Recorder, name: str, split: Callable[[Cells], Lists]) -> None:
-        super().__init__(name)
-        self._items = items = Dictionary()
-
-        def encode(cells: Cells) -> Ragged:
-            lists = split(cells)
-            return Ragged(lists.pointers, items.add(lists.items))
-
-        self.stream = recorder.lists(name, encode)
-
-    def values(self) -> Texts:
-        return self._items.values()
-
-    def _scanned(self) -> Scanned:
-        return Scanned(self._items.values(), self._items.find)
-
-    def _codes_in(self, rows: RowSet) -> Iterator[tuple[np.ndarray, np.ndarray | None]]:
-        for codes, weights in rows.counted(self.stream):
-            distinct = ColumnMap.of_rows(codes.with_items(codes.items.copy()))
-            assert distinct.pointers is not None
-            yield distinct.columns, None if weights is None else np.repeat(weights, np.diff(distinct.pointers))
+    def _rows_by_code(self, rows: RowSet, codes: int) -> np.ndarray:
+        counts = np.zeros(codes, np.int64)
+        for own, weights in rows.counted(self.stream) if codes else ():
+            np.add.at(counts, own, 1 if weights is None else weights)
+        return counts
 
 
 def with_each_value_once(tally: Counts, name: str) -> Counts:
@@ -169,13 +137,13 @@ class GroupedFeature(Feature[Inputs, Tally]):
     """A feature whose categories each get a column, but for the infrequent ones, which share one."""
 
     grouping: Grouping
-    counts: np.ndarray | None = None  # the training rows with each category, if a frequency limit needed them
+    counts: np.ndarray | None = None  # the training rows with each category, if it needs them
     training_rows = 0
 
     @abstractmethod
     def category_names(self, categories: np.ndarray) -> list[str]: ...
 
-    def has_limits(self) -> bool:
+    def needs_counts(self) -> bool:
         return self.options.min_frequency is not None or self.options.max_categories is not None
 
     def _group(self, size: int, counts: np.ndarray | None, rows: int) -> None:
@@ -194,7 +162,7 @@ class GroupedFeature(Feature[Inputs, Tally]):
 
     def _grow(self, size: int, counts: np.ndarray | None, rows: int) -> None:
         """To `size` categories, whose `counts` are those of the new rows."""
-        if counts is None or not self.has_limits():
+        if counts is None or not self.needs_counts():
             self._settle(Grouping(size))
             return
         totals = counts.copy()
@@ -245,6 +213,7 @@ class CategoricalFeature(GroupedFeature[Inputs, Tally]):
     """A feature whose categories are texts."""
 
     index: Index
+    exact_text = False  # see `Index`
 
     def __init__(self, kind: str, columns: tuple[str, ...], options: Section, spec: Spec) -> None:
         super().__init__(kind, columns, options, spec)
@@ -272,7 +241,7 @@ class CategoricalFeature(GroupedFeature[Inputs, Tally]):
     def learn_categories(self, tally: Counts) -> None:
         tally = with_each_value_once(tally, self.name)
         if not self.is_growing:
-            self.index = Index(tally.values)
+            self.index = Index(tally.values, self.exact_text)
             self._group(len(tally.values), tally.counts, tally.rows)
             return
         self.index = self.index.grown(tally.values)
@@ -300,5 +269,5 @@ class CategoricalFeature(GroupedFeature[Inputs, Tally]):
         return super().state() | store_index(self.index)
 
     def restore(self, state: State) -> None:
-        self.index = stored_index(state)
+        self.index = stored_index(state, exact_text=self.exact_text)
         self._restore_grouping(state, len(self.index))

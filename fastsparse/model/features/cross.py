@@ -8,23 +8,31 @@ import numpy as np
 
 from ...columns.base import Column, RecordCell
 from ...core.cells import Cells, Integers
+from ...core.combinations import combinations
 from ...core.csr import ColumnMap, as_codes, count_codes
 from ...core.dictionary import Dictionary
+from ...core.items import ListForm
 from ...core.lazy import lazy
+from ...core.ragged import Ragged
 from ...core.vocabulary import add_up
 from ...errors import Advice, CellError, InputError, quoted
-from ...kernels.layout import AS_ID
+from ...kernels.layout import AS_ID, AS_LIST
 from ...scan.recorder import Recorder
-from ...scan.rows import BatchView, RowSet
+from ...scan.rows import BatchView, RowSet, StreamMap
 from ...spec import Section, Spec
 from ..learner import AnyAttached, Attached, Mergeable
 from ..state import State, prefixed, section_of, stored_array
 from .bins import Bins
 from .categories import GroupedFeature
 from .feature import COMBINATION, UNKNOWN_ADVICE, AnyFeature, Encoder, Entry, entries_in
+from .lists import ListFeature, declared_forms
+from .multi_hot import MultiHot
 from .one_hot import OneHot
+from .weighted import Weighted
 
 _DENSE_KEYS = 1 << 20
+
+Numbers = np.ndarray | Ragged  # digits or keys: one for each row, or several where there are lists
 
 
 class Combinations(NamedTuple):
@@ -55,17 +63,21 @@ class CrossTally(NamedTuple):
 class Cross(GroupedFeature[list[AnyAttached], CrossTally]):
     """It first fits a feature for each column, and then counts the combinations. A binned column has its bins."""
 
-    code_form = AS_ID
     unknown_name = COMBINATION
     keys: np.ndarray
 
     def __init__(self, kind: str, columns: tuple[str, ...], options: Section, spec: Spec) -> None:
         super().__init__(kind, columns, options, spec)
-        self.crossed: list[AnyFeature] = []
-        for column in columns:
-            binned = [entry for entry in spec.features if column in entry.get("bins", ())]
-            own_options = Section({**(spec.feature_options(binned[0]) if binned else {}), "unknown": "ignore"})
-            self.crossed.append((Bins if binned else OneHot)("", (column,), own_options, spec))
+        forms = declared_forms(columns, options, spec)
+        self.crossed = [_feature_for(column, forms.get(column), spec) for column in columns]
+        self._has_lists = bool(self.list_columns)
+        self._is_weighted = any(isinstance(feature, Weighted) for feature in self.crossed)
+        self.code_form = AS_LIST if self._has_lists else AS_ID
+        self.largest_value = math.inf if self._is_weighted else 1
+
+    @property
+    def list_columns(self) -> Sequence[str]:
+        return [name for feature in self.crossed for name in feature.list_columns]
 
     def __getstate__(self) -> dict[str, object]:
         """A Dictionary holds addresses, so it is made anew."""
@@ -86,17 +98,20 @@ class Cross(GroupedFeature[list[AnyAttached], CrossTally]):
         """Whether the possible keys are few enough to serve as codes."""
         return self._possible_keys() <= _DENSE_KEYS
 
-    def _key_reader(self, inputs: list[AnyAttached], rows: RowSet) -> Callable[[BatchView], np.ndarray]:
-        encoders = [feature.encoder(own.inputs, rows) for feature, own in zip(self.crossed, inputs, strict=True)]
+    def _key_reader(self, inputs: list[AnyAttached], rows: RowSet) -> Callable[[BatchView], Numbers]:
+        readers = [_digit_reader(feature, own, rows) for feature, own in zip(self.crossed, inputs, strict=True)]
 
-        def keys(view: BatchView) -> np.ndarray:
-            encoded = (encode(view) for encode in encoders)
-            digits = [own.columns if codes is None else own.columns.take(codes, mode="clip") for codes, own in encoded]
-            return self._keys(digits)
+        def keys(view: BatchView) -> Numbers:
+            with view.placing_errors():
+                return self._row_keys([read(view) for read in readers])
 
         return keys
 
-    def _keys(self, digits: list[np.ndarray]) -> np.ndarray:
+    def _row_keys(self, digits: Sequence[Numbers]) -> Numbers:
+        singles = [own for own in digits if not isinstance(own, Ragged)]
+        return combinations(digits, self._keys) if self._has_lists else self._keys(singles)
+
+    def _keys(self, digits: Sequence[np.ndarray]) -> np.ndarray:
         """-1 where a digit is: for an unknown value."""
         keys = digits[0].astype(np.dtype(np.int32 if self._has_dense_keys() else np.int64))
         lowest = digits[0]
@@ -116,7 +131,8 @@ class Cross(GroupedFeature[list[AnyAttached], CrossTally]):
         seen = Dictionary()
         counts = np.zeros(self._possible_keys() if is_dense else 0, np.int64)
         for view in rows.views:
-            codes = read_keys(view) if is_dense else seen.add(Integers(read_keys(view)))
+            own = _flat(read_keys(view))
+            codes = own if is_dense else seen.add(Integers(own))
             if len(seen) > len(counts):
                 counts = np.concatenate([counts, np.zeros(len(seen), np.int64)])
             count_codes(codes, len(counts), counts)
@@ -136,7 +152,7 @@ class Cross(GroupedFeature[list[AnyAttached], CrossTally]):
             self._grow(len(self.keys), add_up(categories, found.counts, len(self.keys)), found.rows)
         else:
             self.keys = found.keys
-            self._group(len(found.keys), found.counts if self.has_limits() else None, found.rows)
+            self._group(len(found.keys), found.counts if self.needs_counts() else None, found.rows)
 
     def _learn_crossed(self, tallies: Mapping[int, Mergeable]) -> None:
         digits = self._digits(self.keys) if self.is_growing else None
@@ -149,7 +165,7 @@ class Cross(GroupedFeature[list[AnyAttached], CrossTally]):
             self._take_keys(self._keys(list(digits)).astype(np.int64))
 
     def _digits(self, keys: np.ndarray) -> tuple[np.ndarray, ...]:
-        return np.unravel_index(keys, [feature.width for feature in self.crossed])
+        return np.unravel_index(keys, [max(feature.width, 1) for feature in self.crossed])
 
     def _take_keys(self, keys: np.ndarray) -> None:
         self.keys = keys
@@ -161,29 +177,51 @@ class Cross(GroupedFeature[list[AnyAttached], CrossTally]):
         index.add(Integers(self.keys))
         return index
 
-    def _column_map(self, keys: np.ndarray) -> ColumnMap:
+    def _map_of_keys(self, keys: np.ndarray) -> ColumnMap:
         categories = self._index.find(Integers(keys))
         return ColumnMap(self.grouping.columns(categories, self.options.unknown), unknown=categories < 0)
+
+    def _column_map(self, keys: Numbers) -> ColumnMap:
+        """With an entry for each row."""
+        found = self._map_of_keys(_flat(keys))
+        return self._by_row(keys, found.columns, found.unknown) if isinstance(keys, Ragged) else found
+
+    def _by_row(self, keys: Ragged, columns: np.ndarray, is_unknown: np.ndarray | None) -> ColumnMap:
+        unknown = None if is_unknown is None else keys.count_in_rows(is_unknown)
+        entries = keys.with_items(columns)
+        return ColumnMap.of_rows(self.added_up(entries) if self._is_weighted else entries.merged(False), unknown)
 
     def encoder(self, inputs: list[AnyAttached], rows: RowSet) -> Encoder:
         read_keys = self._key_reader(inputs, rows)
         if not self._has_dense_keys() or self._possible_keys() > rows.count:
             return lambda view: (None, self._column_map(read_keys(view)))
-        for_every_key = self._column_map(np.arange(-1, self._possible_keys()))
-        return lambda view: (as_codes(read_keys(view) + 1), for_every_key)
+        for_every_key = self._map_of_keys(np.arange(-1, self._possible_keys()))
+
+        def encode(view: BatchView) -> tuple[np.ndarray | None, ColumnMap]:
+            keys = read_keys(view)
+            codes = _flat(keys) + 1
+            if not isinstance(keys, Ragged):
+                return as_codes(codes), for_every_key
+            assert for_every_key.unknown is not None  # since the first key is
+            is_unknown = for_every_key.unknown.take(codes)
+            return None, self._by_row(keys, for_every_key.columns.take(codes), is_unknown if is_unknown.any() else None)
+
+        return encode
 
     def encode_record(self, cells: Sequence[RecordCell], columns: Mapping[str, Column]) -> list[Entry]:
+        if self._has_lists:
+            return super().encode_record(cells, columns)
         entries = [feature.encode_record([cell], columns) for feature, cell in zip(self.crossed, cells, strict=True)]
         return entries_in(self._checked_map([np.array([own[0][0] if own else -1], np.int32) for own in entries]))
 
     def encode_cells(self, cells: Sequence[Cells], columns: Mapping[str, Column]) -> ColumnMap:
         pairs = zip(self.crossed, cells, strict=True)
-        return self._checked_map([feature.encode_cells([own], columns).columns for feature, own in pairs])
+        return self._checked_map([_digits_of(feature, own, columns) for feature, own in pairs])
 
-    def _checked_map(self, digits: list[np.ndarray]) -> ColumnMap:
-        found = self._column_map(self._keys(digits))
+    def _checked_map(self, digits: Sequence[Numbers]) -> ColumnMap:
+        found = self._column_map(self._row_keys(digits))
         if found.unknown is not None and self.refuses_unknown():
-            raise CellError(found.unknown.argmax(), "this combination was not seen in training", UNKNOWN_ADVICE)
+            raise CellError(found.unknown.nonzero()[0][0], "this combination was not seen in training", UNKNOWN_ADVICE)
         return found
 
     def category_names(self, categories: np.ndarray) -> list[str]:
@@ -201,9 +239,50 @@ class Cross(GroupedFeature[list[AnyAttached], CrossTally]):
         for at, feature in enumerate(self.crossed):
             feature.restore(section_of(state, f"{at}_"))
         self._take_keys(stored_array(state, "keys", "i"))
-        if self.keys.min() < 0 or self.keys.max() >= self._possible_keys():
+        if self.keys.min(initial=0) < 0 or self.keys.max(initial=-1) >= self._possible_keys():
             raise ValueError("a combination is out of range")
         self._restore_grouping(state, len(self.keys))
+
+
+def _feature_for(column: str, form: ListForm | None, spec: Spec) -> AnyFeature:
+    lenient = {"unknown": "ignore"}
+    if binned := [entry for entry in spec.features if column in entry.get("bins", ())]:
+        return Bins("", (column,), Section({**spec.feature_options(binned[0]), **lenient}), spec)
+    if form is None:
+        return OneHot("", (column,), Section(lenient), spec)
+    options = Section({**lenient, "item_separator": form.separator})
+    return (Weighted if form.is_weighted else MultiHot)("", (column,), options, spec)
+
+
+def _digit_reader(feature: AnyFeature, attached: AnyAttached, rows: RowSet) -> Callable[[BatchView], Numbers]:
+    if isinstance(feature, ListFeature):
+        categories = StreamMap(
+            attached.inputs.codes.stream, feature.categoriser(feature.scanned_items(attached.inputs))
+        )
+
+        def of_lists(view: BatchView) -> Ragged:
+            codes, own = categories(view)
+            return own if codes is None else own[codes]
+
+        return of_lists
+    encode = feature.encoder(attached.inputs, rows)
+
+    def of_singles(view: BatchView) -> np.ndarray:
+        codes, own = encode(view)
+        return own.columns if codes is None else own.columns.take(codes, mode="clip")
+
+    return of_singles
+
+
+def _digits_of(feature: AnyFeature, cells: Cells, columns: Mapping[str, Column]) -> Numbers:
+    if not isinstance(feature, ListFeature):
+        return feature.encode_cells([cells], columns).columns
+    codes, items = feature.items_in(cells, columns)
+    return feature.categoriser(items)(codes)
+
+
+def _flat(keys: Numbers) -> np.ndarray:
+    return keys.items if isinstance(keys, Ragged) else keys
 
 
 FEATURE = Cross

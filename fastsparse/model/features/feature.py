@@ -1,16 +1,18 @@
 """What every kind of feature provides. docs/architecture.md walks through adding one."""
 
 import copy
+import math
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
 
-from ...columns.base import Column, RecordCell, single
+from ...columns.base import Column, RecordCell, as_cells
 from ...core.cells import Cells, Texts
 from ...core.csr import ColumnMap
-from ...errors import Advice, CellError, quoted
+from ...core.ragged import Ragged
+from ...errors import Advice, CellError, InputError, quoted
 from ...kernels.layout import AS_LIST
 from ...scan.rows import BatchView, RowSet
 from ...spec import Section, Spec
@@ -19,7 +21,9 @@ from ..learner import Inputs, Learner, Tally
 MISSING = "<missing>"
 INFREQUENT = "<infrequent>"
 COMBINATION = "<combination>"
+MOST_REPEATS = 2**24  # of an item in a cell, as far as float32 counts exactly
 UNKNOWN_ADVICE = Advice("{unknown} ignore would let it through")
+_WIDER = Advice("pass {dtype} float64")
 
 # Gives a view's codes and the map from code to columns, or None and a map that has an entry for each row.
 Encoder = Callable[[BatchView], tuple[np.ndarray | None, ColumnMap]]
@@ -32,17 +36,26 @@ class Feature(Learner[Inputs, Tally]):
     width = 0
     earlier_widths: Sequence[int] = ()  # before each run of --grow
     code_form = AS_LIST  # or AS_ID if it sets at most one column in a row, with the value 1
-    takes_lists = False  # whether a cell may hold several items
     unknown_name = "<unknown>"  # for what training did not see, unless `unknown_values` tells
     largest_value: float = 1  # of an entry; infinite if entries are not counts, which makes the matrix float64
     reads_spelling = False  # whether it reads a cell's text for its own sake; see `Column.respelled`
+    reads_as_written = False  # see `Column.as_written`
 
     def __init__(self, kind: str, columns: tuple[str, ...], options: Section, spec: Spec) -> None:
         self.kind = kind
         self.columns = columns
         self.name = ",".join(columns)
         self.options = options
-        self.single_precision = spec.dtype == "float32"
+        self._given_dtype = spec.dtype
+
+    @property
+    def list_columns(self) -> Sequence[str]:
+        """Those of its columns whose cells may hold several items."""
+        return ()
+
+    def readers(self, columns: Mapping[str, Column]) -> list[Column]:
+        """What makes the clean cells of its columns."""
+        return [columns[name].as_written if self.reads_as_written else columns[name] for name in self.columns]
 
     @abstractmethod
     def encoder(self, inputs: Inputs, rows: RowSet) -> Encoder:
@@ -61,7 +74,7 @@ class Feature(Learner[Inputs, Tally]):
 
     def encode_record(self, cells: Sequence[RecordCell], columns: Mapping[str, Column]) -> list[Entry]:
         """The entries, in order, for one record's clean cells."""
-        return entries_in(self.encode_cells([Texts.of_cells([single(cell)]) for cell in cells], columns))
+        return entries_in(self.encode_cells(list(map(as_cells, cells)), columns))
 
     def unknown_values(self, inputs: Inputs, rows: RowSet) -> tuple[Texts, np.ndarray] | None:
         """The distinct values in these rows that training did not see, and the rows with each, if it can tell."""
@@ -99,8 +112,35 @@ class Feature(Learner[Inputs, Tally]):
         """What was learnt, under those options of `other` that may change after fitting."""
         changed = copy.copy(self)
         changed.options = other.options
-        changed.single_precision = other.single_precision
+        changed._given_dtype = other._given_dtype
         return changed
+
+    @property
+    def single_precision(self) -> bool:
+        return self._given_dtype == "float32"
+
+    def as_stored(self, values: np.ndarray, advice: Advice) -> np.ndarray:
+        """Numbers as the matrix will hold them. `advice` is for one that no float holds."""
+        with np.errstate(over="ignore"):
+            stored = values.astype(np.float32) if self.single_precision else values
+        if np.isinf(stored).any():
+            cause = f"column {quoted(self.name)} gives a value that is too large for {stored.dtype}"
+            raise InputError(cause, advice=advice if np.isinf(values).any() else _WIDER)
+        return stored
+
+    def added_up(self, columns: Ragged) -> Ragged:
+        """Each row's distinct columns, with the total of their values. See `Ragged.merged`."""
+        entries = columns.merged(adds_up=True)
+        totals = entries.all_values()
+        if self.largest_value == math.inf:
+            totals[np.isnan(totals)] = np.inf  # as when two products overflow with opposite signs
+            stored = self.as_stored(totals, Advice("give smaller weights"))
+            return entries if stored is totals or stored.all() else entries.only(stored != 0)
+        may_round = len(columns.items) > MOST_REPEATS and self._given_dtype in (None, "float32")
+        if may_round and totals.max() > MOST_REPEATS:
+            cause = f"a cell of {quoted(self.name)} repeats an item more often than float32 counts exactly"
+            raise InputError(cause, advice=_WIDER)
+        return entries
 
 
 AnyFeature = Feature[Any, Any]

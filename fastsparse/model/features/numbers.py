@@ -13,7 +13,7 @@ from ...core.cells import Cells, first
 from ...core.csr import ColumnMap
 from ...core.numbers import finite_floats
 from ...core.values.precision import DOUBLE, Precision
-from ...errors import Advice, InputError, quoted
+from ...errors import Advice
 from ...scan.recorder import Recorder
 from ...scan.rows import RowSet, StreamMap
 from ..learner import Tally
@@ -88,24 +88,17 @@ class NumberFeature(Feature[NumberInputs, Tally]):
     def _column_map(self, numbers: np.ndarray) -> ColumnMap:
         columns, values = self.entries_of(numbers)
         if values is not None:
-            columns |= np.subtract(0, self._as_stored(values) == 0, dtype=np.int32)  # -1: a zero sets no column
+            columns |= np.subtract(0, self._rounded(values) == 0, dtype=np.int32)  # -1: a zero sets no column
         missing = np.isnan(numbers)
         if missing.any():
             columns = np.where(missing, self.width - 1 if self.has_gaps else -1, columns)
             values = None if values is None else np.where(missing, 1, values)
         return ColumnMap(columns, values=values, unknown=None if self.has_gaps else missing)
 
-    def _as_stored(self, values: np.ndarray) -> np.ndarray:
+    def _rounded(self, values: np.ndarray) -> np.ndarray:
         if not self.single_precision and not self.options.scale:
             return values
-        with np.errstate(over="ignore"):
-            stored = values.astype(np.float32) if self.single_precision else values
-        if np.isinf(stored).any():
-            cause = f"column {quoted(self.name)} gives a value that is too large for {stored.dtype}"
-            raise InputError(
-                cause, advice=Advice("pass {dtype} float64" if self.single_precision else "see {log_scale}")
-            )
-        return stored
+        return self.as_stored(values, Advice("see {log_scale}"))
 
     def encoder(self, inputs: NumberInputs, rows: RowSet) -> Encoder:
         return StreamMap(inputs.stream, self._column_map)

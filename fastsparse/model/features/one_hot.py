@@ -29,7 +29,7 @@ class OneHot(CategoricalFeature[CellCodes, Counts]):
             raise unknown_error(index, texts[index])
 
     def tally(self, inputs: CellCodes, rows: RowSet) -> Counts:
-        return inputs.count(rows, with_counts=self.has_limits(), known=self.known)
+        return inputs.count(rows, with_counts=self.needs_counts(), known=self.known)
 
     def merge(self, tallies: Sequence[Counts]) -> Counts:
         return tallies[0].merged(*tallies[1:]) if len(tallies) > 1 else tallies[0]  # one sort, where pairs take many
