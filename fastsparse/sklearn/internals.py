@@ -1,14 +1,15 @@
-"""The private functions of scikit-learn that the fast encoder needs. That class also calls some of its parent's."""
+"""The private functions of scikit-learn that the fast encoders need. Those also call some of their parents'."""
 
 from typing import Any
 
 import numpy as np
 from sklearn.base import _fit_context as fit_context
 from sklearn.preprocessing import OneHotEncoder
+from sklearn.utils._missing import is_scalar_nan
 from sklearn.utils._openmp_helpers import _openmp_effective_n_threads as openmp_threads
 from sklearn.utils._set_output import _get_output_config as output_config
 
-__all__ = ["checked_categories", "fit_context", "openmp_threads", "output_config", "positions_among"]
+__all__ = ["checked_categories", "fit_context", "is_scalar_nan", "openmp_threads", "output_config", "positions_among"]
 
 
 class _OnColumns(OneHotEncoder):
