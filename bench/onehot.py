@@ -124,18 +124,24 @@ def kinds(options: argparse.Namespace) -> Iterator[Case]:
             yield transforming(f"transform, {label}", X[: rows // 2], X, handle_unknown="ignore")
 
 
-def main() -> None:
-    suites = {"targets": targets, "one-row": one_row, "kinds": kinds}
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+def parse_options(description: str, suites: list[str], sizes: list[int]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=description.splitlines()[0])
     parser.add_argument("suites", nargs="*", metavar="|".join(suites))
     parser.add_argument("--rows", type=int, default=1_000_000, help="rows for `targets`")
-    parser.add_argument("--sizes", type=lambda text: list(map(int, text.split(","))), default=[100, 1_000, 10_000])
+    parser.add_argument("--sizes", type=lambda text: list(map(int, text.split(","))), default=sizes)
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--only", default="", help="run the cases whose label has this text")
     options = parser.parse_args()
     if unknown := set(options.suites) - set(suites):
         parser.error(f"no such suite: {', '.join(unknown)}")
-    for suite in options.suites or suites:
+    options.suites = options.suites or suites
+    return options
+
+
+def main() -> None:
+    suites = {"targets": targets, "one-row": one_row, "kinds": kinds}
+    options = parse_options(__doc__, list(suites), sizes=[100, 1_000, 10_000])
+    for suite in options.suites:
         ratios = []
         for label, rival, ours in suites[suite](options):
             if options.only in label:

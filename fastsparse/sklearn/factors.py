@@ -10,11 +10,12 @@ import pyarrow as pa
 
 from ..core.arrow import from_arrow, nulls, to_arrow
 from ..core.cells import Integers, Texts
-from ..core.csr import count_codes
+from ..core.csr import count_codes, translate_codes
 from ..core.dictionary import Dictionary
 from . import columns
 from .columns import ArrowText, Boxed, GivenColumn, Indexed
 from .missing import is_missing, na_as_nan
+from .objects import CodedStrings, code_identities, code_strings, identities, shares_objects
 from .rounding import Rounded
 
 _SHORT_CHUNK = 4096
@@ -54,12 +55,6 @@ def _counted(values: np.ndarray, codes: np.ndarray, texts: Texts | None = None) 
     return Factors(values, codes, count_codes(codes, len(values)), texts)
 
 
-def _first_rows(codes: np.ndarray, size: int) -> np.ndarray:
-    rows = np.empty(size, np.intp)
-    rows[codes[::-1]] = np.arange(len(codes) - 1, -1, -1)
-    return rows
-
-
 def _of_indexed(column: Indexed) -> Factors:
     counts = count_codes(column.codes, column.size)
     used = np.flatnonzero(counts)
@@ -70,7 +65,7 @@ def _of_indexed(column: Indexed) -> Factors:
 def _of_array(column: np.ndarray) -> Factors:
     kind = column.dtype.kind
     if kind == "O":
-        return _of_strings(column) or _of_objects(column)
+        return _of_shared(column) if shares_objects(column) else _of_unshared(column)
     if kind in "US" and column.itemsize:
         return _of_fixed_width(column)
     if kind == "f" and column.itemsize <= 8:
@@ -103,6 +98,22 @@ def _of_fixed_width(column: np.ndarray) -> Factors:
     data = np.ascontiguousarray(column).view(np.uint8)
     codes = dictionary.add(Texts.between(data, np.arange(len(column) + 1) * column.itemsize))
     return _counted(dictionary.values().packed()[0].view(column.dtype), codes)
+
+
+def _of_shared(column: np.ndarray) -> Factors:
+    """Each object is read once, however many cells it is in."""
+    codes, first_rows = code_identities(column)
+    distinct = _of_unshared(column[first_rows])
+    if distinct.codes is None:
+        return Factors(column)
+    if not np.array_equal(distinct.codes, np.arange(len(first_rows))):
+        by_identity, codes = codes, np.empty_like(codes)
+        translate_codes(by_identity, distinct.codes, codes)
+    return _counted(distinct.values, codes, distinct.texts)
+
+
+def _of_unshared(column: np.ndarray) -> Factors:
+    return _of_strings(column) or _of_objects(column)
 
 
 def _of_objects(column: np.ndarray) -> Factors:
@@ -158,10 +169,8 @@ def _of_arrow_text(column: ArrowText) -> Factors:
     return factors
 
 
-def _of_strings(column: np.ndarray) -> Factors | None:
-    """None unless the objects are plain, well-formed strings and missing values."""
-    if not any(isinstance(cell, str) for cell in column[:: len(column) // 32 + 1]):
-        return None
+def _code_through_arrow(column: np.ndarray) -> CodedStrings | None:
+    """Slower than `code_strings`, but it takes any missing value, and strings with a NUL."""
     try:
         array = pa.array(column, from_pandas=True)
     except (pa.ArrowException, OverflowError, TypeError, ValueError):
@@ -171,16 +180,29 @@ def _of_strings(column: np.ndarray) -> Factors | None:
     texts, codes, counts, missing = _encode_text(
         array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array])
     )
-    values = column[_first_rows(codes, len(counts))[: len(texts)]]
+    first_rows = np.empty(len(counts), np.intp)
+    first_rows[codes[::-1]] = np.arange(len(codes) - 1, -1, -1)
+    return CodedStrings(texts, codes, first_rows[: len(texts)], missing)
+
+
+def _of_strings(column: np.ndarray) -> Factors | None:
+    """None unless the objects are plain, well-formed strings and missing values."""
+    if not any(isinstance(cell, str) for cell in column[:: len(column) // 32 + 1]):
+        return None
+    if (coded := code_strings(column) or _code_through_arrow(column)) is None:
+        return None
+    texts, codes, first_rows, missing = coded
+    values = column[first_rows]
     if not set(map(type, values)) <= {str, np.str_}:  # a subclass may have its own equality and order
         return None
     if missing is None:
-        return Factors(values, codes, counts, texts)
-    # Arrow has one null for None, NaN and more.
+        return _counted(values, codes, texts)
+    # So far None, NaN and more have one code.
     rows = np.flatnonzero(missing)
-    gaps = _of_objects(column[rows])
-    if gaps.codes is None or gaps.counts is None or not all(map(is_missing, gaps.values)):
+    ids = identities(column)[rows]
+    gaps = _of_objects(column[rows if (ids != ids[0]).any() else rows[:1]])
+    if gaps.codes is None or not all(map(is_missing, gaps.values)):
         return None
     if len(gaps.values) > 1:
         codes[rows] += gaps.codes
-    return Factors(np.concatenate([values, gaps.values]), codes, np.concatenate([counts[:-1], gaps.counts]), texts)
+    return _counted(np.concatenate([values, gaps.values]), codes, texts)

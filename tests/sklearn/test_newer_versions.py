@@ -17,15 +17,16 @@ from .test_one_hot import assert_same, frame
 NEWER = """
 import sys, sklearn
 sklearn.__version__ = "1.99.dev0"
-from fastsparse.sklearn import OneHotEncoder, SparseEncoder
+from fastsparse.sklearn import OneHotEncoder, OrdinalEncoder, SparseEncoder
 encoder = OneHotEncoder().partial_fit([["b"]]).partial_fit([["a"]])
 print(encoder.transform([["b"]]).indices, SparseEncoder().fit_transform([["b"], ["a"]]).indices)
+print(OrdinalEncoder().fit_transform([["b"], ["a"]]).ravel())
 print("fastsparse.sklearn.internals" in sys.modules)
 """
 
 
 def test_a_newer_version_gets_the_plain_encoder():
-    assert subprocess.check_output([sys.executable, "-c", NEWER], text=True) == "[1] [1 0]\nFalse\n"
+    assert subprocess.check_output([sys.executable, "-c", NEWER], text=True) == "[1] [1 0]\n[1. 0.]\nFalse\n"
 
 
 def test_private_names_are_imported_in_one_module():

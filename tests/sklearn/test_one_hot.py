@@ -18,14 +18,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder as Reference
 
 from fastsparse.core import csr
-from fastsparse.sklearn import OneHotEncoder, columns
+from fastsparse.sklearn import OneHotEncoder
 
 from ..support import needs_fast_encoder
-
-
-@pytest.fixture(params=[0, columns.FEW_ROWS], ids=["many rows", "few rows"])
-def both_paths(request, monkeypatch):
-    monkeypatch.setattr(columns, "FEW_ROWS", request.param)
 
 
 def frame(rows, seed=0):

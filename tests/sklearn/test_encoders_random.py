@@ -1,4 +1,4 @@
-"""Compares our class with scikit-learn's over random data and parameters. ONEHOT_EXAMPLES asks for a longer run."""
+"""Compares our encoders with scikit-learn's over random data and parameters. ENCODER_EXAMPLES asks for a longer run."""
 
 import os
 import re
@@ -12,9 +12,9 @@ import pyarrow as pa
 import scipy.sparse
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
-from sklearn.preprocessing import OneHotEncoder as Reference
+from sklearn import preprocessing
 
-from fastsparse.sklearn import OneHotEncoder, columns, fast, matrix
+from fastsparse.sklearn import OneHotEncoder, OrdinalEncoder, base, columns, dense, matrix, objects
 
 from ..support import is_at_least
 
@@ -90,8 +90,27 @@ CONTAINERS = {
 }
 
 
+def one_hot_parameters(draw, train):
+    return {
+        "drop": draw(st.sampled_from([None, None, "first", "if_binary", [column[0] for column in train]])),
+        "dtype": draw(st.sampled_from([np.float64, np.float32, np.int8, bool])),
+        "handle_unknown": draw(st.sampled_from(["error", "ignore", "infrequent_if_exist", "warn"])),
+        "sparse_output": draw(st.booleans()),
+    }
+
+
+def ordinal_parameters(draw, train):
+    unknown_value = draw(st.sampled_from([-1, -1, None, None, np.nan, 2, 99]))
+    return {
+        "dtype": draw(st.sampled_from([np.float64, np.float64, np.float32, np.int64, np.int8, object])),
+        "encoded_missing_value": draw(st.sampled_from([np.nan, -1, -2, 2])),
+        "handle_unknown": "error" if unknown_value is None else "use_encoded_value",
+        "unknown_value": unknown_value,
+    }
+
+
 @st.composite
-def problems(draw):
+def problems(draw, own_parameters):
     container, choice = draw(st.sampled_from(list(CONTAINERS))), draw(st.integers(0, 11))
     kinds = draw(st.lists(st.sampled_from(CONTAINERS[container]), min_size=1, max_size=3))
     kinds = kinds[:1] * len(kinds) if container is numpy_array else kinds
@@ -101,18 +120,14 @@ def problems(draw):
         return [draw(st.lists(st.sampled_from(POOLS[kind]), min_size=rows, max_size=rows)) for kind in kinds]
 
     train, test = cells(), cells()
-    parameters = {
-        "drop": draw(st.sampled_from([None, None, "first", "if_binary", [column[0] for column in train]])),
-        "dtype": draw(st.sampled_from([np.float64, np.float32, np.int8, bool])),
-        "handle_unknown": draw(st.sampled_from(["error", "ignore", "infrequent_if_exist", "warn"])),
+    parameters = own_parameters(draw, train) | {
         "max_categories": draw(st.sampled_from([None, None, 1, 2, 3])),
         "min_frequency": draw(st.sampled_from([None, None, 2, 0.3])),
-        "sparse_output": draw(st.booleans()),
     }
     train, test = container(kinds, train, choice), container(kinds, test, choice)
     # scikit-learn cannot count bytes or dates against given categories.
     if draw(st.integers(0, 3)) == 0 and not {"bytes", "mixed object", "datetime64[s]"} & set(kinds):
-        given_categories = outcome(lambda: Reference().fit(test).categories_, raw=True)
+        given_categories = outcome(lambda: preprocessing.OneHotEncoder().fit(test).categories_, raw=True)
         parameters["categories"] = given_categories if isinstance(given_categories, list) else "auto"
     return parameters, train, test
 
@@ -131,7 +146,7 @@ def outcome(call, raw=False):
         warnings.filterwarnings("ignore", "invalid value encountered in cast")  # from a step that ours does not take
         try:
             result = call()
-        except (AttributeError, TypeError, ValueError) as error:
+        except (AttributeError, IndexError, TypeError, ValueError) as error:
             # Unknown values are listed in the order of a set, which varies from run to run.
             message = str(error)
             return type(error), sorted(re.split(r"\[|\]|, ", message)) if "Found unknown" in message else message
@@ -140,7 +155,7 @@ def outcome(call, raw=False):
 
 def behaviour(encoder, train, test):
     yield outcome(lambda: encoder.fit_transform(train))
-    if hasattr(encoder, "_n_features_outs"):
+    if hasattr(encoder, "_n_features_outs") or hasattr(encoder, "_missing_indices"):  # what `fit` sets last
         for name in ("categories_", "drop_idx_", "infrequent_categories_", "n_features_in_", "feature_names_in_"):
             yield outcome(lambda name=name: getattr(encoder, name))
         yield outcome(encoder.get_feature_names_out)
@@ -148,25 +163,38 @@ def behaviour(encoder, train, test):
         yield outcome(lambda: encoder.inverse_transform(encoder.transform(train)))
 
 
-quick = settings(
-    max_examples=int(os.environ.get("ONEHOT_EXAMPLES", 400)),
-    derandomize=True,
-    deadline=None,
-    database=None,
-    phases=[Phase.generate],
-    suppress_health_check=list(HealthCheck),
-)
+def quick(examples):
+    return settings(
+        max_examples=int(os.environ.get("ENCODER_EXAMPLES", examples)),
+        derandomize=True,
+        deadline=None,
+        database=None,
+        phases=[Phase.generate],
+        suppress_health_check=list(HealthCheck),
+    )
 
 
-@quick
-@given(problems())
-def test_both_classes_behave_alike(problem):
+def assert_alike(ours, theirs, problem):
     parameters, train, test = problem
-    expected = list(behaviour(Reference(**parameters), train, test))
-    assert list(behaviour(OneHotEncoder(**parameters), train, test)) == expected
+    expected = list(behaviour(theirs(**parameters), train, test))
+    assert list(behaviour(ours(**parameters), train, test)) == expected
     with (
         mock.patch.object(columns, "FEW_ROWS", 0),
         mock.patch.object(matrix, "BLOCK_ROWS", 4),
-        mock.patch.object(fast, "THREADED_ROWS", 8),
+        mock.patch.object(base, "THREADED_ROWS", 8),
+        mock.patch.multiple(dense, BLOCK_CELLS=6, LEAST_BLOCK_ROWS=1),
+        mock.patch.multiple(objects, STEP_ROWS=5, JOINED_ROWS=2, SHARED_ROWS=6),
     ):
-        assert list(behaviour(OneHotEncoder(**parameters), train, test)) == expected
+        assert list(behaviour(ours(**parameters), train, test)) == expected
+
+
+@quick(400)
+@given(problems(one_hot_parameters))
+def test_one_hot_encoders_behave_alike(problem):
+    assert_alike(OneHotEncoder, preprocessing.OneHotEncoder, problem)
+
+
+@quick(120)
+@given(problems(ordinal_parameters))
+def test_ordinal_encoders_behave_alike(problem):
+    assert_alike(OrdinalEncoder, preprocessing.OrdinalEncoder, problem)
