@@ -36,8 +36,8 @@ def targets(options: argparse.Namespace) -> Iterator[Case]:
     inputs: dict[str, Callable[[], Any]] = {
         "pandas str": table.to_pandas,
         "polars": lambda: pl.from_arrow(table),
-        # An object for each distinct string of a column, much as `pandas.read_csv` makes them.
-        "shared objects": lambda: table.to_pandas(strings_to_categorical=True).to_numpy(object),
+        # An object for each distinct string of a column, which its cells share.
+        "shared objects": lambda: table.to_pandas().astype("category").astype(object).to_numpy(),
         "an object a cell": lambda: table.to_pandas().to_numpy(object),
     }
     for name, make in inputs.items():

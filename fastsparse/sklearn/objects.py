@@ -36,7 +36,7 @@ def identities(column: np.ndarray) -> np.ndarray:
 
 
 def shares_objects(column: np.ndarray) -> bool:
-    """Whether many cells seem to be the same few objects, as after `pandas.read_csv`."""
+    """Whether many cells seem to be the same few objects, as when they were taken from a list of categories."""
     if len(column) < SHARED_ROWS:
         return False
     sample = identities(column[:: len(column) // _SAMPLED_ROWS + 1])

@@ -10,7 +10,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import scipy.sparse
-from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis import HealthCheck, Phase, assume, given, settings
 from hypothesis import strategies as st
 from sklearn import preprocessing
 
@@ -125,6 +125,9 @@ def problems(draw, own_parameters):
         "min_frequency": draw(st.sampled_from([None, None, 2, 0.3])),
     }
     train, test = container(kinds, train, choice), container(kinds, test, choice)
+    # Where numpy rounds the large integers of one list and not of the other, only we recognise them.
+    if container is rows_list and {"int64", "uint64"} & set(kinds):
+        assume(np.array(train).dtype.kind == np.array(test).dtype.kind)
     # scikit-learn cannot count bytes or dates against given categories.
     if draw(st.integers(0, 3)) == 0 and not {"bytes", "mixed object", "datetime64[s]"} & set(kinds):
         given_categories = outcome(lambda: preprocessing.OneHotEncoder().fit(test).categories_, raw=True)
