@@ -6,8 +6,8 @@ import numpy as np
 from sklearn.preprocessing import OneHotEncoder
 
 from ..core.ordering import sort_bytes
-from .columns import ArrowText, GivenColumn
-from .factors import Factors, factorize, factorize_unspelled, spell
+from .columns import GivenColumn
+from .factors import Factors, factorize_unspelled, spell
 from .internals import checked_categories
 from .lookup import Lookup
 from .missing import is_missing, is_nan, na_as_nan
@@ -35,7 +35,7 @@ def learn(column: GivenColumn) -> Learned:
         exact = learn(column.exact)
         rounded = learn(column.floats).categories
         return exact._replace(rounded=rounded) if len(rounded) == len(exact.categories) else exact
-    factors = factorize_unspelled(column) if isinstance(column, ArrowText) else factorize(column)
+    factors = factorize_unspelled(column)
     try:
         return Learned(factors, *_sort(factors))
     except TypeError:

@@ -39,6 +39,14 @@ class Factors(NamedTuple):
 
 
 def factorize(column: GivenColumn) -> Factors:
+    factors = factorize_unspelled(column)
+    if factors.texts is not None and factors.values[0] is None:
+        factors.values[: len(factors.texts)] = spell(factors.texts)
+    return factors
+
+
+def factorize_unspelled(column: GivenColumn) -> Factors:
+    """May leave None in place of all strings in `texts`, for a caller that will make the objects in another order."""
     if isinstance(column, np.ndarray):
         return Factors(column) if len(column) <= columns.FEW_ROWS else _of_array(column)
     if isinstance(column, ArrowText):
@@ -150,8 +158,7 @@ def _encode_text(array: pa.ChunkedArray) -> tuple[Texts, np.ndarray, np.ndarray,
     return texts, codes, count_codes(codes, len(texts) + 1), missing
 
 
-def factorize_unspelled(column: ArrowText) -> Factors:
-    """Leaves None in place of each string, for a caller that will make the objects in another order."""
+def _of_arrow_text(column: ArrowText) -> Factors:
     texts, codes, counts, _ = _encode_text(column.array)
     values = np.empty(len(counts), object)
     values[len(texts) :] = column.null
@@ -162,15 +169,8 @@ def spell(texts: Texts) -> np.ndarray:
     return to_arrow(texts).to_numpy(zero_copy_only=False)
 
 
-def _of_arrow_text(column: ArrowText) -> Factors:
-    factors = factorize_unspelled(column)
-    assert factors.texts is not None
-    factors.values[: len(factors.texts)] = spell(factors.texts)
-    return factors
-
-
 def _code_through_arrow(column: np.ndarray) -> CodedStrings | None:
-    """Slower than `code_strings`, but it takes any missing value, and strings with a NUL."""
+    """Slower than `code_strings`, but it takes any missing value, numpy's strings, and strings with a NUL."""
     try:
         array = pa.array(column, from_pandas=True)
     except (pa.ArrowException, OverflowError, TypeError, ValueError):
@@ -182,7 +182,10 @@ def _code_through_arrow(column: np.ndarray) -> CodedStrings | None:
     )
     first_rows = np.empty(len(counts), np.intp)
     first_rows[codes[::-1]] = np.arange(len(codes) - 1, -1, -1)
-    return CodedStrings(texts, codes, first_rows[: len(texts)], missing)
+    objects = column[first_rows[: len(texts)]]
+    if not set(map(type, objects)) <= {str, np.str_}:  # a subclass may have its own equality and order
+        return None
+    return CodedStrings(texts, codes, objects, missing)
 
 
 def _of_strings(column: np.ndarray) -> Factors | None:
@@ -191,10 +194,7 @@ def _of_strings(column: np.ndarray) -> Factors | None:
         return None
     if (coded := code_strings(column) or _code_through_arrow(column)) is None:
         return None
-    texts, codes, first_rows, missing = coded
-    values = column[first_rows]
-    if not set(map(type, values)) <= {str, np.str_}:  # a subclass may have its own equality and order
-        return None
+    texts, codes, values, missing = coded
     if missing is None:
         return _counted(values, codes, texts)
     # So far None, NaN and more have one code.

@@ -24,7 +24,7 @@ class CodedStrings(NamedTuple):
 
     texts: Texts
     codes: np.ndarray
-    first_rows: np.ndarray  # of each string
+    objects: np.ndarray  # for each string its first cell, or None where a new `str` will do
     missing: np.ndarray | None
 
 
@@ -58,28 +58,29 @@ def code_identities(column: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def code_strings(column: np.ndarray) -> CodedStrings | None:
-    """None unless each cell is None, `np.nan`, or a well-formed string without a NUL."""
+    """None unless each cell is None, `np.nan`, or a well-formed `str` without a NUL."""
     dictionary = Dictionary()
     codes = np.empty(len(column), np.int32)
-    first_rows = []
-    missing = None
+    missing = None  # looked for only once a step has failed, since most columns have no gaps
     for first in range(0, len(column), STEP_ROWS):
         step = slice(first, first + STEP_ROWS)
         if missing is None and (cells := _joined(column[step])) is not None:
             codes[step], new_rows = _add(dictionary, cells)
-            first_rows.append(new_rows + first)
-            continue
-        if missing is None:
-            missing = _usual_gaps(identities(column))
-        rows = np.flatnonzero(~missing[step]) + first
-        if (cells := _joined(column, rows)) is None:
+            new_rows += first
+        else:
+            missing = _usual_gaps(identities(column)) if missing is None else missing
+            rows = np.flatnonzero(~missing[step]) + first
+            if (cells := _joined(column, rows)) is None:
+                return None
+            codes[step] = -1
+            codes[rows], new_rows = _add(dictionary, cells)
+            new_rows = rows[new_rows]
+        # Checked here, while the objects are in the cache.
+        if not set(map(type, column[new_rows])) <= {str}:
             return None
-        codes[step] = -1
-        codes[rows], new_rows = _add(dictionary, cells)
-        first_rows.append(rows[new_rows])
     if missing is not None:
         codes += missing * np.int32(len(dictionary) + 1)
-    return CodedStrings(dictionary.values(), codes, np.concatenate(first_rows), missing)
+    return CodedStrings(dictionary.values(), codes, np.empty(len(dictionary), object), missing)
 
 
 def _usual_gaps(ids: np.ndarray) -> np.ndarray:

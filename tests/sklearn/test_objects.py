@@ -21,6 +21,7 @@ LATE_CELLS = {
     "a step of gaps": [None] * 20,
     "other gaps": [None, float("nan"), np.float32("nan")],
     "NUL": ["a\0", "\0", None],
+    "numpy string": [np.str_("new")],
     "surrogate": ["\ud800"],
     "subclass": [Caseless("WORD 1")],
 }
