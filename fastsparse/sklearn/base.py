@@ -2,7 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from types import MappingProxyType
 from typing import Any, NamedTuple, Self
 
@@ -25,6 +25,7 @@ THREADED_ROWS = 50_000
 
 # A column's factors, and where each of their values stands among the categories, with -1 for nowhere.
 Located = tuple[Factors, np.ndarray]
+Learner = Callable[[GivenColumn], Learned]
 
 
 class _Plan(NamedTuple):
@@ -49,7 +50,7 @@ class FastBase(TransformerMixin, BaseEstimator, ABC):
 
     def fit(self, X: Table, y: ArrayLike | None = None) -> Self:
         """Learns the categories of each column of X. `y` is ignored."""
-        self._fit_checked(X)
+        self._fit_checked(X, will_encode=False)
         return self
 
     def fit_transform(self, X: Table, y: ArrayLike | None = None, **fit_params: Any) -> "Matrix | np.ndarray":
@@ -57,7 +58,7 @@ class FastBase(TransformerMixin, BaseEstimator, ABC):
         overridden = type(self).fit is not FastBase.fit or type(self).transform is not FastBase.transform
         if overridden or fit_params:
             return super().fit_transform(X, y, **fit_params)
-        learned = self._fit_checked(X)
+        learned = self._fit_checked(X, will_encode=True)
         self._check_output(X)
         return self._encode([(each.factors, each.positions) for each in learned], self._tables(), self._rows_seen)
 
@@ -97,8 +98,8 @@ class FastBase(TransformerMixin, BaseEstimator, ABC):
             lock_if_large(np.asarray(categories))
 
     @abstractmethod
-    def _fit_checked(self, X: Table) -> list[Learned]:
-        """`_fit_afresh`, with scikit-learn's checks of the parameters."""
+    def _fit_checked(self, X: Table, will_encode: bool) -> list[Learned]:
+        """`_fit_afresh`, with scikit-learn's checks of the parameters. `will_encode` says that the result is used."""
 
     @abstractmethod
     def _tables(self) -> list[np.ndarray]:
@@ -124,9 +125,9 @@ class FastBase(TransformerMixin, BaseEstimator, ABC):
         validate_data(self, X=X, reset=False, skip_check_array=True)
         return columns, rows
 
-    def _learn(self, columns: list[GivenColumn], rows: int) -> list[Learned]:
+    def _learn(self, columns: list[GivenColumn], rows: int, learner: Learner = learn) -> list[Learned]:
         if self.categories == "auto":
-            return parallel_map(learn, columns, thread_count(rows))
+            return parallel_map(learner, columns, thread_count(rows))
         factors = parallel_map(factorize, self._against_given(columns), thread_count(rows))
         return learn_given(factors, self.categories, self.handle_unknown)
 
@@ -141,11 +142,11 @@ class FastBase(TransformerMixin, BaseEstimator, ABC):
         fitted, exact = self._unrounded.get(number, (None, None))
         return exact if exact is not None and repr(np.asarray(fitted).tolist()) == repr(current.tolist()) else current
 
-    def _fit_afresh(self, X: Table) -> list[Learned]:
+    def _fit_afresh(self, X: Table, learner: Learner = learn) -> list[Learned]:
         validate_data(self, X=X, reset=True, skip_check_array=True)
         columns, rows = self._read(X)
         self.n_features_in_ = len(columns)
-        learned = self._learn(columns, rows)
+        learned = self._learn(columns, rows, learner)
         rounded = {at: each.rounded for at, each in enumerate(learned) if each.rounded is not None}
         self._unrounded = {at: (own.copy(), learned[at].categories) for at, own in rounded.items()}
         categories = [rounded.get(at, each.categories) for at, each in enumerate(learned)]

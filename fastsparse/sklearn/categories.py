@@ -13,6 +13,9 @@ from .lookup import Lookup
 from .missing import is_missing, is_nan, na_as_nan
 from .rounding import Rounded, is_lossy, joint_dtype
 
+# Up to this many rows, numpy's sort or a Python set finds the categories sooner than coding each cell does.
+UNCODED_ROWS = 30_000
+
 
 class Learned(NamedTuple):
     """`positions` says where each of the factors' values stands among the categories, with -1 for nowhere."""
@@ -45,6 +48,22 @@ def learn(column: GivenColumn) -> Learned:
         raise
 
 
+def learn_categories(column: GivenColumn) -> Learned:
+    """For a caller that needs only the categories: the factors may not describe the cells, and counts may be zero."""
+    if not isinstance(column, np.ndarray) or len(column) > UNCODED_ROWS:
+        return learn(column)
+    try:
+        categories = _distinct(column)
+    except TypeError:
+        return learn(column)  # which words the error
+    size = len(categories)
+    return Learned(Factors(categories, counts=np.zeros(size, np.int64)), categories, np.arange(size))
+
+
+def _distinct(values: np.ndarray) -> np.ndarray:
+    return _sorted_objects(values) if values.dtype == object else np.unique(values)
+
+
 def _sort(factors: Factors) -> tuple[np.ndarray, np.ndarray]:
     values = factors.values
     texts = factors.texts
@@ -62,7 +81,7 @@ def _sort(factors: Factors) -> tuple[np.ndarray, np.ndarray]:
         return np.concatenate([strings, missing]), positions
     if values.dtype.kind in "biufUS" and factors.codes is not None:
         return np.unique(values, return_inverse=True)
-    categories = _sorted_objects(values) if values.dtype == object else np.unique(values)
+    categories = _distinct(values)
     return categories, Lookup(categories).find(values)
 
 

@@ -34,7 +34,7 @@ class FastEncoder(FastBase, preprocessing.OneHotEncoder):
         return self
 
     @fit_context(prefer_skip_nested_validation=True)
-    def _fit_checked(self, X: Table) -> list[Learned]:
+    def _fit_checked(self, X: Table, will_encode: bool) -> list[Learned]:
         return self._fit_afresh(X)
 
     def _fit_more(self, X: Table) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn import preprocessing
 
 from .base import FastBase, Located, thread_count
-from .categories import Learned
+from .categories import Learned, learn, learn_categories
 from .columns import Table
 from .dense import ordinal_array
 from .internals import is_scalar_nan
@@ -19,19 +19,22 @@ class _Fitting:
     """Stands in for X on its way through scikit-learn's `fit`, to bring back what was learned."""
 
     X: Table
+    will_encode: bool = False
     learned: list[Learned] = field(default_factory=list)
 
 
 class FastOrdinalEncoder(FastBase, preprocessing.OrdinalEncoder):
-    def _fit_checked(self, X: Table) -> list[Learned]:
-        fitting = _Fitting(X)
+    def _fit_checked(self, X: Table, will_encode: bool) -> list[Learned]:
+        fitting = _Fitting(X, will_encode)
         preprocessing.OrdinalEncoder.fit(self, fitting)
         return fitting.learned
 
     def _fit(self, X: "Table | _Fitting", **options: Any) -> dict[str, Any]:
         """scikit-learn's `fit` calls this between its checks of `unknown_value` and `encoded_missing_value`."""
         fitting = X if isinstance(X, _Fitting) else _Fitting(X)
-        fitting.learned = self._fit_afresh(fitting.X)
+        self._check_infrequent_enabled()
+        needs_cells = fitting.will_encode or self._infrequent_enabled
+        fitting.learned = self._fit_afresh(fitting.X, learn if needs_cells else learn_categories)
         # NaN is always the last category. It is never infrequent.
         nan_positions = {at: len(each) - 1 for at, each in enumerate(self.categories_) if is_scalar_nan(each[-1])}
         if self._infrequent_enabled:

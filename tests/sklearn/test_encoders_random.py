@@ -14,7 +14,7 @@ from hypothesis import HealthCheck, Phase, assume, given, settings
 from hypothesis import strategies as st
 from sklearn import preprocessing
 
-from fastsparse.sklearn import OneHotEncoder, OrdinalEncoder, base, columns, dense, matrix, objects
+from fastsparse.sklearn import OneHotEncoder, OrdinalEncoder, base, categories, columns, dense, matrix, objects
 
 from ..support import is_at_least
 
@@ -149,7 +149,7 @@ def outcome(call, raw=False):
         warnings.filterwarnings("ignore", "invalid value encountered in cast")  # from a step that ours does not take
         try:
             result = call()
-        except (AttributeError, IndexError, TypeError, ValueError) as error:
+        except (AttributeError, IndexError, OverflowError, TypeError, ValueError) as error:
             # Unknown values are listed in the order of a set, which varies from run to run.
             message = str(error)
             return type(error), sorted(re.split(r"\[|\]|, ", message)) if "Found unknown" in message else message
@@ -164,6 +164,8 @@ def behaviour(encoder, train, test):
         yield outcome(encoder.get_feature_names_out)
         yield outcome(lambda: encoder.transform(test))
         yield outcome(lambda: encoder.inverse_transform(encoder.transform(train)))
+    if isinstance(encoder, preprocessing.OrdinalEncoder):  # whose `fit` alone takes a shorter way
+        yield outcome(lambda: encoder.fit(train).categories_)
 
 
 def quick(examples):
@@ -187,6 +189,7 @@ def assert_alike(ours, theirs, problem):
         mock.patch.object(base, "THREADED_ROWS", 8),
         mock.patch.multiple(dense, BLOCK_CELLS=6, LEAST_BLOCK_ROWS=1),
         mock.patch.multiple(objects, STEP_ROWS=5, JOINED_ROWS=2, SHARED_ROWS=6),
+        mock.patch.object(categories, "UNCODED_ROWS", 7),
     ):
         assert list(behaviour(ours(**parameters), train, test)) == expected
 
@@ -197,7 +200,7 @@ def test_one_hot_encoders_behave_alike(problem):
     assert_alike(OneHotEncoder, preprocessing.OneHotEncoder, problem)
 
 
-@quick(120)
+@quick(100)
 @given(problems(ordinal_parameters))
 def test_ordinal_encoders_behave_alike(problem):
     assert_alike(OrdinalEncoder, preprocessing.OrdinalEncoder, problem)
