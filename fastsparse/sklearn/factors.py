@@ -170,7 +170,7 @@ def spell(texts: Texts) -> np.ndarray:
 
 
 def _code_through_arrow(column: np.ndarray) -> CodedStrings | None:
-    """Slower than `code_strings`, but it takes any missing value, numpy's strings, and strings with a NUL."""
+    """Unlike `code_strings`, it takes any missing value, numpy's strings, and strings with a NUL."""
     try:
         array = pa.array(column, from_pandas=True)
     except (pa.ArrowException, OverflowError, TypeError, ValueError):

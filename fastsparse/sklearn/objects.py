@@ -13,6 +13,8 @@ from ..kernels.text import split_items
 STEP_ROWS = 1 << 16
 # This many strings are still in the cache when they are joined.
 JOINED_ROWS = 1 << 11
+# With fewer rows, Arrow's one call is quicker than joining.
+LEAST_ROWS = 1 << 12
 # With fewer rows, reading each object once saves less than the second dictionary costs.
 SHARED_ROWS = 1 << 15
 _SAMPLED_ROWS = 1 << 12
@@ -41,7 +43,7 @@ def shares_objects(column: np.ndarray) -> bool:
         return False
     sample = identities(column[:: len(column) // _SAMPLED_ROWS + 1])
     sample = np.sort(sample[~_usual_gaps(sample)])
-    return 2 * np.count_nonzero(sample[1:] == sample[:-1]) > len(sample)
+    return 2 * int(np.count_nonzero(sample[1:] == sample[:-1])) > len(sample)
 
 
 def code_identities(column: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -58,7 +60,9 @@ def code_identities(column: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def code_strings(column: np.ndarray) -> CodedStrings | None:
-    """None unless each cell is None, `np.nan`, or a well-formed `str` without a NUL."""
+    """None unless the column is long, and each cell is None, `np.nan`, or a well-formed `str` without a NUL."""
+    if len(column) < LEAST_ROWS:
+        return None
     dictionary = Dictionary()
     codes = np.empty(len(column), np.int32)
     missing = None  # looked for only once a step has failed, since most columns have no gaps

@@ -125,11 +125,14 @@ def problems(draw, own_parameters):
         "min_frequency": draw(st.sampled_from([None, None, 2, 0.3])),
     }
     train, test = container(kinds, train, choice), container(kinds, test, choice)
+    has_large = bool({"int64", "uint64"} & set(kinds))
     # Where numpy rounds the large integers of one list and not of the other, only we recognise them.
-    if container is rows_list and {"int64", "uint64"} & set(kinds):
+    if container is rows_list and has_large:
         assume(np.array(train).dtype.kind == np.array(test).dtype.kind)
     # scikit-learn cannot count bytes or dates against given categories.
     if draw(st.integers(0, 3)) == 0 and not {"bytes", "mixed object", "datetime64[s]"} & set(kinds):
+        # Large integers that are given stay exact, where scikit-learn rounds them beside another type.
+        assume(not has_large or len(set(kinds)) == 1 or container is pandas_frame)
         given_categories = outcome(lambda: preprocessing.OneHotEncoder().fit(test).categories_, raw=True)
         parameters["categories"] = given_categories if isinstance(given_categories, list) else "auto"
     return parameters, train, test
@@ -188,7 +191,7 @@ def assert_alike(ours, theirs, problem):
         mock.patch.object(matrix, "BLOCK_ROWS", 4),
         mock.patch.object(base, "THREADED_ROWS", 8),
         mock.patch.multiple(dense, BLOCK_CELLS=6, LEAST_BLOCK_ROWS=1),
-        mock.patch.multiple(objects, STEP_ROWS=5, JOINED_ROWS=2, SHARED_ROWS=6),
+        mock.patch.multiple(objects, STEP_ROWS=5, JOINED_ROWS=2, LEAST_ROWS=4, SHARED_ROWS=6),
         mock.patch.object(categories, "UNCODED_ROWS", 7),
     ):
         assert list(behaviour(ours(**parameters), train, test)) == expected

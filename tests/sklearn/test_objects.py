@@ -33,6 +33,7 @@ def test_cells_that_first_come_in_a_later_step(monkeypatch, late, shared):
     monkeypatch.setattr(columns, "FEW_ROWS", 0)
     monkeypatch.setattr(objects, "STEP_ROWS", 8)
     monkeypatch.setattr(objects, "JOINED_ROWS", 3)
+    monkeypatch.setattr(objects, "LEAST_ROWS", 0)
     monkeypatch.setattr(objects, "SHARED_ROWS", 0)
     words = [f"word {number % 5}" for number in range(20)]
     cells = [*words, *late, "last"] * (3 if shared else 1)
