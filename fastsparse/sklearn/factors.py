@@ -185,7 +185,7 @@ def _code_through_arrow(column: np.ndarray) -> CodedStrings | None:
     objects = column[first_rows[: len(texts)]]
     if not set(map(type, objects)) <= {str, np.str_}:  # a subclass may have its own equality and order
         return None
-    return CodedStrings(texts, codes, objects, missing)
+    return CodedStrings(texts, codes, counts, objects, missing)
 
 
 def _of_strings(column: np.ndarray) -> Factors | None:
@@ -194,15 +194,16 @@ def _of_strings(column: np.ndarray) -> Factors | None:
         return None
     if (coded := code_strings(column) or _code_through_arrow(column)) is None:
         return None
-    texts, codes, values, missing = coded
+    texts, codes, counts, values, missing = coded
     if missing is None:
-        return _counted(values, codes, texts)
+        return Factors(values, codes, counts, texts)
     # So far None, NaN and more have one code.
     rows = np.flatnonzero(missing)
     ids = identities(column)[rows]
     gaps = _of_objects(column[rows if (ids != ids[0]).any() else rows[:1]])
-    if gaps.codes is None or not all(map(is_missing, gaps.values)):
+    if gaps.codes is None or gaps.counts is None or not all(map(is_missing, gaps.values)):
         return None
     if len(gaps.values) > 1:
         codes[rows] += gaps.codes
-    return _counted(np.concatenate([values, gaps.values]), codes, texts)
+        counts = np.concatenate([counts[:-1], gaps.counts])
+    return Factors(np.concatenate([values, gaps.values]), codes, counts, texts)

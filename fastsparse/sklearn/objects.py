@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.cells import Integers, Texts
+from ..core.csr import count_codes
 from ..core.dictionary import Dictionary
 from ..kernels.text import split_items
 
@@ -26,6 +27,7 @@ class CodedStrings(NamedTuple):
 
     texts: Texts
     codes: np.ndarray
+    counts: np.ndarray  # of each code
     objects: np.ndarray  # for each string its first cell, or None where a new `str` will do
     missing: np.ndarray | None
 
@@ -84,7 +86,8 @@ def code_strings(column: np.ndarray) -> CodedStrings | None:
             return None
     if missing is not None:
         codes += missing * np.int32(len(dictionary) + 1)
-    return CodedStrings(dictionary.values(), codes, np.empty(len(dictionary), object), missing)
+    counts = count_codes(codes, len(dictionary) + (missing is not None))
+    return CodedStrings(dictionary.values(), codes, counts, np.empty(len(dictionary), object), missing)
 
 
 def _usual_gaps(ids: np.ndarray) -> np.ndarray:
