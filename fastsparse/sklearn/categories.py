@@ -6,12 +6,15 @@ import numpy as np
 from sklearn.preprocessing import OneHotEncoder
 
 from ..core.ordering import sort_bytes
-from .columns import ArrowText, GivenColumn
-from .factors import Factors, factorize, factorize_unspelled, spell
+from .columns import GivenColumn
+from .factors import Factors, factorize_unspelled, spell
 from .internals import checked_categories
 from .lookup import Lookup
 from .missing import is_missing, is_nan, na_as_nan
 from .rounding import Rounded, is_lossy, joint_dtype
+
+# Up to this many rows, numpy's sort or a Python set finds the categories sooner than coding each cell does.
+UNCODED_ROWS = 30_000
 
 
 class Learned(NamedTuple):
@@ -35,7 +38,7 @@ def learn(column: GivenColumn) -> Learned:
         exact = learn(column.exact)
         rounded = learn(column.floats).categories
         return exact._replace(rounded=rounded) if len(rounded) == len(exact.categories) else exact
-    factors = factorize_unspelled(column) if isinstance(column, ArrowText) else factorize(column)
+    factors = factorize_unspelled(column)
     try:
         return Learned(factors, *_sort(factors))
     except TypeError:
@@ -43,6 +46,22 @@ def learn(column: GivenColumn) -> Learned:
         cells = column if isinstance(column, np.ndarray) else factors.values
         OneHotEncoder().fit(na_as_nan(cells)[:, None])
         raise
+
+
+def learn_categories(column: GivenColumn) -> Learned:
+    """For a caller that needs only the categories: the factors may not describe the cells, and counts may be zero."""
+    if not isinstance(column, np.ndarray) or len(column) > UNCODED_ROWS:
+        return learn(column)
+    try:
+        categories = _distinct(column)
+    except TypeError:
+        return learn(column)  # which words the error
+    size = len(categories)
+    return Learned(Factors(categories, counts=np.zeros(size, np.int64)), categories, np.arange(size))
+
+
+def _distinct(values: np.ndarray) -> np.ndarray:
+    return _sorted_objects(values) if values.dtype == object else np.unique(values)
 
 
 def _sort(factors: Factors) -> tuple[np.ndarray, np.ndarray]:
@@ -62,7 +81,7 @@ def _sort(factors: Factors) -> tuple[np.ndarray, np.ndarray]:
         return np.concatenate([strings, missing]), positions
     if values.dtype.kind in "biufUS" and factors.codes is not None:
         return np.unique(values, return_inverse=True)
-    categories = _sorted_objects(values) if values.dtype == object else np.unique(values)
+    categories = _distinct(values)
     return categories, Lookup(categories).find(values)
 
 

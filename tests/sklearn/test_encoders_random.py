@@ -1,4 +1,4 @@
-"""Compares our class with scikit-learn's over random data and parameters. ONEHOT_EXAMPLES asks for a longer run."""
+"""Compares our encoders with scikit-learn's over random data and parameters. ENCODER_EXAMPLES asks for a longer run."""
 
 import os
 import re
@@ -10,11 +10,11 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import scipy.sparse
-from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis import HealthCheck, Phase, assume, given, settings
 from hypothesis import strategies as st
-from sklearn.preprocessing import OneHotEncoder as Reference
+from sklearn import preprocessing
 
-from fastsparse.sklearn import OneHotEncoder, columns, fast, matrix
+from fastsparse.sklearn import OneHotEncoder, OrdinalEncoder, base, categories, columns, dense, matrix, objects
 
 from ..support import is_at_least
 
@@ -90,8 +90,27 @@ CONTAINERS = {
 }
 
 
+def one_hot_parameters(draw, train):
+    return {
+        "drop": draw(st.sampled_from([None, None, "first", "if_binary", [column[0] for column in train]])),
+        "dtype": draw(st.sampled_from([np.float64, np.float32, np.int8, bool])),
+        "handle_unknown": draw(st.sampled_from(["error", "ignore", "infrequent_if_exist", "warn"])),
+        "sparse_output": draw(st.booleans()),
+    }
+
+
+def ordinal_parameters(draw, train):
+    unknown_value = draw(st.sampled_from([-1, -1, None, None, np.nan, 2, 99]))
+    return {
+        "dtype": draw(st.sampled_from([np.float64, np.float64, np.float32, np.int64, np.int8, object])),
+        "encoded_missing_value": draw(st.sampled_from([np.nan, -1, -2, 2])),
+        "handle_unknown": "error" if unknown_value is None else "use_encoded_value",
+        "unknown_value": unknown_value,
+    }
+
+
 @st.composite
-def problems(draw):
+def problems(draw, own_parameters):
     container, choice = draw(st.sampled_from(list(CONTAINERS))), draw(st.integers(0, 11))
     kinds = draw(st.lists(st.sampled_from(CONTAINERS[container]), min_size=1, max_size=3))
     kinds = kinds[:1] * len(kinds) if container is numpy_array else kinds
@@ -101,18 +120,20 @@ def problems(draw):
         return [draw(st.lists(st.sampled_from(POOLS[kind]), min_size=rows, max_size=rows)) for kind in kinds]
 
     train, test = cells(), cells()
-    parameters = {
-        "drop": draw(st.sampled_from([None, None, "first", "if_binary", [column[0] for column in train]])),
-        "dtype": draw(st.sampled_from([np.float64, np.float32, np.int8, bool])),
-        "handle_unknown": draw(st.sampled_from(["error", "ignore", "infrequent_if_exist", "warn"])),
+    parameters = own_parameters(draw, train) | {
         "max_categories": draw(st.sampled_from([None, None, 1, 2, 3])),
         "min_frequency": draw(st.sampled_from([None, None, 2, 0.3])),
-        "sparse_output": draw(st.booleans()),
     }
     train, test = container(kinds, train, choice), container(kinds, test, choice)
+    has_large = bool({"int64", "uint64"} & set(kinds))
+    # Where numpy rounds the large integers of one list and not of the other, only we recognise them.
+    if container is rows_list and has_large:
+        assume(np.array(train).dtype.kind == np.array(test).dtype.kind)
     # scikit-learn cannot count bytes or dates against given categories.
     if draw(st.integers(0, 3)) == 0 and not {"bytes", "mixed object", "datetime64[s]"} & set(kinds):
-        given_categories = outcome(lambda: Reference().fit(test).categories_, raw=True)
+        # Large integers that are given stay exact, where scikit-learn rounds them beside another type.
+        assume(not has_large or len(set(kinds)) == 1 or container is pandas_frame)
+        given_categories = outcome(lambda: preprocessing.OneHotEncoder().fit(test).categories_, raw=True)
         parameters["categories"] = given_categories if isinstance(given_categories, list) else "auto"
     return parameters, train, test
 
@@ -131,7 +152,7 @@ def outcome(call, raw=False):
         warnings.filterwarnings("ignore", "invalid value encountered in cast")  # from a step that ours does not take
         try:
             result = call()
-        except (AttributeError, TypeError, ValueError) as error:
+        except (AttributeError, IndexError, OverflowError, TypeError, ValueError) as error:
             # Unknown values are listed in the order of a set, which varies from run to run.
             message = str(error)
             return type(error), sorted(re.split(r"\[|\]|, ", message)) if "Found unknown" in message else message
@@ -140,33 +161,49 @@ def outcome(call, raw=False):
 
 def behaviour(encoder, train, test):
     yield outcome(lambda: encoder.fit_transform(train))
-    if hasattr(encoder, "_n_features_outs"):
+    if hasattr(encoder, "_n_features_outs") or hasattr(encoder, "_missing_indices"):  # what `fit` sets last
         for name in ("categories_", "drop_idx_", "infrequent_categories_", "n_features_in_", "feature_names_in_"):
             yield outcome(lambda name=name: getattr(encoder, name))
         yield outcome(encoder.get_feature_names_out)
         yield outcome(lambda: encoder.transform(test))
         yield outcome(lambda: encoder.inverse_transform(encoder.transform(train)))
+    if isinstance(encoder, preprocessing.OrdinalEncoder):  # whose `fit` alone takes a shorter way
+        yield outcome(lambda: encoder.fit(train).categories_)
 
 
-quick = settings(
-    max_examples=int(os.environ.get("ONEHOT_EXAMPLES", 400)),
-    derandomize=True,
-    deadline=None,
-    database=None,
-    phases=[Phase.generate],
-    suppress_health_check=list(HealthCheck),
-)
+def quick(examples):
+    return settings(
+        max_examples=int(os.environ.get("ENCODER_EXAMPLES", examples)),
+        derandomize=True,
+        deadline=None,
+        database=None,
+        phases=[Phase.generate],
+        suppress_health_check=list(HealthCheck),
+    )
 
 
-@quick
-@given(problems())
-def test_both_classes_behave_alike(problem):
+def assert_alike(ours, theirs, problem):
     parameters, train, test = problem
-    expected = list(behaviour(Reference(**parameters), train, test))
-    assert list(behaviour(OneHotEncoder(**parameters), train, test)) == expected
+    expected = list(behaviour(theirs(**parameters), train, test))
+    assert list(behaviour(ours(**parameters), train, test)) == expected
     with (
         mock.patch.object(columns, "FEW_ROWS", 0),
         mock.patch.object(matrix, "BLOCK_ROWS", 4),
-        mock.patch.object(fast, "THREADED_ROWS", 8),
+        mock.patch.object(base, "THREADED_ROWS", 8),
+        mock.patch.multiple(dense, BLOCK_CELLS=6, LEAST_BLOCK_ROWS=1),
+        mock.patch.multiple(objects, STEP_ROWS=5, JOINED_ROWS=2, LEAST_ROWS=4, SHARED_ROWS=6),
+        mock.patch.object(categories, "UNCODED_ROWS", 7),
     ):
-        assert list(behaviour(OneHotEncoder(**parameters), train, test)) == expected
+        assert list(behaviour(ours(**parameters), train, test)) == expected
+
+
+@quick(400)
+@given(problems(one_hot_parameters))
+def test_one_hot_encoders_behave_alike(problem):
+    assert_alike(OneHotEncoder, preprocessing.OneHotEncoder, problem)
+
+
+@quick(100)
+@given(problems(ordinal_parameters))
+def test_ordinal_encoders_behave_alike(problem):
+    assert_alike(OrdinalEncoder, preprocessing.OrdinalEncoder, problem)
