@@ -160,3 +160,16 @@ def weigh_rows(pointers: Ints, columns: Codes, factors: Floats, values: Floats) 
         for at in range(pointers[row], pointers[row + 1]):
             values[at] /= length
     return 0
+
+
+@kernel
+def rank_by_appearance(codes: Codes, ranks: Codes, ranked: int) -> int:
+    """Replaces each code with its rank, and gives the next to one whose rank is -1. Returns how many have a rank."""
+    for at in range(len(codes)):
+        prefetch(ranks, codes[min(at + 32, len(codes) - 1)])
+        code = codes[at]
+        is_new = ranks[code] < 0
+        rank = choose(is_new, ranked, ranks[code])
+        codes[at] = ranks[code] = rank
+        ranked += is_new
+    return ranked

@@ -2,5 +2,6 @@
 
 from .one_hot import OneHotEncoder
 from .sparse_encoder import SparseEncoder
+from .text import CountVectorizer, TfidfVectorizer
 
-__all__ = ["OneHotEncoder", "SparseEncoder"]
+__all__ = ["CountVectorizer", "OneHotEncoder", "SparseEncoder", "TfidfVectorizer"]

@@ -1,0 +1,173 @@
+"""Counts the terms of each document: in Python if the input is small, and else with the engine."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import cached_property
+from itertools import accumulate, chain, count, repeat
+from typing import Any
+
+import numpy as np
+
+from ..core.cells import Lists, Texts, pointers_of
+from ..core.csr import Matrix, csr_matrix, index_dtype, translate_codes
+from ..core.dictionary import Dictionary
+from ..core.parallel import parallel_map, pool_size
+from ..core.ragged import Ragged
+from ..core.scratch import release_scratch
+from ..core.terms import TermFinder
+from ..kernels.ragged import rank_by_appearance
+from .documents import BATCH_SIZE, Batch, Portion, batches_of, is_small, portions_of
+from .term_columns import Terms, spelled
+from .threads import threads_for
+
+_ABSENT = -(2**31)  # the column of a term that the vocabulary lacks
+
+
+class TermCounter:
+    """`analyze` is scikit-learn's analyzer. The other arguments tell the engine how to find the same terms."""
+
+    def __init__(
+        self,
+        analyze: Callable[[Any], list[str]],
+        ngram_range: tuple[int, int],
+        lowers: bool,
+        stop_words: Collection[Any],
+        dtype: np.dtype,
+    ) -> None:
+        self._analyze = analyze
+        self._ngram_range = ngram_range
+        self._lowers = lowers
+        self._stop_words = stop_words
+        self._dtype = dtype
+
+    def count_all(self, documents: Any) -> tuple[Terms, Matrix]:
+        """The distinct terms in the order of their first appearance, and a column of counts for each."""
+        dictionary = None
+        parts: list[Ragged] = []
+        for portion in portions_of(documents):
+            if dictionary is None and is_small(portion):
+                columns: dict[str, int] = defaultdict(count().__next__)
+                rows = [list(map(columns.__getitem__, self._analyze(document))) for document in portion]
+                return list(columns), self._small_matrix(rows, len(columns))
+            dictionary = Dictionary() if dictionary is None else dictionary
+            parts += self._coded(portion, dictionary)
+        assert dictionary is not None
+        ranks = np.full(len(dictionary), -1, np.int32)
+        with threads_for(len(parts)):
+            matrix = self._matrix(parallel_map(_counted, _ranked(parts, ranks), pool_size()), len(ranks))
+        codes = np.empty_like(ranks)
+        codes[ranks] = np.arange(len(ranks), dtype=np.int32)
+        return dictionary.values().take(codes), matrix
+
+    def count_known(self, documents: Any, vocabulary: dict[Any, int]) -> Matrix:
+        """The vocabulary is asked anew at each call, since its owner may edit it."""
+        parts: list[Ragged] = []
+        for portion in portions_of(documents):
+            if not parts and is_small(portion):
+                rows = [map(vocabulary.get, self._analyze(document)) for document in portion]
+                return self._small_matrix(rows, len(vocabulary))
+            parts += self._known_in(portion, vocabulary)
+        with threads_for(len(parts)):
+            return self._matrix(parts, len(vocabulary))
+
+    def _known_in(self, portion: Portion, vocabulary: dict[Any, int]) -> list[Ragged]:
+        dictionary = Dictionary()  # one for each portion, so that the unknown terms of a long stream do not pile up
+        parts = self._coded(portion, dictionary)
+        found = map(vocabulary.get, spelled(dictionary.values()), repeat(_ABSENT))
+        columns = np.fromiter(found, np.int32, len(dictionary))
+        if len(known := columns[columns != _ABSENT]):
+            _check_columns(known.min(), known.max(), len(vocabulary))
+
+        def count_part(part: Ragged) -> Ragged:
+            translate_codes(part.items, columns, part.items)
+            return _counted(part)
+
+        with threads_for(len(parts)):
+            return parallel_map(count_part, parts, pool_size())
+
+    @cached_property
+    def _finder(self) -> TermFinder:
+        # Any other stop word equals no word, and may have no UTF-8.
+        stop_words = [word for word in self._stop_words if isinstance(word, str) and word.isprintable()]
+        return TermFinder(*self._ngram_range, self._lowers, stop_words)
+
+    def _coded(self, portion: Portion, dictionary: Dictionary) -> list[Ragged]:
+        """For each batch, the codes of its documents' terms."""
+        finder = self._finder
+
+        def code(batch: Batch) -> Ragged:
+            documents = batch()
+            terms = finder.terms_of(documents) if isinstance(documents, Texts) else self._analyzed(documents)
+            codes = dictionary.add(terms.items) if len(terms.items) else np.empty(0, np.int32)
+            if len(codes) > 4 * BATCH_SIZE:
+                release_scratch()  # or the caller's thread would keep the room for a huge document
+            return Ragged(terms.pointers, codes)
+
+        batches = batches_of(portion)
+        with threads_for(len(batches)):
+            return parallel_map(code, batches, pool_size())
+
+    def _analyzed(self, documents: list[Any]) -> Lists:
+        """scikit-learn decodes bytes, and words the error for what is no text."""
+        rows = list(map(self._analyze, documents))
+        return Lists(pointers_of(np.array(list(map(len, rows)))), Texts.of(chain.from_iterable(rows)))
+
+    def _small_matrix(self, rows: Iterable[Iterable[int | None]], width: int) -> Matrix:
+        """From the column of each term, which is None for an unknown one."""
+        pointers = [0]
+        columns: list[int] = []
+        counts: list[int] = []
+        for row in rows:
+            previous = None
+            for column in sorted([column for column in row if column is not None]):
+                if column == previous:
+                    counts[-1] += 1
+                else:
+                    columns.append(column)
+                    counts.append(1)
+                    previous = column
+            pointers.append(len(columns))
+        if columns:
+            _check_columns(min(columns), max(columns), width)
+        data = np.array(counts, np.int32).astype(self._dtype)
+        return csr_matrix(data, np.array(columns, np.int32), np.array(pointers, np.int32), (len(pointers) - 1, width))
+
+    def _matrix(self, parts: list[Ragged], width: int) -> Matrix:
+        first_rows = list(accumulate(map(len, parts), initial=0))
+        first_entries = list(accumulate((len(part.items) for part in parts), initial=0))
+        index = index_dtype(first_entries[-1], first_rows[-1], width)
+        data = np.empty(first_entries[-1], self._dtype)
+        indices = np.empty(first_entries[-1], index)
+        pointers = np.zeros(first_rows[-1] + 1, index)
+
+        def place(number: int) -> None:
+            part = parts[number]
+            entries = slice(*first_entries[number : number + 2])
+            data[entries] = part.values
+            indices[entries] = part.items
+            pointers[first_rows[number] + 1 : first_rows[number + 1] + 1] = part.pointers[1:] + entries.start
+
+        parallel_map(place, range(len(parts)), pool_size())
+        return csr_matrix(data, indices, pointers, (first_rows[-1], width))
+
+
+def _ranked(parts: list[Ragged], ranks: np.ndarray) -> Iterator[Ragged]:
+    """Codes depend on the timing of threads. This replaces them, part after part, with ranks of first appearance."""
+    ranked = 0
+    for part in parts:
+        ranked = rank_by_appearance(part.items, ranks, ranked)
+        yield part
+
+
+def _counted(part: Ragged) -> Ragged:
+    """Each row's distinct items with their counts. Those are narrow, as they must wait for the size of the matrix."""
+    merged = part.merged(adds_up=True)
+    counts = merged.all_values()
+    return Ragged(merged.pointers, merged.items, counts.astype(np.min_scalar_type(int(counts.max(initial=0)))))
+
+
+def _check_columns(lowest: int, highest: int, width: int) -> None:
+    """scikit-learn would return a matrix with entries outside its shape."""
+    if lowest < 0 or highest >= width:
+        column = lowest if lowest < 0 else highest
+        raise ValueError(f"`vocabulary_` has {width} terms, so it cannot give one of them the column {column}.")
