@@ -35,7 +35,7 @@ class FastCountVectorizer(text.CountVectorizer):
     @fit_context(prefer_skip_nested_validation=True)
     def _learn_and_count(self, documents: Iterable[Any]) -> Matrix:
         self._validate_vocabulary()
-        terms, counts = self._counter().count_all(documents)
+        terms, counts = TermCounter(self).count_all(documents)
         if self.binary:
             counts.data.fill(1)
         self.vocabulary_, counts = learn_vocabulary(terms, counts, self.min_df, self.max_df, self.max_features)
@@ -44,7 +44,7 @@ class FastCountVectorizer(text.CountVectorizer):
     def _count_vocab(self, raw_documents: Iterable[Any], fixed_vocab: bool) -> tuple[dict[str, int], Matrix]:
         """scikit-learn calls it to transform, and to fit with a given vocabulary, once it has made its checks."""
         if fixed_vocab and type(self.vocabulary_) is dict and self._is_served():
-            return self.vocabulary_, _as_configured(self._counter().count_known(raw_documents, self.vocabulary_))
+            return self.vocabulary_, _as_configured(TermCounter(self).count_known(raw_documents, self.vocabulary_))
         return super()._count_vocab(as_iterable(raw_documents), fixed_vocab)
 
     def _is_served(self) -> bool:
@@ -63,13 +63,6 @@ class FastCountVectorizer(text.CountVectorizer):
             )
         except (TypeError, ValueError):
             return False
-
-    def _counter(self) -> TermCounter:
-        shortest, longest = self.ngram_range
-        analyze = self.build_analyzer()  # which also warns of stop words that can never match
-        stop_words = self.get_stop_words() or ()
-        dtype = np.dtype(self.dtype)
-        return TermCounter(analyze, (int(shortest), int(longest)), bool(self.lowercase), stop_words, dtype)
 
 
 _OWN_METHODS = _methods(FastCountVectorizer)

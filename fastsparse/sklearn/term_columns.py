@@ -1,30 +1,18 @@
 """Makes a vectorizer's vocabulary: chooses among the terms that were counted, and gives each its column."""
 
+from collections.abc import Iterable
+from itertools import chain
 from numbers import Integral
+from typing import Any
 
 import numpy as np
 
-from ..core.cells import Texts
 from ..core.csr import Matrix, count_codes, translate_codes
-from ..core.ordering import sort_bytes
-from .threads import threads_for
-
-# Strings if Python found them. The engine's become strings only once they are chosen.
-Terms = list[str] | Texts
-
-_TERMS_IN_A_BATCH = 1 << 18
-
-
-def spelled(terms: Terms) -> list[str]:
-    if isinstance(terms, list):
-        return terms
-    strings = str(terms.packed(joint=ord("\n"))[0].data, "utf-8").split("\n")  # no term has a line end
-    strings.pop()
-    return strings
+from .term_lists import SPELLED_AT_ONCE, TermList, inverse, ranks_among
 
 
 def learn_vocabulary(
-    terms: Terms, counts: Matrix, min_df: float, max_df: float, max_features: int | None
+    terms: TermList, counts: Matrix, min_df: float, max_df: float, max_features: int | None
 ) -> tuple[dict[str, int], Matrix]:
     """The vocabulary, and the counts in its columns, which it may make of the given ones in place.
 
@@ -33,26 +21,21 @@ def learn_vocabulary(
     if not len(terms):
         raise ValueError("empty vocabulary; perhaps the documents only contain stop words")
     if (kept := _within_frequencies(counts, min_df, max_df)) is not None:
-        terms = _taken(terms, kept)
+        terms = terms.take(kept)
         counts = counts[:, kept]
-    order = _alphabetical(terms)
+    columns = terms.ranks()
     if max_features is not None and len(terms) > max_features:
-        # Which of equally common terms stay is up to numpy's sort, so it gets the very array that scikit-learn's does.
-        totals = np.asarray(counts.sum(axis=0)).ravel()[order]
-        order = order[np.sort(np.argsort(-totals)[:max_features])]
-        kept = np.sort(order)
-        order = kept.searchsorted(order)
-        terms = _taken(terms, kept)
+        kept = _most_common(counts, inverse(columns), max_features)
+        columns = ranks_among(columns[kept], len(terms))
+        terms = terms.take(kept)
         counts = counts[:, kept]
-    columns = np.empty(len(order), np.int32)
-    columns[order] = np.arange(len(order), dtype=np.int32)
     if counts.indices.dtype == np.int32:
         translate_codes(counts.indices, columns, counts.indices)
     else:
         counts.indices[:] = columns[counts.indices]
     # With `max_features`, scikit-learn's columns are numpy's integers.
-    numbers = columns.tolist() if max_features is None else list(columns.astype(np.int64))
-    return dict(zip(spelled(terms), numbers, strict=True)), counts
+    numbers = _integers(columns) if max_features is None else columns.astype(np.int64)
+    return _as_dict(terms.strings(), numbers), counts
 
 
 def _within_frequencies(counts: Matrix, min_df: float, max_df: float) -> np.ndarray | None:
@@ -70,13 +53,20 @@ def _within_frequencies(counts: Matrix, min_df: float, max_df: float) -> np.ndar
     return kept if len(kept) < width else None
 
 
-def _taken(terms: Terms, index: np.ndarray) -> Terms:
-    return [terms[at] for at in index.tolist()] if isinstance(terms, list) else terms.take(index)
+def _most_common(counts: Matrix, alphabetical: np.ndarray, limit: int) -> np.ndarray:
+    """Which of equally common terms stay is up to numpy's sort, so it gets the very array that scikit-learn's does."""
+    totals = np.asarray(counts.sum(axis=0)).ravel()[alphabetical]
+    return np.sort(alphabetical[np.argsort(-totals)[:limit]])
 
 
-def _alphabetical(terms: Terms) -> np.ndarray:
-    """The order that sorts them by code point, as the bytes of UTF-8 do too."""
-    if isinstance(terms, list):
-        return np.array(sorted(range(len(terms)), key=terms.__getitem__))
-    with threads_for(len(terms) // _TERMS_IN_A_BATCH):
-        return sort_bytes(terms)[0]
+def _integers(array: np.ndarray) -> Iterable[int]:
+    starts = range(0, len(array), SPELLED_AT_ONCE)
+    return chain.from_iterable(array[start : start + SPELLED_AT_ONCE].tolist() for start in starts)
+
+
+def _as_dict(terms: Iterable[str], columns: Iterable[int]) -> dict[str, int]:
+    """A dict that has had a key other than a string keeps the hashes in its table, so a large one fills much sooner."""
+    vocabulary: dict[Any, int] = {None: 0}
+    vocabulary.update(zip(terms, columns, strict=True))
+    del vocabulary[None]
+    return vocabulary

@@ -1,12 +1,13 @@
 """Counts the terms of each document: in Python if the input is small, and else with the engine."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator
-from functools import cached_property
+from collections.abc import Iterable, Iterator
+from copy import copy
 from itertools import accumulate, chain, count, repeat
 from typing import Any
 
 import numpy as np
+from sklearn.feature_extraction.text import CountVectorizer
 
 from ..core.cells import Lists, Texts, pointers_of
 from ..core.csr import Matrix, csr_matrix, index_dtype, translate_codes
@@ -17,47 +18,44 @@ from ..core.scratch import release_scratch
 from ..core.terms import TermFinder
 from ..kernels.ragged import rank_by_appearance
 from .documents import BATCH_SIZE, Batch, Portion, batches_of, is_small, portions_of
-from .term_columns import Terms, spelled
+from .term_lists import StringTerms, TermList, TextTerms, inverse
 from .threads import threads_for
+from .word_runs import LONGEST_RUN, runs_of
 
 _ABSENT = -(2**31)  # the column of a term that the vocabulary lacks
 
 
 class TermCounter:
-    """`analyze` is scikit-learn's analyzer. The other arguments tell the engine how to find the same terms."""
+    """For one call of a vectorizer whose settings the engine serves."""
 
-    def __init__(
-        self,
-        analyze: Callable[[Any], list[str]],
-        ngram_range: tuple[int, int],
-        lowers: bool,
-        stop_words: Collection[Any],
-        dtype: np.dtype,
-    ) -> None:
-        self._analyze = analyze
-        self._ngram_range = ngram_range
-        self._lowers = lowers
-        self._stop_words = stop_words
-        self._dtype = dtype
+    def __init__(self, vectorizer: CountVectorizer) -> None:
+        self._vectorizer = vectorizer
+        self._analyze = vectorizer.build_analyzer()  # which also warns of stop words that can never match
+        self._dtype = vectorizer.dtype
 
-    def count_all(self, documents: Any) -> tuple[Terms, Matrix]:
+    def count_all(self, documents: Any) -> tuple[TermList, Matrix]:
         """The distinct terms in the order of their first appearance, and a column of counts for each."""
-        dictionary = None
-        parts: list[Ragged] = []
-        for portion in portions_of(documents):
-            if dictionary is None and is_small(portion):
-                columns: dict[str, int] = defaultdict(count().__next__)
-                rows = [list(map(columns.__getitem__, self._analyze(document))) for document in portion]
-                return list(columns), self._small_matrix(rows, len(columns))
-            dictionary = Dictionary() if dictionary is None else dictionary
-            parts += self._coded(portion, dictionary)
-        assert dictionary is not None
-        ranks = np.full(len(dictionary), -1, np.int32)
+        portions = iter(portions_of(documents))
+        first = next(portions)
+        if is_small(first):
+            columns: dict[str, int] = defaultdict(count().__next__)
+            rows = [list(map(columns.__getitem__, self._analyze(document))) for document in first]
+            return StringTerms(list(columns)), self._small_matrix(rows, len(columns))
+        terms, parts = self._coded_terms(chain([first], portions))
+        ranks = np.full(len(terms), -1, np.int32)
         with threads_for(len(parts)):
-            matrix = self._matrix(parallel_map(_counted, _ranked(parts, ranks), pool_size()), len(ranks))
-        codes = np.empty_like(ranks)
-        codes[ranks] = np.arange(len(ranks), dtype=np.int32)
-        return dictionary.values().take(codes), matrix
+            matrix = self._matrix(parallel_map(_counted, _ranked(parts, ranks), pool_size()), len(terms))
+        return terms.take(inverse(ranks)), matrix
+
+    def _coded_terms(self, portions: Iterable[Portion]) -> tuple[TermList, list[Ragged]]:
+        shortest, longest = map(int, self._vectorizer.ngram_range)
+        sorts_runs = 1 < longest <= LONGEST_RUN
+        coder = _Coder(self._vectorizer, *((1, 1) if sorts_runs else (shortest, longest)))
+        parts = [part for portion in portions for part in coder.coded(portion)]
+        if not sorts_runs or not len(coder.terms()):
+            return TextTerms(coder.terms()), parts
+        with threads_for(len(parts)):
+            return runs_of(coder.terms(), parts, shortest, longest)
 
     def count_known(self, documents: Any, vocabulary: dict[Any, int]) -> Matrix:
         """The vocabulary is asked anew at each call, since its owner may edit it."""
@@ -71,10 +69,11 @@ class TermCounter:
             return self._matrix(parts, len(vocabulary))
 
     def _known_in(self, portion: Portion, vocabulary: dict[Any, int]) -> list[Ragged]:
-        dictionary = Dictionary()  # one for each portion, so that the unknown terms of a long stream do not pile up
-        parts = self._coded(portion, dictionary)
-        found = map(vocabulary.get, spelled(dictionary.values()), repeat(_ABSENT))
-        columns = np.fromiter(found, np.int32, len(dictionary))
+        # A coder for each portion, so that the unknown terms of a long stream do not pile up.
+        coder = _Coder(self._vectorizer, *map(int, self._vectorizer.ngram_range))
+        parts = coder.coded(portion)
+        terms = TextTerms(coder.terms())
+        columns = np.fromiter(map(vocabulary.get, terms.strings(), repeat(_ABSENT)), np.int32, len(terms))
         if len(known := columns[columns != _ABSENT]):
             _check_columns(known.min(), known.max(), len(vocabulary))
 
@@ -84,33 +83,6 @@ class TermCounter:
 
         with threads_for(len(parts)):
             return parallel_map(count_part, parts, pool_size())
-
-    @cached_property
-    def _finder(self) -> TermFinder:
-        # Any other stop word equals no word, and may have no UTF-8.
-        stop_words = [word for word in self._stop_words if isinstance(word, str) and word.isprintable()]
-        return TermFinder(*self._ngram_range, self._lowers, stop_words)
-
-    def _coded(self, portion: Portion, dictionary: Dictionary) -> list[Ragged]:
-        """For each batch, the codes of its documents' terms."""
-        finder = self._finder
-
-        def code(batch: Batch) -> Ragged:
-            documents = batch()
-            terms = finder.terms_of(documents) if isinstance(documents, Texts) else self._analyzed(documents)
-            codes = dictionary.add(terms.items) if len(terms.items) else np.empty(0, np.int32)
-            if len(codes) > 4 * BATCH_SIZE:
-                release_scratch()  # or the caller's thread would keep the room for a huge document
-            return Ragged(terms.pointers, codes)
-
-        batches = batches_of(portion)
-        with threads_for(len(batches)):
-            return parallel_map(code, batches, pool_size())
-
-    def _analyzed(self, documents: list[Any]) -> Lists:
-        """scikit-learn decodes bytes, and words the error for what is no text."""
-        rows = list(map(self._analyze, documents))
-        return Lists(pointers_of(np.array(list(map(len, rows)))), Texts.of(chain.from_iterable(rows)))
 
     def _small_matrix(self, rows: Iterable[Iterable[int | None]], width: int) -> Matrix:
         """From the column of each term, which is None for an unknown one."""
@@ -151,8 +123,46 @@ class TermCounter:
         return csr_matrix(data, indices, pointers, (first_rows[-1], width))
 
 
+class _Coder:
+    """Gives each distinct run of `shortest` to `longest` words a code."""
+
+    def __init__(self, vectorizer: CountVectorizer, shortest: int, longest: int) -> None:
+        self._vectorizer = vectorizer
+        self._ngram_range = shortest, longest
+        self._dictionary = Dictionary()
+        # Any other stop word equals no word, and may have no UTF-8.
+        stop_words = [
+            word for word in vectorizer.get_stop_words() or () if isinstance(word, str) and word.isprintable()
+        ]
+        self._finder = TermFinder(shortest, longest, bool(vectorizer.lowercase), stop_words)
+
+    def terms(self) -> Texts:
+        return self._dictionary.values()
+
+    def coded(self, portion: Portion) -> list[Ragged]:
+        """For each batch, the codes of its documents' terms."""
+        batches = batches_of(portion)
+        with threads_for(len(batches)):
+            return parallel_map(self._coded_batch, batches, pool_size())
+
+    def _coded_batch(self, batch: Batch) -> Ragged:
+        documents = batch()
+        terms = self._finder.terms_of(documents) if isinstance(documents, Texts) else self._analyzed(documents)
+        codes = self._dictionary.add(terms.items) if len(terms.items) else np.empty(0, np.int32)
+        if len(codes) > 4 * BATCH_SIZE:
+            release_scratch()  # or the caller's thread would keep the room for a huge document
+        return Ragged(terms.pointers, codes)
+
+    def _analyzed(self, documents: list[Any]) -> Lists:
+        """scikit-learn decodes bytes, and words the error for what is no text."""
+        vectorizer = copy(self._vectorizer)
+        vectorizer.ngram_range = self._ngram_range
+        rows = list(map(vectorizer.build_analyzer(), documents))
+        return Lists(pointers_of(np.array(list(map(len, rows)))), Texts.of(chain.from_iterable(rows)))
+
+
 def _ranked(parts: list[Ragged], ranks: np.ndarray) -> Iterator[Ragged]:
-    """Codes depend on the timing of threads. This replaces them, part after part, with ranks of first appearance."""
+    """Part after part, replaces the codes with their ranks in the order of first appearance."""
     ranked = 0
     for part in parts:
         ranked = rank_by_appearance(part.items, ranks, ranked)

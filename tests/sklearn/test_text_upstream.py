@@ -1,6 +1,7 @@
 """scikit-learn's own tests of its vectorizers, run from the installed package on our classes."""
 
 import importlib.util
+import sys
 
 import pytest
 from sklearn.feature_extraction.tests import test_text
@@ -19,6 +20,7 @@ def _import_tests():
     return module
 
 
+pytestmark = pytest.mark.filterwarnings("ignore:The parameter 'token_pattern'", "ignore:matching against an empty")
 upstream = _import_tests()
 globals().update((name, test) for name, test in vars(upstream).items() if name.startswith("test_"))
 
@@ -26,6 +28,7 @@ globals().update((name, test) for name, test in vars(upstream).items() if name.s
 @pytest.fixture(autouse=True, params=[-1, documents.SMALL_SIZE], ids=["engine", "small"])
 def both_paths(request, monkeypatch):
     monkeypatch.setattr(documents, "SMALL_SIZE", request.param)
+    monkeypatch.setitem(sys.modules, upstream.__name__, upstream)  # where pickle looks for the module's functions
 
 
 @pytest.fixture
