@@ -91,7 +91,10 @@ def spell_runs(sequence: Codes, runs: Ints, words: Bytes, offsets: Ints, joint: 
     """Writes each run and then the joint. Returns the size of that, and with an empty `out` does no more."""
     size = 0
     for index in range(len(runs)):
-        prefetch(sequence, runs[min(index + AHEAD, len(runs) - 1)] >> LENGTH_BITS)
+        prefetch(sequence, runs[min(index + 2 * AHEAD, len(runs) - 1)] >> LENGTH_BITS)
+        coming = runs[min(index + AHEAD, len(runs) - 1)] >> LENGTH_BITS
+        prefetch(offsets, sequence[coming])
+        prefetch(offsets, sequence[coming + 1])
         first = runs[index] >> LENGTH_BITS
         end = first + (runs[index] & LENGTH_MASK)
         for place in range(first, end):

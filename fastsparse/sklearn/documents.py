@@ -18,7 +18,7 @@ from ..core.cells import Texts, pointers_of
 
 # Sizes count characters, or bytes in Arrow, and this many more for each document.
 DOCUMENT_SIZE = 16
-SMALL_SIZE = 1 << 12  # up to which Python is quicker than the calls that start the engine
+SMALL_SIZE = 12_000  # up to which Python is quicker than the calls that start the engine
 BATCH_SIZE = 1 << 19
 PORTION_SIZE = 1 << 26  # of an iterator
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..core.csr import Matrix, count_codes, translate_codes
-from .term_lists import SPELLED_AT_ONCE, TermList, inverse, ranks_among
+from .term_lists import TermList, inverse, pieces_of, ranks_among
 
 
 def learn_vocabulary(
@@ -60,8 +60,7 @@ def _most_common(counts: Matrix, alphabetical: np.ndarray, limit: int) -> np.nda
 
 
 def _integers(array: np.ndarray) -> Iterable[int]:
-    starts = range(0, len(array), SPELLED_AT_ONCE)
-    return chain.from_iterable(array[start : start + SPELLED_AT_ONCE].tolist() for start in starts)
+    return chain.from_iterable(array[piece].tolist() for piece in pieces_of(len(array)))
 
 
 def _as_dict(terms: Iterable[str], columns: Iterable[int]) -> dict[str, int]:

@@ -1,5 +1,6 @@
 """Counts the terms of each document: in Python if the input is small, and else with the engine."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from copy import copy
@@ -22,6 +23,7 @@ from .term_lists import StringTerms, TermList, TextTerms, inverse
 from .threads import threads_for
 from .word_runs import LONGEST_RUN, runs_of
 
+_WORD = re.compile(r"\w\w+")  # it finds what the default pattern does, and sooner
 _ABSENT = -(2**31)  # the column of a term that the vocabulary lacks
 
 
@@ -31,6 +33,7 @@ class TermCounter:
     def __init__(self, vectorizer: CountVectorizer) -> None:
         self._vectorizer = vectorizer
         self._analyze = vectorizer.build_analyzer()  # which also warns of stop words that can never match
+        self._stop_words = vectorizer.get_stop_words()
         self._dtype = vectorizer.dtype
 
     def count_all(self, documents: Any) -> tuple[TermList, Matrix]:
@@ -39,7 +42,7 @@ class TermCounter:
         first = next(portions)
         if is_small(first):
             columns: dict[str, int] = defaultdict(count().__next__)
-            rows = [list(map(columns.__getitem__, self._analyze(document))) for document in first]
+            rows = [list(map(columns.__getitem__, self._terms_of(document))) for document in first]
             return StringTerms(list(columns)), self._small_matrix(rows, len(columns))
         terms, parts = self._coded_terms(chain([first], portions))
         ranks = np.full(len(terms), -1, np.int32)
@@ -62,7 +65,7 @@ class TermCounter:
         parts: list[Ragged] = []
         for portion in portions_of(documents):
             if not parts and is_small(portion):
-                rows = [map(vocabulary.get, self._analyze(document)) for document in portion]
+                rows = [map(vocabulary.get, self._terms_of(document)) for document in portion]
                 return self._small_matrix(rows, len(vocabulary))
             parts += self._known_in(portion, vocabulary)
         with threads_for(len(parts)):
@@ -83,6 +86,13 @@ class TermCounter:
 
         with threads_for(len(parts)):
             return parallel_map(count_part, parts, pool_size())
+
+    def _terms_of(self, document: Any) -> list[str]:
+        """As scikit-learn's analyzer, with fewer calls for a plain string."""
+        if type(document) is not str:
+            return self._analyze(document)
+        words = _WORD.findall(document.lower() if self._vectorizer.lowercase else document)
+        return self._vectorizer._word_ngrams(words, self._stop_words)
 
     def _small_matrix(self, rows: Iterable[Iterable[int | None]], width: int) -> Matrix:
         """From the column of each term, which is None for an unknown one."""

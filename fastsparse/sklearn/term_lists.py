@@ -1,6 +1,6 @@
 """Lists of distinct terms. Those that the engine finds become strings only once they are chosen."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import chain
 from typing import Protocol
 
@@ -8,11 +8,12 @@ import numpy as np
 
 from ..core.cells import Texts
 from ..core.ordering import sort_bytes
+from ..core.parallel import parallel_map, pool_size
 from .threads import threads_for
 
 JOINT = "\n"  # which no term has
-SPELLED_AT_ONCE = 1 << 12  # so that the strings are still in cache when they are used
-_SORTED_IN_A_BATCH = 1 << 18
+_TERMS_IN_A_PIECE = 1 << 14
+_TERMS_IN_A_BATCH = 1 << 18
 
 
 class TermList(Protocol):
@@ -54,18 +55,23 @@ class TextTerms:
         return TextTerms(self._texts.take(index))
 
     def ranks(self) -> np.ndarray:
-        with threads_for(len(self) // _SORTED_IN_A_BATCH):
+        with threads_for(len(self) // _TERMS_IN_A_BATCH):
             return inverse(sort_bytes(self._texts)[0])  # the bytes of UTF-8 sort as its code points do
 
     def strings(self) -> Iterable[str]:
-        starts = range(0, len(self), SPELLED_AT_ONCE)
-        pieces = (self._texts.take(slice(start, start + SPELLED_AT_ONCE)) for start in starts)
-        return split_terms(piece.packed(ord(JOINT))[0] for piece in pieces)
+        return strings_of(len(self), lambda piece: self._texts.take(piece).packed(ord(JOINT))[0])
 
 
-def split_terms(pieces: Iterable[np.ndarray]) -> Iterable[str]:
-    """From UTF-8 that has the joint after each term."""
-    return chain.from_iterable(str(piece[:-1].data, "utf-8").split(JOINT) for piece in pieces)
+def pieces_of(count: int) -> list[slice]:
+    """So that Python's objects are made a piece at a time, and are still in cache when they are used."""
+    return [slice(start, start + _TERMS_IN_A_PIECE) for start in range(0, count, _TERMS_IN_A_PIECE)]
+
+
+def strings_of(count: int, spell: Callable[[slice], np.ndarray]) -> Iterable[str]:
+    """`spell` gives the UTF-8 of a piece of the terms, with the joint after each."""
+    with threads_for(count // _TERMS_IN_A_BATCH):
+        texts = parallel_map(spell, pieces_of(count), pool_size())
+    return chain.from_iterable(str(text[:-1].data, "utf-8").split(JOINT) for text in texts)
 
 
 def inverse(permutation: np.ndarray) -> np.ndarray:

@@ -13,7 +13,7 @@ from ..core.csr import INT32_LIMIT, count_codes
 from ..core.parallel import parallel_map, pool_size
 from ..core.ragged import Ragged
 from ..kernels import runs as kernels
-from .term_lists import JOINT, SPELLED_AT_ONCE, TextTerms, inverse, ranks_among, split_terms
+from .term_lists import JOINT, TextTerms, inverse, ranks_among, strings_of
 
 # Each length takes a pass and four bytes for every word, even of the rows that are too short for it.
 LONGEST_RUN = 5
@@ -40,10 +40,10 @@ class RunTerms:
         return self._numbers if len(self) == len(self._runs) else ranks_among(self._numbers, len(self._runs))
 
     def strings(self) -> Iterable[str]:
-        return split_terms(map(self._spelled, range(0, len(self), SPELLED_AT_ONCE)))
+        return strings_of(len(self), self._spelled)
 
-    def _spelled(self, start: int) -> np.ndarray:
-        runs = self._runs.take(self._numbers[start : start + SPELLED_AT_ONCE])
+    def _spelled(self, piece: slice) -> np.ndarray:
+        runs = self._runs.take(self._numbers[piece])
         arguments = self._sequence, runs, *self._words, ord(JOINT)
         text = np.empty(kernels.spell_runs(*arguments, np.empty(0, np.uint8)), np.uint8)
         kernels.spell_runs(*arguments, text)

@@ -19,7 +19,7 @@ from sklearn.compose import make_column_transformer
 from sklearn.feature_extraction import text as reference
 
 import fastsparse.sklearn
-from fastsparse.sklearn import CountVectorizer, TfidfVectorizer, documents, term_counts, tfidf, word_runs
+from fastsparse.sklearn import CountVectorizer, TfidfVectorizer, documents, term_counts, term_lists, tfidf
 
 from ..support import needs_fast_encoder
 
@@ -41,7 +41,7 @@ def path(request, monkeypatch):
         monkeypatch.setattr(documents, "BATCH_SIZE", 40)
         monkeypatch.setattr(documents, "PORTION_SIZE", 150)
         monkeypatch.setattr(tfidf, "_ENTRIES_IN_A_BATCH", 8)
-        monkeypatch.setattr(word_runs, "SPELLED_AT_ONCE", 7)
+        monkeypatch.setattr(term_lists, "_TERMS_IN_A_PIECE", 7)
         monkeypatch.setattr("fastsparse.sklearn.threads.openmp_threads", lambda: 3)
 
 
