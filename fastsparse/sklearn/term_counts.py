@@ -16,7 +16,7 @@ from ..core.dictionary import Dictionary
 from ..core.parallel import parallel_map, pool_size
 from ..core.ragged import Ragged
 from ..core.scratch import release_scratch
-from ..core.terms import TermFinder
+from ..core.terms import TermFinder, WordDictionary
 from ..kernels.ragged import rank_by_appearance
 from .documents import BATCH_SIZE, Batch, Portion, batches_of, is_small, portions_of
 from .term_lists import StringTerms, TermList, TextTerms, inverse
@@ -55,10 +55,11 @@ class TermCounter:
         sorts_runs = 1 < longest <= LONGEST_RUN
         coder = _Coder(self._vectorizer, *((1, 1) if sorts_runs else (shortest, longest)))
         parts = [part for portion in portions for part in coder.coded(portion)]
-        if not sorts_runs or not len(coder.terms()):
-            return TextTerms(coder.terms()), parts
+        texts = coder.terms()
+        if not sorts_runs or not len(texts):
+            return TextTerms(texts), parts
         with threads_for(len(parts)):
-            return runs_of(coder.terms(), parts, shortest, longest)
+            return runs_of(texts, parts, shortest, longest)
 
     def count_known(self, documents: Any, vocabulary: dict[Any, int]) -> Matrix:
         """The vocabulary is asked anew at each call, since its owner may edit it."""
@@ -139,7 +140,7 @@ class _Coder:
     def __init__(self, vectorizer: CountVectorizer, shortest: int, longest: int) -> None:
         self._vectorizer = vectorizer
         self._ngram_range = shortest, longest
-        self._dictionary = Dictionary()
+        self._dictionary = WordDictionary() if longest == 1 else Dictionary()
         # Any other stop word equals no word, and may have no UTF-8.
         stop_words = [
             word for word in vectorizer.get_stop_words() or () if isinstance(word, str) and word.isprintable()
@@ -158,7 +159,7 @@ class _Coder:
     def _coded_batch(self, batch: Batch) -> Ragged:
         documents = batch()
         terms = self._finder.terms_of(documents) if isinstance(documents, Texts) else self._analyzed(documents)
-        codes = self._dictionary.add(terms.items) if len(terms.items) else np.empty(0, np.int32)
+        codes = self._dictionary.add(terms.items.texts()) if len(terms.items) else np.empty(0, np.int32)
         if len(codes) > 4 * BATCH_SIZE:
             release_scratch()  # or the caller's thread would keep the room for a huge document
         return Ragged(terms.pointers, codes)
@@ -168,7 +169,9 @@ class _Coder:
         vectorizer = copy(self._vectorizer)
         vectorizer.ngram_range = self._ngram_range
         rows = list(map(vectorizer.build_analyzer(), documents))
-        return Lists(pointers_of(np.array(list(map(len, rows)))), Texts.of(chain.from_iterable(rows)))
+        data, starts, ends = Texts.of(chain.from_iterable(rows)).bare()
+        terms = Texts(data.copy(), starts, ends.copy())  # for the dictionary to overwrite
+        return Lists(pointers_of(np.array(list(map(len, rows)))), terms)
 
 
 def _ranked(parts: list[Ragged], ranks: np.ndarray) -> Iterator[Ragged]:

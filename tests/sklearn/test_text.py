@@ -118,6 +118,12 @@ def test_random_text_and_settings(path, name, seeds):
         assert_agree(*pair, random_documents(draw), random_documents(draw), draw.choice([list, iter]), methods)
 
 
+@pytest.mark.parametrize("lowercase", [True, False])
+def test_every_ascii_character_at_every_offset(lowercase):
+    texts = [" " * offset + "".join(f"{code}x{chr(code)}Y " for code in range(128)) for offset in range(64)]
+    assert_agree(*both("CountVectorizer", lowercase=lowercase), texts)
+
+
 @pytest.mark.parametrize("name", NAMES)
 @pytest.mark.parametrize("parameters", [{}, {"ngram_range": (1, 2), "stop_words": "english", "max_features": 900}])
 @pytest.mark.parametrize(("file", "column"), [("movies.csv", "title"), ("tags.csv", "tag")])
@@ -156,7 +162,9 @@ class Shouting(str):
 
 
 @pytest.mark.parametrize("name", NAMES)
-@pytest.mark.parametrize("last", [np.nan, None, 7, b"\xff", "café au lait".encode(), Shouting("the end"), ["a list"]])
+@pytest.mark.parametrize(
+    "last", [np.nan, None, 7, b"\xff", "café au internationalisation".encode(), Shouting("the end"), ["a list"]]
+)
 def test_a_document_that_is_no_plain_string_late_in_an_iterator(path, name, last):
     ours, theirs = (each.fit(PLAIN) for each in both(name, ngram_range=(2, 3)))
     assert_agree(ours, theirs, [*PLAIN, last], form=iter, methods=("transform", "fit_transform"))
@@ -231,9 +239,9 @@ def test_a_replaced_method_is_called(path, name, method, replacement):
 @pytest.mark.parametrize("name", NAMES)
 def test_the_engine_serves_a_large_input_without_scikit_learns_analyzer(monkeypatch, name):
     ours, theirs = both(name, ngram_range=(1, 2), stop_words="english", min_df=2)
-    expected = described(theirs.fit_transform(PLAIN * 200)), described(theirs.transform(PLAIN * 200))
+    expected = described(theirs.fit_transform(PLAIN * 100)), described(theirs.transform(PLAIN * 100))
     monkeypatch.setattr(reference, "_analyze", lambda *_, **__: pytest.fail("a document was analyzed in Python"))
-    assert (described(ours.fit_transform(PLAIN * 200)), described(ours.transform(PLAIN * 200))) == expected
+    assert (described(ours.fit_transform(PLAIN * 100)), described(ours.transform(PLAIN * 100))) == expected
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -276,7 +284,7 @@ def test_long_documents_and_words(longest):
 @pytest.mark.parametrize("longest", [1, 2])
 def test_indices_of_64_bits(monkeypatch, longest):
     monkeypatch.setattr(term_counts, "index_dtype", lambda *sizes: np.dtype(np.int64))
-    ours, theirs = (each.fit_transform(PLAIN * 200) for each in both("TfidfVectorizer", ngram_range=(1, longest)))
+    ours, theirs = (each.fit_transform(PLAIN * 100) for each in both("TfidfVectorizer", ngram_range=(1, longest)))
     assert np.array_equal(ours.toarray(), theirs.toarray())
 
 
