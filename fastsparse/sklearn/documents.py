@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import pairwise
 from operator import length_hint
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -22,7 +22,7 @@ SMALL_SIZE = 12_000  # up to which Python is quicker than the calls that start t
 BATCH_SIZE = 1 << 19
 PORTION_SIZE = 1 << 26  # of an iterator
 
-Portion = list[Any] | pa.ChunkedArray
+Portion: TypeAlias = list[Any] | pa.ChunkedArray
 # Called on any thread. It gives the documents themselves unless all are plain strings.
 Batch = Callable[[], Texts | list[Any]]
 
@@ -67,11 +67,11 @@ def _arrow_strings(array: pa.Array | pa.ChunkedArray) -> Portion | None:
     """None unless all are strings. Each library has its own object for a null, which decides scikit-learn's error."""
     if array.type.id not in _ARROW_TYPES or array.null_count:
         return None
+    if array.type == pa.string_view():
+        array = array.cast(pa.large_string())
     if DOCUMENT_SIZE * len(array) <= SMALL_SIZE and array.nbytes <= SMALL_SIZE:
         return array.to_pylist()
     chunked = array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array])
-    if chunked.type == pa.string_view():
-        chunked = chunked.cast(pa.large_string())
     if chunked.nbytes < BATCH_SIZE // 4 * (chunked.num_chunks - 1):  # each chunk would be a batch too short to pay
         chunked = pa.chunked_array([chunked.cast(pa.large_string()).combine_chunks()])
     return chunked

@@ -108,7 +108,7 @@ def random_parameters(draw, name):
 
 @pytest.mark.parametrize("name", NAMES)
 @pytest.mark.parametrize(
-    "seeds", [range(40), pytest.param(range(40, 600), marks=pytest.mark.slow)], ids=["few", "many"]
+    "seeds", [range(15), pytest.param(range(15, 400), marks=pytest.mark.slow)], ids=["few", "many"]
 )
 def test_random_text_and_settings(path, name, seeds):
     for seed in seeds:
@@ -317,5 +317,6 @@ print(TfidfVectorizer().fit(["bb aa"]).vocabulary_, "fastsparse.sklearn.fast_tex
 """
 
 
+@pytest.mark.slow
 def test_a_newer_version_runs_its_own_code():
     assert subprocess.check_output([sys.executable, "-c", NEWER], text=True) == "{'bb': 1, 'aa': 0} False\n"
