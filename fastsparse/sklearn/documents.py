@@ -19,7 +19,7 @@ from ..core.cells import Texts, pointers_of
 # Sizes count characters, or bytes in Arrow, and this many more for each document.
 DOCUMENT_SIZE = 16
 SMALL_SIZE = 12_000  # up to which Python is quicker than the calls that start the engine
-BATCH_SIZE = 1 << 19
+BATCH_SIZE = 1 << 20
 PORTION_SIZE = 1 << 26  # of an iterator
 
 Portion: TypeAlias = list[Any] | pa.ChunkedArray
