@@ -3,5 +3,6 @@
 from .one_hot import OneHotEncoder
 from .ordinal import OrdinalEncoder
 from .sparse_encoder import SparseEncoder
+from .text import CountVectorizer, TfidfVectorizer
 
-__all__ = ["OneHotEncoder", "OrdinalEncoder", "SparseEncoder"]
+__all__ = ["CountVectorizer", "OneHotEncoder", "OrdinalEncoder", "SparseEncoder", "TfidfVectorizer"]
