@@ -25,8 +25,9 @@ def word_at(data: Bytes, position: int, count: int) -> int:
 
 @helper
 def are_digits(values: int) -> bool:
-    """Whether each byte is from 0 to 9."""
-    return ((values + 0x76 * EACH_BYTE) | values) & (EACH_BYTE << 7) == 0
+    """Whether each byte is from 0 to 9. The sum must not reach the sign, since LLVM assumes that none does."""
+    low_halves = 0x0F * EACH_BYTE
+    return (((values & low_halves) + 6 * EACH_BYTE) | values) & ~low_halves == 0
 
 
 @helper

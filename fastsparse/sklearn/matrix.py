@@ -45,8 +45,8 @@ def _fill_few(
     indptr = np.arange(0, len(indices) + 1, len(features), dtype=np.int32)
     if np.count_nonzero(empty := within < 0):
         indices[empty.ravel()] = -1
-        packed = ColumnMap.of_rows(Ragged(indptr.astype(np.int64), indices))
-        indices = packed.columns
+        packed = Ragged(indptr.astype(np.int64), indices).merged(adds_up=False)
+        indices = packed.items
         indptr = np.asarray(packed.pointers, np.int32)
     return np.ones(len(indices), dtype), indices, indptr
 

@@ -41,6 +41,8 @@ class SparseEncoder(TransformerMixin, BaseEstimator):
         unknown: str | None = None,
         categories: Sequence[object] | str | None = None,
         item_separator: str | None = None,
+        ngrams: int | None = None,
+        tf_idf: bool | None = None,
         hash_width: int | None = None,
         log_scale: bool | None = None,
         scale: str | None = None,
@@ -55,6 +57,8 @@ class SparseEncoder(TransformerMixin, BaseEstimator):
         self.unknown = unknown
         self.categories = categories
         self.item_separator = item_separator
+        self.ngrams = ngrams
+        self.tf_idf = tf_idf
         self.hash_width = hash_width
         self.log_scale = log_scale
         self.scale = scale

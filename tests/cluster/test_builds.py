@@ -35,6 +35,13 @@ def test_every_kind_of_feature(check, source, out, words):
     assert len(parts_of(out)) >= 5
 
 
+def test_words_and_lists_with_values(check, write):
+    rows = [(f"u{n % 7}", f"aa w{n % 13} x{n * n % 211}", f"k{n % 5}:{n % 3}|k{n % 11}:0.5") for n in range(900)]
+    features = [{"text": "t"}, {"weighted": "w"}, {"cross": "u,w"}, {"hash": "u,w"}, {"hash_cross": "u,w"}]
+    spec = {"features": features, "ngrams": 2, "tf_idf": True, "min_frequency": 8}
+    check(write(as_csv(["u", "t", "w"], rows)), spec, {"holdout": 0.2})
+
+
 def test_one_range_and_no_feature_flags(check, source, out):
     check(source, {"label": "stars", "ignore": "title"}, block_size=None)
     assert len(parts_of(out)) == 1

@@ -105,9 +105,13 @@ def test_arrow_text_is_not_copied():
     "source, words, cause",
     [
         ({"c": [[1]]}, {"one_hot": "c"}, "row 1: column 'c': it holds lists"),
-        ({"c": [[1]]}, {"hash": "c"}, "it holds lists"),
+        ({"c": [[1]]}, {"numeric": "c"}, "it holds lists"),
         ({"c": [[[1]]]}, {}, "lists of lists"),
-        (pa.table({"c": pa.array([[("a", 1)]], pa.map_(pa.string(), pa.int8()))}), {}, "type map.*--ignore"),
+        (
+            pa.table({"c": pa.array([[("a", 1)]], pa.map_(pa.string(), pa.int8()))}),
+            {},
+            "a map of numbers to --weighted",
+        ),
         ({"c": [b"\xff"]}, {}, "not UTF-8"),
         ({"c": ["\ud800"]}, {}, "lone surrogate"),
         ({"c": [object()]}, {}, "cannot be encoded"),
