@@ -22,6 +22,7 @@ class Column(ABC):
     """A function of the input column named `input`. `spelling` is training's, if anything depends on it."""
 
     gatherer: "Gatherer | None" = None  # if that column is not read, but made from several that are
+    item_spelling: Spelling | None = None  # training's, of the items of its lists
 
     def __init__(self, input: str, missing: MissingWords, spelling: Spelling | None) -> None:
         self.input = input
@@ -58,6 +59,9 @@ class Column(ABC):
     def respelled(self, cells: Cells) -> Cells:
         """Clean cells as training would have had them, for code that reads their text and not their value."""
         return self.spelling.applied(cells) if self.spelling else cells
+
+    def respelled_items(self, items: Cells) -> Cells:
+        return self.item_spelling.applied(items) if self.item_spelling else items
 
     def respelled_one(self, cell: Cell) -> str:
         return self.spelling.applied_to_one(cell) if self.spelling else cell[0]

@@ -12,6 +12,7 @@ from ..columns.base import Column, InputColumn
 from ..columns.extracted import Extracted
 from ..columns.joined import Joined, SideTable, key_of_several
 from ..columns.names import LooseNames, Names, loose
+from ..core.items import ListForm
 from ..core.layout import ColumnLayout
 from ..core.lazy import lazy
 from ..core.values.missing import MissingWords
@@ -36,6 +37,8 @@ from .weights import Weight
 if TYPE_CHECKING:
     from ..columns.times import TimeReader
 
+_OF_ITEMS = "\0items"  # after a column's name, for the speller of its items
+
 # Beyond these, a side file is taken to be written as the main file is.
 OWN_READING_OPTIONS = ("separator", "columns", "header", "no_header", "by_position", "skip_rows", "member")
 
@@ -50,6 +53,10 @@ def _label_of(spec: Spec) -> Label | None:
     if not spec.label:
         return None
     return BinaryLabel(spec.label, Criterion.of(spec.positive)) if spec.positive else Label(spec.label, spec.label_type)
+
+
+def _hashed_lists(feature: AnyFeature) -> Mapping[str, ListForm]:
+    return feature.forms if isinstance(feature, Hash) else {}
 
 
 class TrainingInput(NamedTuple):
@@ -74,7 +81,7 @@ class Model:
         self.label = _label_of(spec)
         self.kept = [Kept(name) for name in spec.kept_names()]
         self.weight = Weight(spec.weight) if spec.weight else None
-        self.spellers = {name: self._speller(name) for name in self._spelled_names()}
+        self.spellers = {name: self._speller(name) for name in self._spelled_names()} | self._item_spellers()
         largest = max((feature.largest_value for feature in self.features), default=1)
         self.default_dtype = "float64" if largest == math.inf else "float32"
         self.dtype = np.dtype(spec.dtype or self.default_dtype)
@@ -100,17 +107,17 @@ class Model:
         parents |= {name: key_names(join) for join, table in self.joins() for name in table.columns}
         while more := {parent for name, own in parents.items() if name in used for parent in own} - used:
             used |= more
-        hashed = [name for feature in self.features if feature.reads_spelling for name in feature.columns]
+        readers = (feature for feature in self.features if feature.reads_spelling)
+        hashed = [name for each in readers for name in each.columns if name not in _hashed_lists(each)]
         return [*hashed, *(entry.column for entry in spec.extract if entry.name in used)]
 
     def _speller(self, name: str) -> Speller:
-        readers = [feature for feature in self.features if feature.reads_spelling and name in feature.columns]
-        for feature in readers:
-            if isinstance(feature, Hash) and name in feature.forms:
-                return Speller(name, feature.forms[name])
-        if any(isinstance(feature, Text) for feature in readers):
-            return Speller(name, PASSAGES, as_written=True)
-        return Speller(name)
+        is_text = name in self.spec.columns_of("text")
+        return Speller(name, PASSAGES, as_written=True) if is_text else Speller(name)
+
+    def _item_spellers(self) -> dict[str, Speller]:
+        forms = {name: form for feature in self.features for name, form in _hashed_lists(feature).items()}
+        return {name + _OF_ITEMS: Speller(name, form) for name, form in forms.items()}
 
     def number_and_time_columns(self, learners: Sequence[AnyLearner]) -> list[str]:
         """The columns that these learners read as numbers or as times."""
@@ -165,6 +172,12 @@ class Model:
 
     def column(self, name: str, dependents: tuple[str, ...] = ()) -> Column:
         """How the named column is made from an input column. `dependents` are being made from it."""
+        column = self._made(name, dependents)
+        if speller := self.spellers.get(name + _OF_ITEMS):
+            column.item_spelling = speller.spelling
+        return column
+
+    def _made(self, name: str, dependents: tuple[str, ...]) -> Column:
         if name in dependents:
             raise SpecError(f"the column {quoted(name)} is defined in terms of itself")
         dependents += (name,)

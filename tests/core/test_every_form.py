@@ -9,7 +9,7 @@ import scipy.sparse
 
 from fastsparse import InputError, build
 from fastsparse.model.features.numbers import NumberFeature
-from fastsparse.spec.kinds import KINDS
+from fastsparse.spec.kinds import KINDS, LIST_KINDS
 
 from ..forms import COLUMNS, forms_of, random_frame
 
@@ -26,11 +26,16 @@ def drawn(seed, size):
     return kinds, random_frame(np.random.default_rng(seed), kinds, size)
 
 
-def features_for(frame, names):
-    """Every kind in the registry on every column, unless the kind needs numbers and the column has none."""
+def features_for(frame, names, as_lists=True):
+    """Every kind in the registry on every column, unless the kind needs numbers and the column has none.
+
+    The kinds for lists make hashes and crosses take items too. A time's colon would part a name from a weight.
+    """
     features = []
-    for kind in KINDS:
+    for kind in KINDS if as_lists else [kind for kind in KINDS if kind not in LIST_KINDS]:
         for name in names:
+            if kind == "weighted" and any(":" in str(value) for value in frame[name]):
+                continue
             feature = {kind: [name, "other"] if KINDS[kind].together else [name]}
             try:
                 build(frame, features=[feature])
@@ -65,11 +70,12 @@ def singly(encoding, records):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("as_lists", [False, True])
 @pytest.mark.parametrize("seed", SEEDS)
-def test_every_pair_of_forms_gives_the_same_rows(seed, tmp_path):
+def test_every_pair_of_forms_gives_the_same_rows(seed, as_lists, tmp_path):
     names, frame = drawn(seed, 2 * ROWS)
     spec = {
-        "features": [*features_for(frame, names), {"one_hot": [f"end of {name}" for name in names]}],
+        "features": [*features_for(frame, names, as_lists), {"one_hot": [f"end of {name}" for name in names]}],
         "extract": [{"name": f"end of {name}", "column": name, "pattern": "..?.?$"} for name in names],
     }
     training_forms = forms_of(frame[:ROWS], tmp_path / "training")
@@ -92,7 +98,7 @@ def test_a_typed_input_and_a_text_one_in_one_build_share_their_columns(seed, tmp
     names, frame = drawn(seed, ROWS)
     forms = forms_of(frame, tmp_path / "forms")
     # A measurement is the number that each input gives, and pandas may write a float32 with all its digits.
-    features = features_for(frame, names)
+    features = features_for(frame, names, as_lists=seed % 2)
     measures = {
         kind for kind in KINDS if issubclass(import_module(f"fastsparse.model.features.{kind}").FEATURE, NumberFeature)
     }

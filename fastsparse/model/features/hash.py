@@ -94,7 +94,7 @@ class Hash(Feature[HashInputs, HashTally]):
     def _item_hashes(self, name: str, column: Column, finder: ItemFinder, cells: Cells) -> Ragged:
         lists = finder.clean_items_of(cells, column.missing)
         try:
-            items = column.respelled(lists.items).texts()
+            items = column.respelled_items(lists.items).texts()
         except CellError as error:
             raise lists.error_in_item(error) from None
         return self._hashed_lists(name, lists.with_items(items))
