@@ -174,9 +174,8 @@ def _maps(array: pa.Array) -> Lists:
     pointers = list_pointers(array)
     names, values = array.flatten().flatten()
     if (missing := nulls(values)) is not None and not pa.types.is_null(values.type):
-        pointers = pointers_of(~missing)[pointers]
-        names = names.filter(values.is_valid())
-        values = values.drop_null()
+        kept = np.flatnonzero(~missing)  # Arrow cannot filter the string views of polars
+        return Lists.of_maps(pointers_of(~missing)[pointers], _singles(names).take(kept), _singles(values).take(kept))
     return Lists.of_maps(pointers, _singles(names), _singles(values))
 
 
@@ -197,7 +196,8 @@ def _field_numbers(name: str, field: pa.Array) -> np.ndarray:
 
     if field.type.num_fields:
         raise CellError(0, f"its field {quoted(name)} holds lists or objects, and not numbers")
-    return floats_and_constants(from_arrow(field.drop_null()))
+    numbers = floats_and_constants(from_arrow(field))
+    return numbers if (gaps := nulls(field)) is None else numbers[~gaps]
 
 
 def _singles(array: pa.Array) -> Cells:

@@ -21,6 +21,7 @@ _EMPTY_LISTS = ("set()", "character(0)", "integer(0)", "numeric(0)")
 _IS_ENDING = np.isin(np.arange(256), list(map(ord, LIST_ENDINGS)))
 _IS_DIGIT = np.isin(np.arange(256), list(b"-0123456789"))
 _STYLES = {"spaced": lists.SPACED, "unspaced": lists.UNSPACED, "of_r": lists.OF_R}
+_MOST_SUSPECTS = 100  # of a batch, since Python looks at each
 _ITEMS = Scratch()
 _SEVERAL_OR_ONE = "pass {item_separator} {0!r} if those are several items, or {item_separator} {1!r} if one"
 _UNNEST = Advice(
@@ -130,11 +131,16 @@ class ItemFinder:
         sizes = np.diff(found.pointers)
         if sizes.max(initial=0) > 1:
             self._has_usual = True
-        elif not self._has_usual and "example" not in self._examples and len(rows := _rows_with(texts, ",;")):
-            self._examples["example"] = texts[rows[0]]
+        elif not self._has_usual and "example" not in self._examples and (example := self._with_other_separator(texts)):
+            self._examples["example"] = example
         if "range_of_r" not in self._examples and (example := _range_of_r(texts, sizes)):
             self._examples["range_of_r"] = example
         return found
+
+    def _with_other_separator(self, texts: Texts) -> str:
+        """A cell that may have one. A comma within a weight is its decimal or thousands mark."""
+        cells = (texts[row] for row in _rows_with(texts, ",;")[:_MOST_SUSPECTS])
+        return next((cell for cell in cells if not self._is_weighted or re.search(r";|,(?!\d)|(?<!\d),", cell)), "")
 
     def _printed_lists(self, texts: Texts) -> tuple[Lists, np.ndarray]:
         """The lists among the cells, and which cells those are."""

@@ -79,7 +79,7 @@ def _at_colons(items: Texts) -> tuple[Texts, Texts]:
 
 
 def _checked(names: Cells, given: Cells, missing: MissingWords) -> tuple[Cells, None, Floats]:
-    numbers = floats_and_constants(given)
+    numbers = floats_and_constants(missing.as_numbers(given))
     if isinstance(given, Texts):
         numbers[given.lengths() == 0] = 1
         if missing.words:  # such a number drops its item

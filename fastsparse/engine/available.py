@@ -67,6 +67,8 @@ class AvailableColumns:
             named = [name for entry in features for name in entry[kind_of(entry)]]
             roles = [*leaks, *keep, *filter(None, [spec.weight, spec.group])]
             rest = self.other_than([*named, *roles, *ignore, *self._first.index_columns, *no_defaults])
+            if spec.rest == "weighted":
+                self._refuse_fields(rest)
             features += self._features_for(rest, spec.rest or "one_hot", lists)
         if not features and not no_defaults:
             raise InputError(f"no column of {listed(self._names.names)} is left to encode", self._names.source)
@@ -74,6 +76,13 @@ class AvailableColumns:
         spec = Spec(**{**spec, **spelled})
         self._refuse_idle_lists(spec, declared)
         return Spec(**{**spec, "lists": self._taken_by_item(spec, lists) or None})
+
+    def _refuse_fields(self, rest: Sequence[str]) -> None:
+        """An object has become its fields by now, and their numbers would pass for names."""
+        for name in () if self._first.names.is_text and not self._first.has_records else rest:
+            if "." in name:
+                advice = Advice("name its object in {weighted}, or the field in another flag")
+                raise SpecError(f"--rest weighted cannot take {quoted(name)}, which may be an entry of a map", advice)
 
     def _typed_lists(self) -> set[str]:
         return {*self._first.list_columns, *(name for side in self._sides for name in side.list_columns)}

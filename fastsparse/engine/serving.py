@@ -13,6 +13,7 @@ from ..columns.names import LooseNames, Names, loose
 from ..core import csr
 from ..core.lazy import lazy
 from ..core.nesting import keys_for, splits_of
+from ..core.values.objects import as_map
 from ..errors import Advice, CellError, InputError, Place, counted, quoted
 from ..kernels.layout import AS_NUMBER
 from ..model.model import Model
@@ -59,7 +60,7 @@ class Server:
             return self._with_shared(data, shared, wanted)
         if isinstance(data, Mapping):
             if self._has_candidates(data):
-                varying = {key: own for key, own in data.items() if _is_column(own)}
+                varying = {key: own for key, own in data.items() if _is_column(own) and not self._is_map(key, own)}
                 return self._candidates(varying, data, wanted)
             if self._is_record(data):
                 return self._records([data], wanted)
@@ -93,12 +94,28 @@ class Server:
         if _SINGLE_TYPES.issuperset(map(type, data.values())):
             return False
         lists = (key for key, own in data.items() if _is_column(own) and loose(str(key)) in self._keys_of_singles)
-        return any(True for _ in lists) and (not is_columns(data) or self._has_nested_values(data))
+        sets = (
+            key for key, own in data.items() if isinstance(own, Set) and loose(str(key)) not in self._keys_of_singles
+        )
+        has_singles = not is_columns(data) or self._has_nested_values(data) or any(True for _ in sets)
+        return has_singles and any(True for _ in lists)
+
+    @lazy
+    def _keys_of_maps(self) -> LooseNames:
+        return LooseNames(self._model.spec.columns_of("weighted"))
+
+    def _is_map(self, key: object, value: object) -> bool:
+        """A dict, or pairs of a name and a number. Pairs of texts may be the lists of several rows."""
+        if key not in self._keys_of_maps or not isinstance(value, Mapping | list | tuple):
+            return False
+        entries = as_map(value)
+        return entries is not None and (
+            isinstance(value, Mapping) or not any(isinstance(own, str) for own in entries[1])
+        )
 
     def _has_nested_values(self, data: Mapping) -> bool:
         roots = {key for name in self._model.inputs_of(self._model.features) for key, _ in splits_of(name)}
-        maps = LooseNames(self._model.spec.columns_of("weighted"))
-        return any(isinstance(value, Mapping) and (key in roots or key in maps) for key, value in data.items())
+        return any((key in roots and isinstance(own, Mapping)) or self._is_map(key, own) for key, own in data.items())
 
     def _is_record(self, data: Mapping) -> bool:
         """Rather than a dict of columns."""

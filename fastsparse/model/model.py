@@ -210,6 +210,8 @@ class Model:
 
     def _has_whole_items(self, name: str) -> bool:
         """Whether a joined cell of a key with many rows is one item. Words are the same however it is split."""
+        if name in self.spec.columns_of("weighted"):  # `a:1|b:2` is no name with a number
+            return False
         readers = [each for each in self.features if name in each.columns and not isinstance(each, Text)]
         return bool(readers) and not any(feature.options.item_separator for feature in readers)
 

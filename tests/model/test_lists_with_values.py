@@ -226,3 +226,36 @@ def test_too_many_combinations_in_a_row_are_refused(read, monkeypatch, kind):
 def test_weights_under_multi_hot_get_a_note(cli, write, tmp_path):
     path = write("y,w\n0,sport:0.9|news:2\n")
     assert "see --weighted" in cli("build", path, "--multi-hot", "w", "-o", tmp_path / "out.npz")[2]
+
+
+def test_the_weighted_cells_of_a_joined_key_with_many_rows_are_split(write):
+    side = write("i,w\n1,a:1\n1,a:2|b:1\n2,c:4\n", "side.csv")
+    assert build({"i": [1, 2]}, join=f"{side}:i", weighted="w").X.toarray().tolist() == [[3, 1, 0], [0, 0, 4]]
+
+
+def test_the_rest_does_not_take_the_entries_of_a_map_for_names(write):
+    for source in ([{"w": {"a": 2}}], write('{"w": {"a": 2}}\n{}\n', "maps.jsonl")):
+        with pytest.raises(SpecError, match="name its object in --weighted"):
+            build(source, rest="weighted")
+        assert build(source, weighted="w", rest="weighted").X.data.tolist() == [2]
+
+
+@pytest.mark.parametrize("two", [2.0, "2"])
+def test_a_null_weight_from_polars_drops_its_item(two):
+    entries = [[{"key": "a", "value": two}, {"key": "b", "value": None}], []]
+    for column in (entries, [{"a": two}, {"a": None}]):
+        data = build(pl.DataFrame({"w": column}), weighted="w")
+        assert data.feature_names == ["w=a"] and data.X.toarray().tolist() == [[2], [0]]
+
+
+def test_weights_with_decimal_commas_and_thousands(read):
+    assert read("y;w\n1;a:1,5\n0;b:2,5\n", weighted="w", decimal=",").X.data.tolist() == [1.5, 2.5]
+    assert read("y;w\n1;a:1.200,5|b\n", weighted="w", decimal=",", thousands=".").X.data.tolist() == [1200.5, 1]
+
+
+def test_pairs_and_sets_are_one_value_in_a_record_and_beside_candidates():
+    pairs = [("a", 2), ("b", 5)]
+    assert build({"w": ["a|b"]}, weighted="w").encoding.transform({"w": pairs}).toarray().tolist() == [[2, 5]]
+    encoding = build({"i": [1, 2], "w": ["a|b", "a"]}, weighted="w", one_hot="i").encoding
+    assert encoding.transform({"i": [1, 2], "w": pairs}).toarray().tolist() == [[2, 5, 1, 0], [2, 5, 0, 1]]
+    assert encoding.transform({"i": [1, 2], "w": {"a", "b"}}).toarray().tolist() == [[1, 1, 1, 0], [1, 1, 0, 1]]
