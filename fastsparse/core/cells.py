@@ -381,7 +381,9 @@ def take_ragged(pointers: np.ndarray, index: RowIndex) -> tuple[np.ndarray, np.n
     starts = pointers[:-1][index]
     lengths = pointers[1:][index] - starts
     taken = pointers_of(lengths)
-    return taken, np.repeat(starts - taken[:-1], lengths) + np.arange(taken[-1])
+    places = np.repeat(starts - taken[:-1], lengths)
+    places += np.arange(len(places))
+    return taken, places
 
 
 def spell_float(value: float | np.floating) -> str:

@@ -20,6 +20,11 @@ def combinations(
     """
     lists = {at: column for at, column in enumerate(columns) if isinstance(column, Ragged)}
     sizes = _sizes(list(lists.values()))
+    if len(lists) == 1:  # the usual case, in which each item makes one combination
+        [only] = lists.values()
+        return only.with_items(
+            combine([own.items if isinstance(own, Ragged) else own.repeat(sizes) for own in columns])
+        )
     rows = np.flatnonzero(sizes)  # that of each combination so far
     places: dict[int, np.ndarray] = {}  # likewise its item in each of the lists
     for at, column in lists.items():

@@ -21,7 +21,6 @@ _EMPTY_LISTS = ("set()", "character(0)", "integer(0)", "numeric(0)")
 _IS_ENDING = np.isin(np.arange(256), list(map(ord, LIST_ENDINGS)))
 _IS_DIGIT = np.isin(np.arange(256), list(b"-0123456789"))
 _STYLES = {"spaced": lists.SPACED, "unspaced": lists.UNSPACED, "of_r": lists.OF_R}
-_MOST_SUSPECTS = 100  # of a batch, since Python looks at each
 _ITEMS = Scratch()
 _SEVERAL_OR_ONE = "pass {item_separator} {0!r} if those are several items, or {item_separator} {1!r} if one"
 _UNNEST = Advice(
@@ -139,8 +138,13 @@ class ItemFinder:
 
     def _with_other_separator(self, texts: Texts) -> str:
         """A cell that may have one. A comma within a weight is its decimal or thousands mark."""
-        cells = (texts[row] for row in _rows_with(texts, ",;")[:_MOST_SUSPECTS])
-        return next((cell for cell in cells if not self._is_weighted or re.search(r";|,(?!\d)|(?<!\d),", cell)), "")
+        data, offsets = texts.packed()
+        is_mark = data == ord(",")
+        if self._is_weighted and is_mark.any():
+            is_digit = _IS_DIGIT[data]
+            is_mark[1:-1] &= ~(is_digit[:-2] & is_digit[2:])
+        place = first(is_mark | (data == ord(";")))
+        return "" if place is None else texts[int(offsets.searchsorted(place, "right")) - 1]
 
     def _printed_lists(self, texts: Texts) -> tuple[Lists, np.ndarray]:
         """The lists among the cells, and which cells those are."""

@@ -51,7 +51,7 @@ class Ragged:
 
     def __getitem__(self, index: RowIndex) -> "Ragged":
         pointers, chosen = take_ragged(self.pointers, index)
-        return Ragged(pointers, self.items[chosen], None if self.values is None else self.values[chosen])
+        return Ragged(pointers, self.items.take(chosen), None if self.values is None else self.values.take(chosen))
 
     @property
     def arrays(self) -> list[np.ndarray]:
@@ -86,6 +86,8 @@ class Ragged:
 
         With `adds_up`, an item has the total of its values, unless that is zero and it goes too.
         """
+        if not adds_up and kernels.are_merged(self.pointers, self.items):
+            return Ragged(self.pointers, self.items)
         pointers = self.pointers.copy()
         room = len(self.items) if len(self.items) <= kernels.TILE else max(int(self.lengths().max()), kernels.TILE)
         keys = _KEYS.get(2 * room, np.int64)

@@ -8,7 +8,6 @@ import numpy as np
 
 from ..kernels import ragged
 from ..kernels import terms as kernels
-from ..kernels.table import INLINE_BYTES
 from .cells import Lists, Texts
 from .dictionary import Dictionary
 from .scratch import Scratch
@@ -93,33 +92,6 @@ class TermFinder:
 
 def _between(data: np.ndarray, bounds: np.ndarray, count: int) -> Texts:
     return Texts(data, bounds[0 : 2 * count : 2], bounds[1 : 2 * count : 2])
-
-
-class WordDictionary:
-    """A `Dictionary` for single words, which is twice as fast where few are long.
-
-    One long value in a table slows every lookup. So long words have their own, and a short stand-in among the others.
-    """
-
-    def __init__(self) -> None:
-        self._short = Dictionary()
-        self._long = Dictionary()
-
-    def add(self, words: Texts) -> np.ndarray:
-        """The words' codes. It overwrites their bytes and their ends."""
-        if len(places := np.flatnonzero(words.lengths() > INLINE_BYTES)):
-            long = words.take(places)
-            kernels.write_stand_ins(words.data, long.starts, self._long.add(long))
-            words.ends[places] = long.starts + 8
-        return self._short.add(words)
-
-    def values(self) -> Texts:
-        words = self._short.values()
-        if not len(self._long):
-            return words
-        places = np.flatnonzero(words.data[words.starts] == 0)
-        codes = words.take(places).packed()[0].view(np.int64) >> 8
-        return words.replaced(places, self._long.values().take(codes))
 
 
 def weigh(pointers: np.ndarray, columns: np.ndarray, counts: np.ndarray, idf: np.ndarray) -> None:

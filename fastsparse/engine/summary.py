@@ -143,9 +143,10 @@ def _notes(result: BuildResult) -> Iterator[str]:
         yield f"--positive makes the label {classes[0]} in every training row"
     for at, feature in enumerate(result.model.features):
         name = quoted(feature.name)
-        is_text = feature.kind == "text"  # any text has some new words, and more words than rows
+        is_text = feature.kind == "text"
+        has_many = is_text or (isinstance(feature, Cross) and feature.list_columns)  # so most rows have a new one
         for matrix in result.matrices if result.is_like else result.matrices[:1]:
-            if 2 * matrix.unknown[at] > matrix.rows and not (is_text and matrix.unknown[at] <= matrix.entries):
+            if 2 * matrix.unknown[at] > matrix.rows and not (has_many and matrix.unknown[at] <= matrix.entries):
                 share = f"{matrix.unknown[at]:,} in {counted(matrix.rows, 'row')}"
                 model = "training" if result.is_like else "--categories"
                 yield f"{name} is mostly unknown ({share}); is it spelled as in {model}?"

@@ -5,7 +5,7 @@ The loops are scalar: AVX2 and ARM have no 64-bit vector multiply, and their gat
 """
 
 from .runtime.calling import helper, kernel
-from .runtime.primitives import Codes, Ints, choose, codes_at, first_difference, load_word, prefetch
+from .runtime.primitives import Codes, Ints, choose, codes_at, first_difference, load_word, prefetch, shift_right
 from .table import (
     COLUMN_FIELDS,
     IDS,
@@ -98,24 +98,42 @@ def note_texts(column: tuple, first: int, size: int, longest: int, seed: int, sl
 
 
 @helper
-def note_keys(column: tuple, first: int, size: int, longest: int, seed: int, slots: Ints, work: Ints) -> None:
+def has_few_long(table: tuple) -> bool:
+    """As among words. Then it is quicker to take every cell for a short one, and go back for the others."""
+    _, offsets, _, count = table
+    return offsets[count] <= count * INLINE_BYTES
+
+
+@helper
+def list_long(size: int, work: Ints) -> int:
+    """Lists in WAITING the cells of a tile whose tag is that of no short value. Returns their number."""
+    found = 0
+    for cell in range(size):
+        work[WAITING + found] = cell
+        found += shift_right(work[TAGS + cell], 24) > INLINE_BYTES + 1
+    return found
+
+
+@helper
+def note_keys(column: tuple, first: int, size: int, longest: int, seed: int, table: tuple, work: Ints) -> None:
     """Fills KEYS, TAGS and PLACES for a tile, and starts to fetch those slots."""
     data, starts, ends, stride, gap = column
+    slots = table[0]
     if stride == 0:
         for cell in range(size):
             note_key(work, cell, starts[first + cell], INTEGER_TAG, seed, slots)
         return
     if longest <= 8:
-        any_at_the_end = note_texts(column, first, size, 8, seed, slots, work)
-    elif longest <= INLINE_BYTES:
-        any_at_the_end = note_texts(column, first, size, INLINE_BYTES, seed, slots, work)
+        goes_back = note_texts(column, first, size, 8, seed, slots, work)
+    elif longest <= INLINE_BYTES or has_few_long(table):
+        goes_back = note_texts(column, first, size, INLINE_BYTES, seed, slots, work) | (longest > INLINE_BYTES)
     else:
-        any_at_the_end = note_texts(column, first, size, TOO_LONG, seed, slots, work)
-    for cell in range(size if any_at_the_end else 0):
-        if work[TAGS + cell] == AT_THE_END:
-            at = (first + cell) * stride
-            key, tag = text_key(data, starts[at] + gap, ends[at], seed)
-            note_key(work, cell, key, tag, seed, slots)
+        goes_back = note_texts(column, first, size, TOO_LONG, seed, slots, work)
+    for index in range(list_long(size, work) if goes_back else 0):
+        cell = work[WAITING + index]
+        at = (first + cell) * stride
+        key, tag = text_key(data, starts[at] + gap, ends[at], seed)
+        note_key(work, cell, key, tag, seed, slots)
 
 
 @helper
@@ -175,6 +193,22 @@ def confirm_long(column: tuple, first: int, size: int, table: tuple, longest: in
         code = codes[first + cell]
         if work[TAGS + cell] & LONG_TAG and code >= 0 and not same_long(column, first + cell, table, code):
             work[WAITING + differing] = first + cell
+            differing += 1
+    return differing
+
+
+@helper
+def confirm_few_long(column: tuple, first: int, size: int, table: tuple, work: Ints, codes: Codes) -> int:
+    """`confirm_long` without a look at the short cells."""
+    _, offsets, arena, _ = table
+    found = list_long(size, work)
+    for index in range(found):
+        prefetch(arena, offsets[max(codes[first + work[WAITING + index]], 0)])
+    differing = 0
+    for index in range(found):
+        row = first + work[WAITING + index]
+        if codes[row] >= 0 and not same_long(column, row, table, codes[row]):
+            work[WAITING + differing] = row
             differing += 1
     return differing
 
@@ -274,7 +308,7 @@ def prepare_tile(column: tuple, first: int, size: int, tables: Ints, fields: int
     if len(ids):
         place_as_ids(column, first, size, ids, work)
     else:
-        note_keys(column, first, size, tables[fields + LONGEST], seed, open_table(tables, fields)[0], work)
+        note_keys(column, first, size, tables[fields + LONGEST], seed, open_table(tables, fields), work)
 
 
 @helper
@@ -292,7 +326,10 @@ def match_tile(
     else:
         missed = match_keys(slots, count, size, work, codes, first)
         if tables[fields + LONGEST] > INLINE_BYTES and not holds_integers(column):
-            doubtful = confirm_long(column, first, size, table, tables[fields + LONGEST], work, codes)
+            if has_few_long(table):
+                doubtful = confirm_few_long(column, first, size, table, work, codes)
+            else:
+                doubtful = confirm_long(column, first, size, table, tables[fields + LONGEST], work, codes)
     return missed + probe_waiting(column, doubtful, table, seed, work, codes)
 
 

@@ -45,6 +45,18 @@ def sort_tile(keys: Ints, spare: Ints, size: int, counts: Codes) -> tuple[Ints, 
 
 
 @kernel
+def are_merged(pointers: Ints, codes: Codes) -> int:
+    """1 if each row's codes rise, and none is negative. It stops at the first row that shows otherwise."""
+    for row in range(len(pointers) - 1):
+        previous = -1
+        for at in range(pointers[row], pointers[row + 1]):
+            if codes[at] <= previous:
+                return 0
+            previous = codes[at]
+    return 1
+
+
+@kernel
 def merge_rows(
     pointers: Ints,
     codes: Codes,

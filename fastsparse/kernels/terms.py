@@ -180,11 +180,3 @@ def list_runs(pointers: Ints, bounds: Ints, shortest: int, longest: int, run_bou
         pointers[row + 1] = found
         first = last
     return found
-
-
-@kernel
-def write_stand_ins(data: Bytes, starts: Ints, codes: Codes) -> int:
-    """Overwrites the first eight bytes of each word with a zero, which no word starts with, and then its code."""
-    for index in range(len(starts)):
-        store_word(data, starts[index], codes[index] << 8)
-    return 0

@@ -16,7 +16,7 @@ from ..core.dictionary import Dictionary
 from ..core.parallel import parallel_map, pool_size
 from ..core.ragged import Ragged
 from ..core.scratch import release_scratch
-from ..core.terms import TermFinder, WordDictionary
+from ..core.terms import TermFinder
 from ..kernels.ragged import rank_by_appearance
 from .documents import BATCH_SIZE, Batch, Portion, batches_of, is_small, portions_of
 from .term_lists import StringTerms, TermList, TextTerms, inverse
@@ -140,7 +140,7 @@ class _Coder:
     def __init__(self, vectorizer: CountVectorizer, shortest: int, longest: int) -> None:
         self._vectorizer = vectorizer
         self._ngram_range = shortest, longest
-        self._dictionary = WordDictionary() if longest == 1 else Dictionary()
+        self._dictionary = Dictionary()
         # Any other stop word equals no word, and may have no UTF-8.
         stop_words = [
             word for word in vectorizer.get_stop_words() or () if isinstance(word, str) and word.isprintable()
@@ -169,9 +169,7 @@ class _Coder:
         vectorizer = copy(self._vectorizer)
         vectorizer.ngram_range = self._ngram_range
         rows = list(map(vectorizer.build_analyzer(), documents))
-        data, starts, ends = Texts.of(chain.from_iterable(rows)).bare()
-        terms = Texts(data.copy(), starts, ends.copy())  # for the dictionary to overwrite
-        return Lists(pointers_of(np.array(list(map(len, rows)))), terms)
+        return Lists(pointers_of(np.array(list(map(len, rows)))), Texts.of(chain.from_iterable(rows)))
 
 
 def _ranked(parts: list[Ragged], ranks: np.ndarray) -> Iterator[Ragged]:
