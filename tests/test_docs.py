@@ -22,6 +22,7 @@ ENVIRONMENT = os.environ | {"PYTHONPATH": str(ROOT)}
 RUN_ELSEWHERE = {"training.md", "interactions.md", "clicks.md"}  # each guide has a test module of its own
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", [page for page in PAGES if page.name not in RUN_ELSEWHERE], ids=lambda page: page.name)
 @pytest.mark.posix
 def test_examples_run(page, tmp_path, monkeypatch):
@@ -96,6 +97,7 @@ if __name__ == "__main__":
 """
 
 
+@pytest.mark.slow
 def test_the_guides_new_kind_of_feature_works_everywhere(tmp_path):
     package = tmp_path / "fastsparse"
     shutil.copytree(ROOT / "fastsparse", package)

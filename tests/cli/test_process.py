@@ -135,6 +135,7 @@ def test_bad_input_is_reported_while_its_pipe_stays_open(output):
     assert_untouched(output)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 @pytest.mark.parametrize("threads", ["1", "3"])
 def test_a_signal_while_blocked_on_a_pipe(output, number, threads):
@@ -185,6 +186,7 @@ def test_a_new_output_keeps_the_old_one_s_mode_and_links(write, output, tmp_path
     assert cells_of(fastsparse.load(output)) == [["x"]] and output.stat().st_mode & 0o777 == 0o600
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap")
 @pytest.mark.parametrize(
     ("start", "filler", "mebibytes", "message"),

@@ -59,6 +59,7 @@ def test_joins_and_text_labels(check, source, write):
     assert built.about["unmatched"][0] > 100 and list(built.classes) == ["calm", "glad", "sad"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", [{"seed": 3}, {"holdout_by": "user"}, {"holdout_time": "when"}])
 def test_holdout(check, source, how):
     check(source, RICH, {"holdout": 0.3} | how, block_size=2 * BLOCK)
@@ -70,6 +71,7 @@ def test_ranges_that_are_all_training_or_all_held_out(check, write):
     check(write(as_csv(HEADER, rows)), RICH, {"holdout": 0.45, "holdout_time": "when"})
 
 
+@pytest.mark.slow
 def test_several_files_of_several_formats(check, write, tmp_path):
     rows = sales(900)
     files = [
@@ -84,6 +86,7 @@ def test_several_files_of_several_formats(check, write, tmp_path):
     check([*files, files[2]], RICH)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
 @pytest.mark.parametrize("label", [{"label": "y"}, {"blank_lines": "skip"}, {"blank_lines": "missing"}])
 def test_blank_and_bare_lines(check, write, line_end, label):
@@ -93,6 +96,7 @@ def test_blank_and_bare_lines(check, write, line_end, label):
     check(write(line_end.join(lines + [","] * 70)), {"one_hot": "k"} | label, block_size=5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"])
 @pytest.mark.parametrize("block_size", [5, 6])
 def test_quoted_line_breaks_at_the_edges(check, write, submitted, line_end, block_size):
@@ -226,6 +230,7 @@ def test_workers_take_the_columns_that_the_input_has_over_joined_ones(check, wri
     check(write("k,v\n" + "1,b\n3,a\n" * 50), like=fastsparse.build({"k": [1, 2]}, join=f"{side}:k", one_hot="v"))
 
 
+@pytest.mark.slow
 def test_a_cluster_writes_damaged_parts_again(client, source, out, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr("fastsparse.store.shards.ShardFolder.keep_only", lambda *_: None)  # so that the notes stay

@@ -21,6 +21,7 @@ def check(request, out):
     return lambda *arguments, **words: assert_as_in_one_piece(out, *arguments, block_size=BLOCK, **running, **words)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("split", SPLITS)
 def test_choosing_rows(check, source, split):
     assert check(source, SPEC, split, choices=CHOICES).weights.max() > 10_000

@@ -45,6 +45,7 @@ def sources(write, folder):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["json", "text", "parquet", "dataset", "filtered", "zip", "tar"])
 def test_each_source(check, write, tmp_path, kind):  # noqa: F811
     source = sources(write, tmp_path)[kind]

@@ -32,6 +32,7 @@ from ..sharding import (
 # Errors
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "bad, spec",
     [

@@ -45,6 +45,7 @@ def test_cached_code_runs_without_numba_unless_it_is_damaged(tmp_path):
     assert [run(), run()] == [COMPILED, CACHED]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "fault",
     ["import sys; sys.executable = '/no/python'", "import llvmlite.binding as llvm; del llvm.ObjectFileRef.from_data"],

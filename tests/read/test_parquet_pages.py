@@ -96,6 +96,7 @@ def assert_readers_agree(path, **words):
     assert np.array_equal(ours.y, arrows.y)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("writer", WRITERS)
 def test_files_of_real_writers(writer, tmp_path, indexed):
     path = tmp_path / "a.parquet"

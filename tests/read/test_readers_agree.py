@@ -86,6 +86,7 @@ def test_fuzzed_text(seed):
         )  # fmt: skip
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", SEEDS)
 def test_fuzzed_text_with_comments_or_runs_of_spaces(seed):
     chance = random.Random(seed)
@@ -100,6 +101,7 @@ def test_fuzzed_text_with_comments_or_runs_of_spaces(seed):
         check("".join(lines), columns, separator, sizes, quote='"', comment="#", **words)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", SEEDS)
 def test_fuzzed_bytes_without_flags(seed):
     chance = random.Random(seed)

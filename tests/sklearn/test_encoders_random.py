@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pytest
 import scipy.sparse
 from hypothesis import HealthCheck, Phase, assume, given, settings
 from hypothesis import strategies as st
@@ -197,6 +198,7 @@ def assert_alike(ours, theirs, problem):
         assert list(behaviour(ours(**parameters), train, test)) == expected
 
 
+@pytest.mark.slow
 @quick(400)
 @given(problems(one_hot_parameters))
 def test_one_hot_encoders_behave_alike(problem):
