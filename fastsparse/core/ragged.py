@@ -89,7 +89,11 @@ class Ragged:
         if not adds_up and kernels.are_merged(self.pointers, self.items):
             return Ragged(self.pointers, self.items)
         pointers = self.pointers.copy()
-        room = len(self.items) if len(self.items) <= kernels.TILE else max(int(self.lengths().max()), kernels.TILE)
+        longest = int(self.lengths().max(initial=0))
+        if not adds_up and longest <= kernels.SHORT_ROW:
+            size = kernels.merge_short_rows(pointers, self.items, *np.empty((2, kernels.SHORT_ROW), np.int32))
+            return Ragged(pointers, self.items[:size])
+        room = min(len(self.items), max(longest, kernels.TILE))
         keys = _KEYS.get(2 * room, np.int64)
         digits = 1 << kernels.WIDEST_DIGIT
         places = _PLACES.get(digits + kernels.TILE + room, np.int32)

@@ -3,11 +3,12 @@
 import math
 
 from .runtime.calling import helper, kernel
-from .runtime.primitives import Codes, Floats, Ints, bit_length, choose, prefetch
+from .runtime.primitives import Codes, Floats, Ints, bit_length, choose, count_bits, lower_bits, prefetch, shift_right
 
 TILE = 1 << 13  # codes that are sorted together, unless one row has more
 WIDEST_DIGIT = 11  # in bits
 PLACE_MASK = 0xFFFFFFFF
+SHORT_ROW = 64
 
 
 @helper
@@ -54,6 +55,38 @@ def are_merged(pointers: Ints, codes: Codes) -> int:
                 return 0
             previous = codes[at]
     return 1
+
+
+@kernel
+def merge_short_rows(pointers: Ints, codes: Codes, ordered: Codes, last_rows: Codes) -> int:
+    """`merge_rows` without sums, for rows of up to SHORT_ROW codes, which is the size of the last two arrays.
+
+    A code's place is the number of lower ones, which a few vector compares give. A repeat leaves a gap after it.
+    """
+    size = 0
+    start = 0
+    for row in range(len(pointers) - 1):
+        length = pointers[row + 1] - start
+        source = codes
+        first = start
+        if start + SHORT_ROW > len(codes):  # the compares would read past the end
+            for index in range(length):
+                last_rows[index] = codes[start + index]
+            source = last_rows
+            first = 0
+        for index in range(SHORT_ROW):
+            ordered[index] = -1
+        within = shift_right(-1, SHORT_ROW - max(length, 1))
+        for index in range(length):
+            code = source[first + index]
+            lower = lower_bits(source, first, code) | lower_bits(source, first + 32, code) << 32
+            ordered[count_bits(lower & within)] = code
+        for index in range(length):
+            codes[size] = ordered[index]
+            size += ordered[index] >= 0
+        start += length
+        pointers[row + 1] = size
+    return size
 
 
 @kernel

@@ -115,7 +115,7 @@ def test_no_kernel_leaves_its_buffers():
     """Reruns tests with bounds checks, and sees to it that they reach every kernel."""
     tests = ["model", "core/test_spelling.py", "read/test_readers_agree.py", "engine/test_holdout.py"]
     tests += ["dataset/test_export.py", "inspection/test_inspect.py", "core/test_one_value.py"]
-    tests += ["sklearn/test_text.py"]
+    tests += ["sklearn/test_text.py", "core/test_ragged.py"]
     tests += ["core/test_dictionary.py", "read/test_parquet_pages.py", "read/test_json_lines.py"]
     tests += ["pairs/test_oracle.py", "dataset/test_codes.py", "engine/test_growing.py"]
     arguments = ["-q", "-x", "-p", "no:cacheprovider", *(f"tests/{name}" for name in tests)]
