@@ -18,6 +18,7 @@ cells = st.sampled_from(["", "a", "b|a", " c", "NA"])
 FEATURES = [{"one_hot": "tag,initial"}, {"multi_hot": "tag"}, {"bins": "n"}, {"hash": "tag,key"}, {"cross": "key,tag"}]
 
 
+@pytest.mark.slow
 @given(
     side=st.dictionaries(
         st.sampled_from(["1", "01", "2", "x"]), st.tuples(cells, st.sampled_from(["", "1", "5"])), min_size=1

@@ -111,6 +111,7 @@ def test_a_typed_input_and_a_text_one_in_one_build_share_their_columns(seed, tmp
             assert not differing(alone.encoding, both.X, alone.X), text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", SEEDS)
 def test_join_keys_and_holdout_groups_are_the_same_in_every_form(seed, tmp_path):
     names, frame = drawn(seed, ROWS)

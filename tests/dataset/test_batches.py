@@ -51,6 +51,7 @@ def order_of(data, **how):
     return np.concatenate([y for _, y in data.batches(7000, **how)])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize("shuffle", [False, True])
 def test_every_row_comes_once_with_its_label_in_full_batches(whole, stored, form, shuffle):

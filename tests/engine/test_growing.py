@@ -63,6 +63,7 @@ def grown_through(days, folder, **words):
         yield data
 
 
+@pytest.mark.slow
 @settings(max_examples=settings.default.max_examples // 2)
 @given(days=DAYS)
 def test_any_split_ends_with_the_columns_of_one_build(tmp_path_factory, days):

@@ -21,6 +21,7 @@ def build(request, write, tmp_path):
     return lambda name, **more: fastsparse.build(path, output=tmp_path / name, **words, **more)
 
 
+@pytest.mark.slow
 def test_a_selector_that_learns_and_drops_rows_runs_before_the_holdout(build, monkeypatch, tmp_path):
     unfiltered = build("a", holdout=0.3, holdout_output=tmp_path / "a held")[1].kept["row"]
     usual = build_module.selectors_for

@@ -35,6 +35,7 @@ def python(*arguments, **environment):
     return subprocess.run(command, cwd=root, env=os.environ | environment, capture_output=True, text=True)
 
 
+@pytest.mark.slow
 def test_cached_code_runs_without_numba_unless_it_is_damaged(tmp_path):
     def run():
         return python("-c", COUNT.format(2), NUMBA_CACHE_DIR=str(tmp_path)).stdout

@@ -58,6 +58,7 @@ fields = {
 FEATURES = {"one_hot": "x,style.colour", "numeric": "é/", "multi_hot": "tags,items.id", "keep": "id"}
 
 
+@pytest.mark.slow
 @given(st.lists(st.fixed_dictionaries({"id": st.just(1)}, optional=fields), min_size=2, max_size=8), st.booleans())
 def test_any_records(records, is_compact):
     text = as_lines(records, **({"separators": ",:", "ensure_ascii": False} if is_compact else {}))

@@ -73,6 +73,7 @@ def random_text(random, columns, separator):
     return text.rstrip("\r\n") if random.random() < 0.3 else text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", SEEDS)
 def test_fuzzed_text(seed):
     chance = random.Random(seed)

@@ -101,6 +101,7 @@ def test_files_come_in_one_order_on_every_system(write, tmp_path):
         assert cells_of(build(source)) == [["B/x"], ["a/x"], ["a1/x"]]
 
 
+@pytest.mark.slow
 @pytest.mark.posix
 def test_two_large_folders_are_read_within_the_open_files_that_macos_allows(tmp_path):
     numbered(140, tmp_path / "a", shard_rows=1)
