@@ -68,6 +68,9 @@ class ListForm(NamedTuple):
     is_weighted: bool = False
 
 
+PASSAGES = ListForm(NO_SEPARATOR)  # of text: a cell is one passage, or a list of them. No run of words spans two
+
+
 class ItemFinder:
     """Without a separator, it reads printed lists and splits other cells at the usual one, gathering evidence."""
 

@@ -14,8 +14,6 @@ from ..core.ordering import number_keys
 from ..core.values.written import Number, Time, read_value
 from ..errors import Advice, counted, listed, printable, quoted, without_secrets
 from ..model.features.categories import CategoricalFeature
-from ..model.features.cross import Cross
-from ..model.features.one_hot import OneHot
 from ..read.text.sample import is_number
 from ..spec import Spec
 from ..spec.conditions import Criterion
@@ -144,7 +142,7 @@ def _notes(result: BuildResult) -> Iterator[str]:
     for at, feature in enumerate(result.model.features):
         name = quoted(feature.name)
         is_text = feature.kind == "text"
-        has_many = is_text or (isinstance(feature, Cross) and feature.list_columns)  # so most rows have a new one
+        has_many = is_text or (feature.crossed and feature.list_columns)  # so most rows have a new one
         for matrix in result.matrices if result.is_like else result.matrices[:1]:
             if 2 * matrix.unknown[at] > matrix.rows and not (has_many and matrix.unknown[at] <= matrix.entries):
                 share = f"{matrix.unknown[at]:,} in {counted(matrix.rows, 'row')}"
@@ -160,8 +158,12 @@ def _notes(result: BuildResult) -> Iterator[str]:
         ):
             remedy = "; try --bin-strategy log or uniform" if feature.kind == "bins" else ""
             yield f"{name} is {feature.column_names(np.arange(1))[0]} in every row{remedy}"
-        for crossed in feature.crossed if isinstance(feature, Cross) and not result.is_like else ():
-            if isinstance(crossed, OneHot) and (example := _example_of_lists(crossed)):
+        for crossed in () if result.is_like else feature.crossed:
+            if (
+                isinstance(crossed, CategoricalFeature)
+                and not crossed.list_columns
+                and (example := _example_of_lists(crossed))
+            ):
                 yield f"{name} crosses whole cells such as {quoted(example)}; --lists would take their items"
         if is_text and not feature.width:
             yield f"{name} has no word of two or more letters or digits"

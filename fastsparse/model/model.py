@@ -12,7 +12,7 @@ from ..columns.base import Column, InputColumn
 from ..columns.extracted import Extracted
 from ..columns.joined import Joined, SideTable, key_of_several
 from ..columns.names import LooseNames, Names, loose
-from ..core.items import ListForm
+from ..core.items import PASSAGES
 from ..core.layout import ColumnLayout
 from ..core.lazy import lazy
 from ..core.values.missing import MissingWords
@@ -25,9 +25,7 @@ from ..spec.options import READING_OPTIONS, TIME_OPTIONS
 from .binary_label import BinaryLabel
 from .features import features_of
 from .features.feature import AnyFeature
-from .features.hash import Hash
 from .features.numbers import NumberFeature
-from .features.text import PASSAGES, Text
 from .kept import Kept
 from .label import Label
 from .learner import AnyLearner, AnyRowLearner
@@ -53,10 +51,6 @@ def _label_of(spec: Spec) -> Label | None:
     if not spec.label:
         return None
     return BinaryLabel(spec.label, Criterion.of(spec.positive)) if spec.positive else Label(spec.label, spec.label_type)
-
-
-def _hashed_lists(feature: AnyFeature) -> Mapping[str, ListForm]:
-    return feature.forms if isinstance(feature, Hash) else {}
 
 
 class TrainingInput(NamedTuple):
@@ -108,7 +102,7 @@ class Model:
         while more := {parent for name, own in parents.items() if name in used for parent in own} - used:
             used |= more
         readers = (feature for feature in self.features if feature.reads_spelling)
-        hashed = [name for each in readers for name in each.columns if name not in _hashed_lists(each)]
+        hashed = [name for each in readers for name in each.columns if name not in each.item_forms]
         return [*hashed, *(entry.column for entry in spec.extract if entry.name in used)]
 
     def _speller(self, name: str) -> Speller:
@@ -116,7 +110,7 @@ class Model:
         return Speller(name, PASSAGES, as_written=True) if is_text else Speller(name)
 
     def _item_spellers(self) -> dict[str, Speller]:
-        forms = {name: form for feature in self.features for name, form in _hashed_lists(feature).items()}
+        forms = {name: form for feature in self.features for name, form in feature.item_forms.items()}
         return {name + _OF_ITEMS: Speller(name, form) for name, form in forms.items()}
 
     def number_and_time_columns(self, learners: Sequence[AnyLearner]) -> list[str]:
@@ -212,7 +206,7 @@ class Model:
         """Whether a joined cell of a key with many rows is one item. Words are the same however it is split."""
         if name in self.spec.columns_of("weighted"):  # `a:1|b:2` is no name with a number
             return False
-        readers = [each for each in self.features if name in each.columns and not isinstance(each, Text)]
+        readers = [each for each in self.features if name in each.columns and each.kind != "text"]
         return bool(readers) and not any(feature.options.item_separator for feature in readers)
 
     def columns(self, learners: Iterable[AnyLearner]) -> dict[str, Column]:

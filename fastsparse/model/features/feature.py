@@ -4,6 +4,7 @@ import copy
 import math
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from types import MappingProxyType
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +12,7 @@ import numpy as np
 from ...columns.base import Column, RecordCell, as_cells
 from ...core.cells import Cells, Texts
 from ...core.csr import ColumnMap
+from ...core.items import ListForm
 from ...core.ragged import Ragged
 from ...errors import Advice, CellError, InputError, quoted
 from ...kernels.layout import AS_LIST
@@ -40,6 +42,8 @@ class Feature(Learner[Inputs, Tally]):
     largest_value: float = 1  # of an entry; infinite if entries are not counts, which makes the matrix float64
     reads_spelling = False  # whether it reads a cell's text for its own sake; see `Column.respelled`
     reads_as_written = False  # see `Column.as_written`
+    item_forms: Mapping[str, ListForm] = MappingProxyType({})  # where it reads the spelling of items, and not of cells
+    crossed: Sequence["AnyFeature"] = ()  # the features whose columns it combines
 
     def __init__(self, kind: str, columns: tuple[str, ...], options: Section, spec: Spec) -> None:
         self.kind = kind

@@ -51,19 +51,19 @@ class Hash(Feature[HashInputs, HashTally]):
 
     def __init__(self, kind: str, columns: tuple[str, ...], options: Section, spec: Spec) -> None:
         super().__init__(kind, columns, options, spec)
-        self.forms = declared_forms(columns, options, spec)
-        self.is_weighted = any(form.is_weighted for form in self.forms.values())
-        self.fitted = all(form.separator for form in self.forms.values())
+        self.item_forms = declared_forms(columns, options, spec)
+        self.is_weighted = any(form.is_weighted for form in self.item_forms.values())
+        self.fitted = all(form.separator for form in self.item_forms.values())
         self.width = options.hash_width
-        self.largest_value = math.inf if self.is_weighted else MOST_REPEATS if self.forms else len(columns)
-        self.code_form = AS_ID if len(columns) == 1 and not self.forms else AS_LIST
+        self.largest_value = math.inf if self.is_weighted else MOST_REPEATS if self.item_forms else len(columns)
+        self.code_form = AS_ID if len(columns) == 1 and not self.item_forms else AS_LIST
         # Each feature has its own, since the maps of all features for one batch are in use together.
         self._columns_scratch = Scratch()
         self._repeats_scratch = Scratch()
 
     @property
     def list_columns(self) -> Sequence[str]:
-        return list(self.forms)
+        return list(self.item_forms)
 
     def _hashes(self, name: str, cells: Cells) -> np.ndarray:
         """What the scan stores for the cells, or the items, of one column."""
@@ -86,7 +86,7 @@ class Hash(Feature[HashInputs, HashTally]):
 
     def _column_map(self, hashes: Sequence[Hashes]) -> ColumnMap:
         singles = [own for own in hashes if not isinstance(own, Ragged)]
-        return self._map_of_lists(hashes) if self.forms else self._map_of_singles(singles)
+        return self._map_of_lists(hashes) if self.item_forms else self._map_of_singles(singles)
 
     def _cell_hashes(self, name: str, column: Column, cells: Cells) -> np.ndarray:
         return self._hashes(name, column.respelled(cells))
@@ -105,7 +105,7 @@ class Hash(Feature[HashInputs, HashTally]):
         return hashes if is_present.all() else hashes.only(is_present)
 
     def attach(self, recorder: Recorder) -> HashInputs:
-        finders = {name: ItemFinder(form, needs_evidence=not self.fitted) for name, form in self.forms.items()}
+        finders = {name: ItemFinder(form, needs_evidence=not self.fitted) for name, form in self.item_forms.items()}
 
         def stream(name: str) -> ArrayStream | RaggedStream:
             if name in finders:
@@ -134,15 +134,15 @@ class Hash(Feature[HashInputs, HashTally]):
 
     def encode_cells(self, cells: Sequence[Cells], columns: Mapping[str, Column]) -> ColumnMap:
         def hashes(name: str, own: Cells) -> Hashes:
-            if name in self.forms:
-                return self._item_hashes(name, columns[name], ItemFinder(self.forms[name]), own)
+            if name in self.item_forms:
+                return self._item_hashes(name, columns[name], ItemFinder(self.item_forms[name]), own)
             return self._cell_hashes(name, columns[name], own)
 
         return self._column_map(list(map(hashes, self.columns, cells)))
 
     def encode_record(self, cells: Sequence[RecordCell], columns: Mapping[str, Column]) -> list[Entry]:
         """One cell is much quicker to respell alone."""
-        if self.forms:
+        if self.item_forms:
             return super().encode_record(cells, columns)
         named = zip(self.columns, map(single, cells), strict=True)
         hashes = [self._hashes(name, Texts.of([columns[name].respelled_one(cell)])) for name, cell in named]

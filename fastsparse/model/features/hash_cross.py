@@ -23,14 +23,14 @@ class HashCross(Hash):
     def __init__(self, kind: str, columns: tuple[str, ...], options: Section, spec: Spec) -> None:
         super().__init__(kind, columns, options, spec)
         self.largest_value = math.inf if self.is_weighted else 1
-        self.code_form = AS_LIST if self.forms else AS_ID
+        self.code_form = AS_LIST if self.item_forms else AS_ID
 
     def _hashes(self, name: str, cells: Cells) -> np.ndarray:
         return murmur(f"{name}=", cells)
 
     def _hashed_lists(self, name: str, lists: Lists) -> Ragged:
         """An item counts once in its list, which shows only where another list brings weights to add up."""
-        if self.is_weighted and not self.forms[name].is_weighted:
+        if self.is_weighted and not self.item_forms[name].is_weighted:
             items = Dictionary()
             distinct = Ragged(lists.pointers, items.add(lists.items.texts().without_origins())).merged(adds_up=False)
             lists = Lists(distinct.pointers, items.values().take(distinct.items))

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...columns.base import Column
 from ...core.cells import Cells, Lists
-from ...core.items import NO_SEPARATOR, ItemFinder, ListForm
+from ...core.items import PASSAGES, ItemFinder
 from ...core.ordering import number_keys, sort_bytes
 from ...core.ragged import Ragged
 from ...core.terms import TermFinder, inverse_frequencies, weigh
@@ -21,8 +21,6 @@ from ...spec import Section, Spec
 from ..state import State, stored_array
 from .feature import MOST_REPEATS
 from .items import ItemCodes, ItemFeature, Split
-
-PASSAGES = ListForm(NO_SEPARATOR)  # a cell is one passage, or a list of them. No run of words spans two
 
 
 class TextTally(NamedTuple):
