@@ -9,6 +9,7 @@ from ..kernels import maps
 from .cells import Cells, Floats, Lists, Texts, first
 from .cleaning import clean
 from .numbers import explain_marks, floats_and_constants
+from .origins import FIRST_TYPED
 from .values.missing import MissingWords
 
 _IS_OPENING = np.isin(np.arange(256), list(b"{["))
@@ -72,6 +73,9 @@ def _at_colons(items: Texts) -> tuple[Texts, Texts]:
     maps.find_last_colons(data, starts, ends, colons)
     values = clean(Texts(data, np.minimum(colons + 1, ends), ends, origins=items.origins))
     has_colon = colons < ends
+    if items.origins is not None and (index := first(has_colon & (items.origins >= FIRST_TYPED))) is not None:
+        cause = f"{quoted(items[index])} is a typed time, whose last part is no weight"
+        raise CellError(index, cause, Advice("encode it with {multi_hot}, or give it as a name in a map"))
     if (index := first(has_colon & ((values.lengths() == 0) | (colons == starts)))) is not None:
         lacking = "name" if colons[index] == starts[index] else "number"
         raise CellError(index, f"the item {quoted(items[index])} has no {lacking}", _WITH_ITS_NUMBER)

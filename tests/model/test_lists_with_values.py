@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from datetime import datetime
 from itertools import product
 
 import duckdb
@@ -259,3 +260,15 @@ def test_pairs_and_sets_are_one_value_in_a_record_and_beside_candidates():
     encoding = build({"i": [1, 2], "w": ["a|b", "a"]}, weighted="w", one_hot="i").encoding
     assert encoding.transform({"i": [1, 2], "w": pairs}).toarray().tolist() == [[2, 5, 1, 0], [2, 5, 0, 1]]
     assert encoding.transform({"i": [1, 2], "w": {"a", "b"}}).toarray().tolist() == [[1, 1, 1, 0], [1, 1, 0, 1]]
+
+
+def test_the_seconds_of_a_typed_time_are_no_weight():
+    moment = datetime(2024, 1, 1, 10, 30, 5)
+    for source in (pd.DataFrame({"w": [moment]}), pa.table({"w": [[moment]]}), [{"w": moment.time()}]):
+        with pytest.raises(InputError, match="is a typed time.*--multi-hot"):
+            build(source, weighted="w")
+        assert build(source, multi_hot="w").X.data.tolist() == [1]
+    named = build(pa.table({"w": pa.array([[(moment, 2)]], pa.map_(pa.timestamp("s"), pa.int8()))}), weighted="w")
+    assert named.feature_names == ["w=2024-01-01 10:30:05"] and named.X.data.tolist() == [2]
+    with pytest.raises(InputError, match="is a typed time"):
+        named.encoding.transform({"w": moment})
