@@ -15,6 +15,7 @@ import pytest
 
 import fastsparse
 from fastsparse.errors import InputError
+from fastsparse.read.bytes import ByteSource
 
 from ..support import cells_of
 
@@ -140,3 +141,11 @@ def test_standard_input(write, tmp_path):
 def test_an_open_file_is_read_from_where_it_stands_and_left_open():
     (file := io.BytesIO(b"junk\n" + TEXT)).readline()
     assert cells_of(fastsparse.build(file)) == ROWS and not file.closed
+
+
+def test_a_short_file_is_read_while_something_holds_the_buffers(write, monkeypatch):
+    """Dask's profiler keeps the frames that it samples, and with them their views of our buffers."""
+    fill, held = ByteSource.fill, []
+    monkeypatch.setattr(ByteSource, "fill", lambda self, buffer: held.append(buffer) or fill(self, buffer))
+    assert cells_of(fastsparse.build(write("user,item\na,b\n"))) == [["a", "b"]]
+    assert held

@@ -29,13 +29,13 @@ def open_text(data: ByteSource, request: ReadRequest) -> Input:
 
 
 def _top_of(data: ByteSource) -> Top:
-    start = bytearray(_PEEKED_BYTES)
-    del start[data.fill(memoryview(start)) :]
-    data.put_back(bytes(start))
+    room = memoryview(bytearray(_PEEKED_BYTES))
+    start = bytes(room[: data.fill(room)])
+    data.put_back(start)
     try:
         return Top(data)
     except InputError as error:
-        if error.line == 1 and starts_as_json(bytes(start)):  # too long for a row
+        if error.line == 1 and starts_as_json(start):  # too long for a row
             raise document_error(data.name) from None
         raise
 
